@@ -1,0 +1,18 @@
+//! Input as users save it, and errors that show the place, the cause and the way out.
+//!
+//! This crate owns text, TOML and CSV as containers. It knows nothing of clusters, jobs or results.
+
+mod decimal;
+mod document;
+mod error;
+mod spreadsheet;
+mod suggest;
+mod table;
+mod text;
+
+pub use document::Node;
+pub use error::{InputError, Result};
+pub use spreadsheet::{guard_text, unguard_text};
+pub use suggest::unknown;
+pub use table::{Column, Layout, Row, Table};
+pub use text::Text;

@@ -1,0 +1,128 @@
+//! Files as text.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+
+use crate::{InputError, Result};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const MIB: u64 = 1 << 20;
+
+/// The content of a file, built-in or argument, with `\n` for every line end.
+#[derive(Debug)]
+pub struct Text {
+    name: String,
+    folder: PathBuf,
+    content: String,
+}
+
+impl Text {
+    /// Text that is not from a file. Paths in it are relative to the current folder.
+    pub fn new(name: impl Into<String>, content: impl Into<String>) -> Self {
+        let mut content = content.into();
+        if content.contains('\r') {
+            content = content.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        Self { name: name.into(), folder: PathBuf::new(), content }
+    }
+
+    /// Reads UTF-8, or UTF-16 with a byte-order mark, gzipped or not, of at most `limit_mib` once unpacked.
+    pub fn read(path: &Path, limit_mib: u64) -> Result<Self> {
+        let name = path.display().to_string();
+        let content = decode(path, limit_mib * MIB).map_err(|cause| match cause.kind() {
+            io::ErrorKind::InvalidData => InputError::new(&name, "this is not UTF-8 text; save it as UTF-8"),
+            io::ErrorKind::FileTooLarge => InputError::new(&name, format!("larger than the limit of {limit_mib} MiB")),
+            _ => InputError::new(&name, format!("cannot read the file: {cause}")),
+        })?;
+        if content.trim().is_empty() {
+            return Err(InputError::new(name, "the file is empty"));
+        }
+        Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), ..Self::new(name, content) })
+    }
+
+    /// What messages call this text.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The whole text.
+    pub fn content(&self) -> &str {
+        &self.content
+    }
+
+    /// A fault of a whole line, counted from 1.
+    pub fn error_on_line(&self, line: usize, cause: impl std::fmt::Display) -> InputError {
+        let start = self.content.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        InputError::at(self, start..self.content.len(), cause)
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+}
+
+fn decode(path: &Path, limit: u64) -> io::Result<String> {
+    let file = File::open(path)?;
+    if file.metadata()?.len() > limit {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    let mut file = BufReader::new(file);
+    let bytes: Box<dyn Read> =
+        if file.fill_buf()?.starts_with(&GZIP_MAGIC) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let mut bytes = bytes.take(limit + 1);
+    let mut content = String::new();
+    let read = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(&mut bytes)
+        .read_to_string(&mut content);
+    if bytes.limit() == 0 {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    read.map(|_| content)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<String> {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(bytes).unwrap();
+        Text::read(file.path(), 1).map(|text| text.content)
+    }
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    #[test]
+    fn every_member_of_a_gzip_file_is_read() {
+        assert_eq!(read(&[gzip(b"a\r\n"), gzip(b"b\n")].concat()).unwrap(), "a\nb\n");
+    }
+
+    #[test]
+    fn a_truncated_gzip_file_is_an_error() {
+        let whole = gzip(b"one\ntwo\nthree\n");
+        assert!(read(&whole[..whole.len() - 6]).unwrap_err().to_string().contains("cannot read"));
+    }
+
+    #[test]
+    fn the_limit_holds_for_the_unpacked_size() {
+        assert!(read(&gzip(&vec![b'a'; 2 << 20])).unwrap_err().to_string().contains("limit of 1 MiB"));
+    }
+
+    #[test]
+    fn utf16_is_read_and_latin1_is_refused() {
+        assert_eq!(read(b"\xff\xfea\0b\0").unwrap(), "ab");
+        assert!(read(b"caf\xe9").unwrap_err().to_string().contains("UTF-8"));
+    }
+}
