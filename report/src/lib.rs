@@ -1,1 +1,97 @@
-//! Figures.
+//! A result folder's tables as a comparison for the terminal and as figures.
+//!
+//! This crate owns what is said about results: how runs are grouped and averaged, which metric judges a setting,
+//! when a ratio would mislead, and how figures look. It reads `summary.csv` and each run's `jobs.csv` and
+//! `timeline.csv`, and must not know the simulator or the experiment file.
+//!
+//! - A *series* is what is compared, a row of the comparison and a colour in the figures: the combination of the
+//!   swept `policy.*` keys, else the variant, else the one placement.
+//! - A *setting* is a combination of the other swept keys. Series are compared only within a setting.
+//! - A *group* is the replications of one series in one setting. They are averaged.
+//!
+//! `summary` and `run_tables` read, `grouping` arranges, and `fairness` holds the rules of comparison. `comparison`
+//! prints, `figures` decides what each figure shows, and `chart` draws it without knowing what it means.
+
+mod chart;
+mod comparison;
+mod fairness;
+mod figures;
+mod grouping;
+mod plain_csv;
+mod run_tables;
+mod summary;
+mod words;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use rayon::prelude::*;
+use rgpusim_files::InputError;
+
+use crate::grouping::Study;
+
+/// Why figures could not be drawn.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReportError {
+    /// A table is missing or damaged.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A figure or its folder could not be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        cause: io::Error,
+    },
+}
+
+/// The results of one experiment.
+#[derive(Debug)]
+pub struct Results {
+    dir: PathBuf,
+    study: Study,
+}
+
+impl Results {
+    /// Reads `summary.csv` of the result folder `dir`.
+    pub fn read(dir: &Path) -> Result<Results, InputError> {
+        Ok(Self { dir: dir.to_owned(), study: Study::new(summary::read(dir)?) })
+    }
+
+    /// A table for each setting, for the terminal. It ends with a line break.
+    pub fn comparison(&self) -> String {
+        comparison::of(&self.study)
+    }
+
+    /// Writes every figure as SVG and PNG into the folder `into`, and returns the files.
+    ///
+    /// The same tables give the same bytes. Nothing is written if a table is damaged.
+    pub fn draw(&self, into: &Path) -> Result<Vec<PathBuf>, ReportError> {
+        let figures = figures::all(&self.study, &self.dir)?;
+        std::fs::create_dir_all(into).map_err(|cause| ReportError::Write { path: into.to_owned(), cause })?;
+        let written: Vec<_> = figures
+            .par_iter()
+            .flat_map_iter(|(name, figure)| {
+                let canvas = figure.draw();
+                [("svg", Ok(canvas.svg().into_bytes())), ("png", canvas.png())]
+                    .map(|(extension, bytes)| write(into.join(format!("{name}.{extension}")), bytes))
+            })
+            .collect();
+        written.into_iter().collect()
+    }
+}
+
+fn write(path: PathBuf, bytes: io::Result<Vec<u8>>) -> Result<PathBuf, ReportError> {
+    let written = bytes.and_then(|bytes| {
+        let mut file = AtomicWriteFile::open(&path)?;
+        file.write_all(&bytes)?;
+        file.commit()
+    });
+    match written {
+        Ok(()) => Ok(path),
+        Err(cause) => Err(ReportError::Write { path, cause }),
+    }
+}

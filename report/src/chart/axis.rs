@@ -1,0 +1,196 @@
+//! Ranges, scales and ticks that people would write.
+
+use crate::plain_csv::LARGEST;
+use crate::words::printable;
+
+const MINUTE: f64 = 60.0;
+const HOUR: f64 = 3600.0;
+const DAY: f64 = 86_400.0;
+const DURATION_TICKS: [(f64, &str); 14] = [
+    (0.001, "1 ms"),
+    (0.01, "10 ms"),
+    (0.1, "0.1 s"),
+    (1.0, "1 s"),
+    (10.0, "10 s"),
+    (MINUTE, "1 min"),
+    (10.0 * MINUTE, "10 min"),
+    (HOUR, "1 h"),
+    (6.0 * HOUR, "6 h"),
+    (DAY, "1 d"),
+    (7.0 * DAY, "7 d"),
+    (30.0 * DAY, "30 d"),
+    (365.0 * DAY, "1 y"),
+    (3650.0 * DAY, "10 y"),
+];
+const MAX_STEPS: f64 = 8.0;
+/// Up to this many swept numbers are their axis's ticks.
+const MAX_OWN_TICKS: usize = 8;
+/// The ratio of the largest to the smallest swept number from which the axis is logarithmic.
+const LOG_RATIO: f64 = 100.0;
+
+#[derive(Default)]
+pub(crate) struct Axis {
+    pub(crate) label: String,
+    pub(crate) min: f64,
+    pub(crate) max: f64,
+    pub(super) is_log: bool,
+    /// A category cannot be told from its neighbours, so it must keep its label.
+    pub(crate) is_categorical: bool,
+    pub(super) ticks: Vec<(f64, String)>,
+}
+
+impl Axis {
+    /// From zero to the first tick at or above `max`.
+    pub(crate) fn from_zero(label: impl Into<String>, max: f64) -> Self {
+        Self::linear(label.into(), 0.0, if max > 1e-9 { max } else { 1.0 }, 0.0)
+    }
+
+    /// As [`Axis::from_zero`], with whole ticks.
+    pub(crate) fn counting(label: impl Into<String>, max: f64) -> Self {
+        Self::linear(label.into(), 0.0, max.max(1.0), 1.0)
+    }
+
+    /// Seconds from zero, shown in a unit that suits `max`.
+    pub(crate) fn time(name: &str, max: f64) -> Self {
+        let (unit, symbol) = time_unit(max);
+        let mut axis = Self::from_zero(format!("{name} ({symbol})"), max / unit);
+        axis.max *= unit;
+        axis.ticks.iter_mut().for_each(|tick| tick.0 *= unit);
+        axis
+    }
+
+    /// Positive seconds on a log scale, between the ticks that enclose `min` and `max`.
+    pub(crate) fn log_time(name: &str, min: f64, max: f64) -> Self {
+        let last = DURATION_TICKS.len() - 1;
+        let from = DURATION_TICKS.iter().rposition(|tick| tick.0 <= min).unwrap_or(0).min(last - 1);
+        let to = DURATION_TICKS.iter().position(|tick| tick.0 >= max).unwrap_or(last).max(from + 1);
+        Self {
+            label: format!("{name} (log scale)"),
+            min: min.min(DURATION_TICKS[from].0),
+            max: max.max(DURATION_TICKS[to].0),
+            is_log: true,
+            is_categorical: false,
+            ticks: DURATION_TICKS[from..=to].iter().map(|&(at, label)| (at, label.into())).collect(),
+        }
+    }
+
+    /// The names at 0, 1, 2 and so on.
+    pub(crate) fn categories(label: &str, names: &[&str]) -> Self {
+        let ticks = names.iter().enumerate().map(|(at, name)| (at as f64, printable(name))).collect();
+        let max = names.len() as f64 - 0.5;
+        Self { label: printable(label), min: -0.5, max, is_log: false, is_categorical: true, ticks }
+    }
+
+    /// An axis for swept values, and the place of each; `None` unless they are two or more different numbers.
+    pub(crate) fn numbers(label: &str, values: &[&str]) -> Option<(Self, Vec<f64>)> {
+        let parse = |value: &&str| value.parse::<f64>().ok().filter(|number| number.abs() < LARGEST);
+        let places: Vec<f64> = values.iter().map(parse).collect::<Option<_>>()?;
+        let mut ticks: Vec<(f64, String)> = places.iter().zip(values).map(|(&at, &text)| (at, text.into())).collect();
+        ticks.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (min, max) = (ticks.first()?.0, ticks.last()?.0);
+        if max - min <= 1e-9 * max.abs().max(1e-6) {
+            return None;
+        }
+        let (label, is_log) = (printable(label), min >= 1.0 / LARGEST && max / min >= LOG_RATIO * (1.0 - 1e-9));
+        let axis = if is_log {
+            let margin = (max / min).powf(0.05);
+            let label = label + " (log scale)";
+            Self { label, min: min / margin, max: max * margin, is_log, is_categorical: false, ticks }
+        } else {
+            let (min, max) = (min - 0.05 * (max - min), max + 0.05 * (max - min));
+            if ticks.len() > MAX_OWN_TICKS {
+                let are_whole = places.iter().all(|place| place.fract() == 0.0);
+                ticks = Self::linear(String::new(), min, max, if are_whole { 1.0 } else { 0.0 }).ticks;
+                ticks.retain(|tick| (min..=max).contains(&tick.0));
+            }
+            Self { label, min, max, ticks, ..Self::default() }
+        };
+        Some((axis, places))
+    }
+
+    fn linear(label: String, min: f64, max: f64, least_step: f64) -> Self {
+        let rough = ((max - min) / MAX_STEPS).max(least_step) * (1.0 - 1e-9);
+        let decade = 10f64.powf(rough.log10().floor());
+        let step = decade * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * decade >= rough).unwrap_or(10.0);
+        let decimals = (-(step.log10() + 1e-9).floor()).max(0.0) as usize;
+        let (first, last) = ((min / step).floor() as i64, (max / step - 1e-9).ceil() as i64);
+        let tick = |index: i64| match index as f64 * step {
+            0.0 => (0.0, "0".into()),
+            at => (at, format!("{at:.decimals$}")),
+        };
+        let ticks = (first..=last).map(tick).collect();
+        Self { label, min: first as f64 * step, max: last as f64 * step, ticks, ..Self::default() }
+    }
+
+    /// Ends the axis just after `max`, rather than at the next tick.
+    pub(crate) fn ending_at(mut self, max: f64) -> Self {
+        if max > 1e-9 {
+            self.max = max * 1.02;
+            self.ticks.retain(|tick| tick.0 <= self.max);
+        }
+        self
+    }
+
+    /// Where `value` lies, from 0 at `min` to 1 at `max`.
+    pub(super) fn fraction(&self, value: f64) -> f64 {
+        let scale = |value: f64| if self.is_log { value.ln() } else { value };
+        (scale(value.max(self.min).min(self.max)) - scale(self.min)) / (scale(self.max) - scale(self.min))
+    }
+
+    /// The inverse of [`Axis::fraction`].
+    pub(crate) fn value(&self, fraction: f64) -> f64 {
+        match fraction {
+            1.0.. => self.max,
+            _ if self.is_log => self.min * (self.max / self.min).powf(fraction),
+            _ => self.min + fraction * (self.max - self.min),
+        }
+    }
+}
+
+/// The largest unit of which `seconds` holds at least three.
+fn time_unit(seconds: f64) -> (f64, &'static str) {
+    [(DAY, "days"), (HOUR, "h"), (MINUTE, "min")].into_iter().find(|unit| seconds >= 3.0 * unit.0).unwrap_or((1.0, "s"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(axis: &Axis) -> String {
+        axis.ticks.iter().map(|tick| tick.1.as_str()).collect::<Vec<_>>().join("|")
+    }
+
+    #[test]
+    fn steps_are_one_two_or_five_times_a_power_of_ten() {
+        // 49 / 8 = 6.1 rounds up to 10; 0.8 / 8 is exactly 0.1; 2 / 8 would round up to 0.5, but jobs are whole.
+        assert_eq!(labels(&Axis::from_zero("", 49.0)), "0|10|20|30|40|50");
+        assert_eq!(labels(&Axis::from_zero("", 0.8)), "0|0.1|0.2|0.3|0.4|0.5|0.6|0.7|0.8");
+        assert_eq!(labels(&Axis::counting("", 2.0)), "0|1|2");
+        assert_eq!(labels(&Axis::counting("", 0.0)), "0|1");
+    }
+
+    #[test]
+    fn time_takes_a_unit_that_suits_it() {
+        let axis = Axis::time("Time", 10.0 * HOUR);
+        assert_eq!((axis.label.as_str(), labels(&axis).as_str()), ("Time (h)", "0|2|4|6|8|10"));
+        assert_eq!(axis.fraction(5.0 * HOUR), 0.5);
+    }
+
+    #[test]
+    fn log_time_is_enclosed_by_human_ticks() {
+        let axis = Axis::log_time("", 1.0, 3000.0);
+        assert_eq!(labels(&axis), "1 s|10 s|1 min|10 min|1 h");
+        // 60 is the root of 3600.
+        assert!((axis.fraction(60.0) - 0.5).abs() < 1e-12);
+    }
+
+    #[test]
+    fn swept_numbers_are_sorted_and_logarithmic_over_two_decades() {
+        let (axis, places) = Axis::numbers("n", &["100", "1", "10"]).unwrap();
+        assert_eq!((axis.is_log, labels(&axis).as_str(), places), (true, "1|10|100", vec![100.0, 1.0, 10.0]));
+        assert!(!Axis::numbers("n", &["0", "1", "1000"]).unwrap().0.is_log);
+        for names in [&["5 GB/s", "10 GB/s"][..], &["1", "inf"], &["1"]] {
+            assert!(Axis::numbers("n", names).is_none());
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A drawing as a list of shapes, from which the SVG and the PNG are both made. Units are SVG pixels, with y downwards.
+
+use crate::words::printable;
+
+pub(crate) type Point = (f64, f64);
+/// `0xrrggbb`.
+pub(crate) type Rgb = u32;
+
+pub(super) const INK: Rgb = 0x1a1a1a;
+
+pub(crate) struct Canvas {
+    pub(super) width: f64,
+    pub(super) height: f64,
+    pub(super) shapes: Vec<Shape>,
+}
+
+pub(super) enum Shape {
+    Fill { outline: Vec<Point>, colour: Rgb },
+    Stroke { points: Vec<Point>, colour: Rgb, width: f64, dashes: &'static [f32] },
+    Text { text: String, at: Point, look: Lettering },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Lettering {
+    pub(super) size: f64,
+    pub(super) colour: Rgb,
+    /// The point of the baseline by which the text is placed.
+    pub(super) anchor: Anchor,
+    /// Clockwise, in degrees.
+    pub(super) turn: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Anchor {
+    Start,
+    Middle,
+    End,
+}
+
+impl Lettering {
+    pub(super) const fn new(size: f64, anchor: Anchor) -> Self {
+        Self { size, colour: INK, anchor, turn: 0.0 }
+    }
+
+    pub(super) fn line_height(self) -> f64 {
+        1.35 * self.size
+    }
+}
+
+impl Canvas {
+    pub(super) fn fill(&mut self, outline: Vec<Point>, colour: Rgb) {
+        self.shapes.push(Shape::Fill { outline, colour });
+    }
+
+    pub(super) fn line(&mut self, points: impl Into<Vec<Point>>, colour: Rgb, width: f64) {
+        self.shapes.push(Shape::Stroke { points: points.into(), colour, width, dashes: &[] });
+    }
+
+    pub(super) fn text(&mut self, text: &str, at: Point, look: Lettering) {
+        self.shapes.push(Shape::Text { text: printable(text), at, look });
+    }
+}

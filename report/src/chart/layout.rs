@@ -1,0 +1,158 @@
+//! Lays a figure out from top to bottom. The canvas grows to hold it, so no text can cover the data.
+
+use super::canvas::{Anchor, Canvas, INK, Lettering, Rgb};
+use super::marks::Frame;
+use super::{Figure, Mark, Panel, Swatch, font};
+use crate::words::wrap;
+
+const MARGIN: f64 = 14.0;
+const PANEL_GAP: f64 = 26.0;
+const TICK_LENGTH: f64 = 4.0;
+const GRID: Rgb = 0xe2e2e2;
+/// A panel with more bars or categories than this takes the whole width of the figure.
+const CROWDED: usize = 32;
+const SLANT: f64 = 35.0;
+const LONGEST_SLANTED: f64 = 170.0;
+const MAX_PARAGRAPH_LINES: usize = 8;
+
+const TITLE: Lettering = Lettering::new(17.0, Anchor::Start);
+const BODY: Lettering = Lettering::new(13.0, Anchor::Start);
+const WARNING: Lettering = Lettering { colour: 0xa32000, ..BODY };
+const NOTE: Lettering = Lettering { colour: 0x555555, ..Lettering::new(11.0, Anchor::Start) };
+const AXIS_LABEL: Lettering = Lettering::new(14.0, Anchor::Middle);
+const CENTRED: Lettering = Lettering::new(13.0, Anchor::Middle);
+const FLUSH_RIGHT: Lettering = Lettering::new(13.0, Anchor::End);
+
+impl Figure {
+    pub(crate) fn draw(&self) -> Canvas {
+        let bars = |panel: &Panel| panel.marks.iter().filter(|(_, mark)| matches!(mark, Mark::Bar { .. })).count();
+        let categories = if self.x.is_categorical { 2 * self.x.ticks.len() } else { 0 };
+        let is_crowded = self.panels.iter().map(bars).chain([categories]).any(|count| count > CROWDED);
+        let (columns, width, panel_height) = match self.panels.len() {
+            _ if is_crowded => (1, 1000.0, 260.0),
+            0 | 1 => (1, 760.0, 310.0),
+            2 | 4 => (2, 860.0, 240.0),
+            _ => (3, 1000.0, 210.0),
+        };
+        let rows = self.panels.len().div_ceil(columns).max(1);
+        let panel_height = (font::width(&self.y.label, AXIS_LABEL.size) / rows as f64 - 2.0 * MARGIN).max(panel_height);
+        let mut canvas = Canvas { width, height: MARGIN / 2.0, shapes: Vec::new() };
+        canvas.paragraph(&self.title, TITLE);
+        canvas.paragraph(&self.subtitle, BODY);
+        self.warnings.iter().for_each(|warning| canvas.paragraph(warning, WARNING));
+        canvas.legend(&self.legend);
+        self.draw_panels(&mut canvas, columns, panel_height);
+        canvas.height += 8.0;
+        self.notes.iter().for_each(|note| canvas.paragraph(note, NOTE));
+        canvas.height += MARGIN;
+        canvas
+    }
+
+    fn draw_panels(&self, canvas: &mut Canvas, columns: usize, height: f64) {
+        let tick_width = self.y.ticks.iter().map(|tick| font::width(&tick.1, BODY.size)).fold(0.0, f64::max);
+        let left = MARGIN + AXIS_LABEL.line_height() + tick_width + 12.0;
+        let pitch = (canvas.width - left) / columns as f64;
+        let width = pitch - PANEL_GAP;
+        let top = canvas.height;
+        for row in self.panels.chunks(columns) {
+            let title_lines = row.iter().map(|panel| panel.title.len()).max().unwrap_or(0);
+            let row_top = canvas.height + 18.0 + title_lines as f64 * CENTRED.line_height();
+            for (column, panel) in row.iter().enumerate() {
+                let frame =
+                    Frame { left: left + column as f64 * pitch, top: row_top, width, height, x: &self.x, y: &self.y };
+                frame.draw_panel(canvas, panel, column == 0);
+                canvas.height = row_top + height + frame.draw_x_ticks(canvas);
+            }
+        }
+        let y_label_at = (MARGIN + 0.8 * AXIS_LABEL.size, (top + canvas.height) / 2.0);
+        canvas.text(&self.y.label, y_label_at, Lettering { turn: -90.0, ..AXIS_LABEL });
+        canvas.height += AXIS_LABEL.line_height() + 4.0;
+        let room = canvas.width - left - PANEL_GAP;
+        canvas.text(&font::fit(&self.x.label, AXIS_LABEL.size, room), (left + room / 2.0, canvas.height), AXIS_LABEL);
+    }
+}
+
+impl Frame<'_> {
+    fn draw_panel(&self, canvas: &mut Canvas, panel: &Panel, labels_y_ticks: bool) {
+        let (right, bottom, centre) = (self.left + self.width, self.top + self.height, self.left + self.width / 2.0);
+        for (above, line) in panel.title.iter().rev().enumerate() {
+            let at = (centre, self.top - 9.0 - above as f64 * CENTRED.line_height());
+            canvas.text(&font::fit(line, CENTRED.size, self.width + PANEL_GAP / 2.0), at, CENTRED);
+        }
+        let mut last_label = f64::INFINITY;
+        for (value, label) in &self.y.ticks {
+            let (_, y) = self.place((self.x.min, *value));
+            canvas.line([(self.left, y), (right, y)], GRID, 1.0);
+            canvas.line([(self.left - TICK_LENGTH, y), (self.left, y)], INK, 1.0);
+            if labels_y_ticks && last_label - y > FLUSH_RIGHT.size {
+                canvas.text(label, (self.left - TICK_LENGTH - 4.0, y + 0.36 * FLUSH_RIGHT.size), FLUSH_RIGHT);
+                last_label = y;
+            }
+        }
+        self.draw(canvas, &panel.marks);
+        canvas.line([(self.left, self.top), (self.left, bottom), (right, bottom)], INK, 1.0);
+        if panel.marks.is_empty() {
+            canvas.text("no data", (centre, self.top + 0.46 * self.height), CENTRED);
+        }
+    }
+
+    /// Returns the height that the labels take. Crowded numbers are thinned out, and crowded names are slanted.
+    fn draw_x_ticks(&self, canvas: &mut Canvas) -> f64 {
+        let bottom = self.top + self.height;
+        let widest = self.x.ticks.iter().map(|tick| font::width(&tick.1, CENTRED.size)).fold(0.0, f64::max);
+        let is_slanted = self.x.is_categorical && widest + 6.0 > self.width / self.x.ticks.len() as f64;
+        let (sine, cosine) = SLANT.to_radians().sin_cos();
+        let mut free_from = f64::NEG_INFINITY;
+        for (value, label) in &self.x.ticks {
+            let (x, _) = self.place((*value, self.y.min));
+            canvas.line([(x, bottom), (x, bottom + TICK_LENGTH)], INK, 1.0);
+            let half = font::width(label, CENTRED.size) / 2.0;
+            if is_slanted {
+                let label = font::fit(label, CENTRED.size, LONGEST_SLANTED.min(x / cosine));
+                canvas.text(&label, (x + 3.0, bottom + 15.0), Lettering { turn: -SLANT, ..FLUSH_RIGHT });
+            } else if x - half >= free_from {
+                canvas.text(label, (x, bottom + 19.0), CENTRED);
+                free_from = x + half + 5.0;
+            }
+        }
+        if is_slanted { 17.0 + sine * widest.min(LONGEST_SLANTED) } else { 21.0 }
+    }
+}
+
+impl Canvas {
+    fn paragraph(&mut self, text: &str, look: Lettering) {
+        let room = self.width - 2.0 * MARGIN;
+        let mut lines = wrap(text, |line| font::width(line, look.size) <= room);
+        if lines.len() > MAX_PARAGRAPH_LINES {
+            let rest = lines.split_off(MAX_PARAGRAPH_LINES - 1).join(" ");
+            lines.push(rest);
+        }
+        for line in lines {
+            self.height += look.line_height();
+            self.text(&font::fit(&line, look.size, room), (MARGIN, self.height), look);
+        }
+    }
+
+    fn legend(&mut self, entries: &[(String, Swatch)]) {
+        let mut left = f64::INFINITY;
+        for (label, swatch) in entries {
+            let sample = if matches!(swatch, Swatch::Line(_)) { 40.0 } else { 22.0 };
+            let label = font::fit(label, BODY.size, self.width - 2.0 * MARGIN - sample - 6.0);
+            let width = sample + 6.0 + font::width(&label, BODY.size);
+            if left + width > self.width - MARGIN {
+                self.height += if left.is_finite() { 20.0 } else { 26.0 };
+                left = MARGIN;
+            }
+            let middle = self.height - 0.36 * BODY.size;
+            match *swatch {
+                Swatch::Line(style) => {
+                    self.styled_line(vec![(left, middle), (left + sample, middle)], style);
+                    self.marker((left + sample / 2.0, middle), style, false);
+                }
+                Swatch::Patch(style) => self.patch([(left, middle - 7.0), (left + sample, middle + 7.0)], style),
+            }
+            self.text(&label, (left + sample + 6.0, self.height), BODY);
+            left += width + 14.0;
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Figures as plain data, and their drawing. Nothing here knows what the numbers mean.
+
+mod axis;
+mod canvas;
+mod font;
+mod layout;
+mod marks;
+mod png;
+mod style;
+mod svg;
+
+pub(crate) use self::axis::Axis;
+pub(crate) use self::canvas::Point;
+pub(crate) use self::style::{STYLES, Style};
+use crate::grouping::Spread;
+
+/// Panels with common axes, and the text around them.
+#[derive(Default)]
+pub(crate) struct Figure {
+    pub(crate) title: String,
+    pub(crate) subtitle: String,
+    pub(crate) legend: Vec<(String, Swatch)>,
+    pub(crate) x: Axis,
+    pub(crate) y: Axis,
+    pub(crate) panels: Vec<Panel>,
+    /// What a reader must not miss, above the panels.
+    pub(crate) warnings: Vec<String>,
+    /// Small print, below the panels.
+    pub(crate) notes: Vec<String>,
+}
+
+/// The sample beside a label in the legend.
+#[derive(Clone, Copy)]
+pub(crate) enum Swatch {
+    Line(Style),
+    Patch(Style),
+}
+
+#[derive(Default)]
+pub(crate) struct Panel {
+    pub(crate) title: Vec<String>,
+    pub(crate) marks: Vec<(Style, Mark)>,
+}
+
+/// Something drawn in a panel, in the units of the axes.
+pub(crate) enum Mark {
+    Bar {
+        x: f64,
+        width: f64,
+        value: Spread,
+        label: Option<String>,
+    },
+    Line(Vec<Point>),
+    Marker {
+        at: Point,
+        filled: bool,
+    },
+    Whisker {
+        x: f64,
+        value: Spread,
+    },
+    /// The area between an outline and zero.
+    Area(Vec<Point>),
+}

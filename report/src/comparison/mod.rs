@@ -1,0 +1,190 @@
+//! The comparison for the terminal.
+
+mod columns;
+
+use self::columns::{Column, align, paragraph};
+use crate::fairness::{Judge, Unfair};
+use crate::grouping::{Group, Setting, Study, sources};
+use crate::summary::Metric;
+use crate::words::{self, distinct, duration, number, percent, printable};
+
+const MAX_SETTINGS: usize = 24;
+const MAX_BASELINE_HEADING: usize = 16;
+const UNDEFINED: &str = "-";
+
+struct Row<'a> {
+    label: String,
+    setting: &'a Setting,
+    group: &'a Group,
+}
+
+pub(crate) fn of(study: &Study) -> String {
+    let shown = &study.settings[..study.settings.len().min(MAX_SETTINGS)];
+    let mut blocks = match study.series_labels.len() {
+        1 if shown.len() > 1 => vec![settings_table(study, shown)],
+        _ => shown.iter().map(|setting| series_table(study, setting)).collect(),
+    };
+    let mut closing = Vec::new();
+    if shown.len() < study.settings.len() {
+        let (shown, all) = (shown.len(), study.settings.len());
+        closing.push(format!("These are the first {shown} of {all} settings; summary.csv has them all."));
+    }
+    closing.extend(study.replications().map(|count| format!("Numbers are means of {count} replications.")));
+    if shown.iter().any(|setting| setting.any_positive(Metric::GPU_SECONDS)) {
+        closing.push("`rejected` is the part of the requested GPU seconds that was rejected.".into());
+    }
+    closing.push(sources(study.settings.iter().flat_map(Setting::runs)));
+    blocks.push(closing.iter().flat_map(|text| paragraph(text)).collect());
+    blocks.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+}
+
+/// The series of one setting, against its baseline.
+fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
+    let rows: Vec<Row<'_>> =
+        setting.groups.iter().map(|group| Row { label: study.label(group).into(), setting, group }).collect();
+    let (mut columns, mut notes) = (leading_columns(&rows), Vec::new());
+    let mut criterion = criterion(setting.judge()).to_owned();
+    if rows.len() > 1 {
+        let baseline = study.label(setting.baseline());
+        let is_long = baseline.chars().count() > MAX_BASELINE_HEADING;
+        let heading = format!("vs {}", if is_long { "baseline" } else { baseline });
+        columns.push(column(&heading, &rows, |row| match ratio(row) {
+            _ if row.group.series == setting.baseline().series => Some(String::new()),
+            ratio => ratio.ok().map(words::change),
+        }));
+        if is_long {
+            criterion += &format!(" The baseline is {baseline}.");
+        }
+        notes = withheld_ratios(&rows);
+    }
+    if setting.judge() == Judge::Goodput && setting.loads().is_some_and(|(low, high)| high > 1.02 * low) {
+        notes.push("The offered loads differ. Goodput is per GPU, so it favours a cluster with fewer GPUs.".into());
+    }
+    table(&[heading(study, setting), criterion], &study.series_heading, &rows, columns, notes)
+}
+
+/// One series in several settings, which differ in their work or their cluster and so have no ratio.
+fn settings_table(study: &Study, settings: &[Setting]) -> Vec<String> {
+    let label = |setting: &Setting| printable(&setting.values.join(" / "));
+    let rows: Vec<Row<'_>> =
+        settings.iter().map(|setting| Row { label: label(setting), setting, group: &setting.groups[0] }).collect();
+    let (mut columns, mut notes) = (leading_columns(&rows), Vec::new());
+    if !settings.iter().all(Setting::is_batch) {
+        let mark = |row: &Row<'_>| if row.group.is_saturated() { "*" } else { "" };
+        columns.insert(0, column("load", &rows, |row| Some(mark(row).to_owned() + &row.setting.load_in_words()?)));
+    }
+    if rows.iter().any(|row| row.group.is_saturated()) {
+        notes.push(
+            "* Saturated: turnaround and waits only measure the trace's length; compare jobs/h or goodput.".into(),
+        );
+    }
+    let throughput = match settings.iter().filter(|setting| setting.is_batch()).count() {
+        0 => "the steady throughput",
+        batches if batches == settings.len() => "over the makespan of the batch",
+        _ => "the steady throughput, or over the makespan for a batch (a row with no load)",
+    };
+    let heading = format!("{} {}; jobs/h is {throughput}", study.series_heading, study.series_labels[0]);
+    table(&[heading], &printable(&study.setting_keys.join(" / ")), &rows, columns, notes)
+}
+
+fn table(
+    above: &[String],
+    corner: &str,
+    rows: &[Row<'_>],
+    mut columns: Vec<Column>,
+    notes: Vec<String>,
+) -> Vec<String> {
+    columns.push(metric_column("mean wait", rows, Metric::WAIT, duration));
+    if rows.iter().any(|row| row.group.mean(Metric::UTILIZATION).is_some()) {
+        let uses =
+            [("GPUs busy", Metric::UTILIZATION), ("stranded", Metric::STRANDED), ("remote", Metric::REMOTE_SHARE)];
+        columns.extend(uses.map(|(heading, metric)| metric_column(heading, rows, metric, percent)));
+    }
+    if rows.iter().any(|row| row.setting.any_positive(Metric::GPU_SECONDS)) {
+        columns.push(metric_column("rejected", rows, Metric::GPU_REJECTED_SHARE, percent));
+    }
+    let labels: Vec<String> = [corner.into()].into_iter().chain(rows.iter().map(|row| row.label.clone())).collect();
+    let below = rows.iter().filter_map(jobs_not_completed).chain(notes).flat_map(|text| paragraph(&text));
+    above.iter().flat_map(|text| paragraph(text)).chain(align(&labels, &columns)).chain(below).collect()
+}
+
+/// Throughput, and each other metric that judges one of the rows.
+fn leading_columns(rows: &[Row<'_>]) -> Vec<Column> {
+    let mut columns = vec![column("jobs/h", rows, |row| row.group.mean(row.setting.throughput()).map(number))];
+    for judge in distinct(rows.iter().map(|row| row.setting.judge())) {
+        columns.push(match judge {
+            Judge::Makespan => metric_column("makespan", rows, judge.metric(), duration),
+            Judge::Turnaround => metric_column("turnaround", rows, judge.metric(), duration),
+            Judge::Goodput => metric_column("goodput", rows, judge.metric(), number),
+            Judge::BatchThroughput | Judge::SteadyThroughput => continue,
+        });
+    }
+    columns
+}
+
+fn column(heading: &str, rows: &[Row<'_>], cell: impl Fn(&Row<'_>) -> Option<String>) -> Column {
+    [heading.into()].into_iter().chain(rows.iter().map(|row| cell(row).unwrap_or_else(|| UNDEFINED.into()))).collect()
+}
+
+fn metric_column(heading: &str, rows: &[Row<'_>], metric: Metric, format: fn(f64) -> String) -> Column {
+    column(heading, rows, |row| row.group.mean(metric).map(format))
+}
+
+fn heading(study: &Study, setting: &Setting) -> String {
+    let saturated: Vec<String> =
+        setting.groups.iter().filter(|group| group.is_saturated()).map(|group| study.label(group).into()).collect();
+    let saturation = match saturated.len() {
+        0 => "not saturated".into(),
+        all if all == setting.groups.len() => "saturated".into(),
+        _ => format!("saturated under {}", words::list(saturated)),
+    };
+    let state = match setting.load_in_words() {
+        _ if setting.is_batch() => "a batch; jobs/h is over the makespan".into(),
+        Some(load) => format!("offered load {load}, {saturation}"),
+        None => saturation,
+    };
+    if study.setting_keys.is_empty() { state } else { format!("{}: {state}", study.assignments(setting).join(", ")) }
+}
+
+fn criterion(judge: Judge) -> &'static str {
+    match judge {
+        Judge::Makespan => "Judged by makespan; lower is better.",
+        Judge::BatchThroughput => "Judged by jobs/h, as jobs are unfinished; higher is better.",
+        Judge::Goodput => "Judged by GPU goodput, as there is a backlog; higher is better.",
+        Judge::SteadyThroughput => "Judged by steady jobs/h, as there is a backlog; higher is better.",
+        Judge::Turnaround => "Judged by mean turnaround; lower is better.",
+    }
+}
+
+/// The relative change of the judged metric from the baseline's, or why there is none.
+fn ratio(row: &Row<'_>) -> Result<f64, String> {
+    let metric = row.setting.judge().metric();
+    match (row.setting.unfairness(row.group), row.group.mean(metric), row.setting.baseline().mean(metric)) {
+        (Some(Unfair::OtherWork(what)), ..) => Err(format!("the work was not the same as the baseline's ({what}).")),
+        (Some(Unfair::OtherRejections), ..) => Err("the rejected part of the GPU seconds or of the jobs differs from \
+            the baseline's by over 5 points. Try `workload.reshape = true` or `workload.common_jobs = true`."
+            .into()),
+        (None, Some(value), Some(baseline)) if baseline > 0.0 => Ok(value / baseline - 1.0),
+        (None, ..) => Err("the judged metric is not defined, or is zero for the baseline.".into()),
+    }
+}
+
+fn withheld_ratios(rows: &[Row<'_>]) -> Vec<String> {
+    let others = rows.iter().filter(|row| row.group.series != row.setting.baseline().series);
+    let withheld: Vec<(&str, String)> = others.filter_map(|row| Some((&*row.label, ratio(row).err()?))).collect();
+    let note = |reason: &String| {
+        let labels = withheld.iter().filter(|(_, other)| other == reason).map(|&(label, _)| label.into());
+        format!("No ratio for {}: {reason}", words::list(labels))
+    };
+    distinct(withheld.iter().map(|(_, reason)| reason)).into_iter().map(note).collect()
+}
+
+fn jobs_not_completed(row: &Row<'_>) -> Option<String> {
+    let states = [(Metric::REJECTED, "rejected"), (Metric::UNFINISHED, "unfinished"), (Metric::KILLED, "killed")];
+    let count = |(metric, state)| {
+        row.group.mean(metric).filter(|&jobs| jobs > 0.0).map(|jobs| format!("{} {state}", words::count(jobs)))
+    };
+    let counts: Vec<String> = states.into_iter().filter_map(count).collect();
+    let jobs = words::count(row.group.mean_jobs());
+    (!counts.is_empty()).then(|| format!("{}: of {jobs} jobs, {}.", row.label, counts.join(", ")))
+}

@@ -1,0 +1,100 @@
+//! The rules of a fair comparison: which metric judges a setting, and when a ratio would mislead.
+
+use crate::grouping::{Group, Setting};
+use crate::summary::{Metric, Run};
+
+/// The largest difference between two rejected shares that still allows a ratio.
+const REJECTION_LIMIT: f64 = 0.05;
+/// Absorbs rounding: in binary, 0.55 - 0.5 is more than 0.05.
+const ROUNDING: f64 = 1e-9;
+
+/// The metric by which the series of a setting are compared.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Judge {
+    Makespan,
+    BatchThroughput,
+    Goodput,
+    SteadyThroughput,
+    Turnaround,
+}
+
+/// Why a series cannot be compared with the baseline.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Unfair {
+    /// With what differs.
+    OtherWork(&'static str),
+    OtherRejections,
+}
+
+impl Judge {
+    pub(crate) fn metric(self) -> Metric {
+        match self {
+            Self::Makespan => Metric::MAKESPAN,
+            Self::BatchThroughput => Metric::THROUGHPUT,
+            Self::Goodput => Metric::GOODPUT,
+            Self::SteadyThroughput => Metric::STEADY_THROUGHPUT,
+            Self::Turnaround => Metric::TURNAROUND,
+        }
+    }
+}
+
+impl Setting {
+    pub(crate) fn is_batch(&self) -> bool {
+        self.runs().any(|run| run.get(Metric::WINDOW) == Some(0.0))
+    }
+
+    /// A batch has no window in which a steady throughput could be measured.
+    pub(crate) fn throughput(&self) -> Metric {
+        if self.is_batch() { Metric::THROUGHPUT } else { Metric::STEADY_THROUGHPUT }
+    }
+
+    /// Above saturation, waits only measure the length of the trace, and unfinished jobs have no turnaround.
+    pub(crate) fn judge(&self) -> Judge {
+        let has_unfinished = self.any_positive(Metric::UNFINISHED);
+        if self.is_batch() {
+            return if has_unfinished { Judge::BatchThroughput } else { Judge::Makespan };
+        }
+        if !has_unfinished && !self.groups.iter().any(Group::is_saturated) {
+            return Judge::Turnaround;
+        }
+        let has_gpus = self.runs().any(|run| run.get(Metric::GOODPUT).is_some());
+        if has_gpus && self.any_positive(Metric::GPU_SECONDS) { Judge::Goodput } else { Judge::SteadyThroughput }
+    }
+
+    pub(crate) fn baseline(&self) -> &Group {
+        self.groups.iter().find(|group| group.placement() == "gres").unwrap_or(&self.groups[0])
+    }
+
+    /// `None` if `group` may be compared with the baseline.
+    pub(crate) fn unfairness(&self, group: &Group) -> Option<Unfair> {
+        let baseline = self.baseline();
+        if !group.runs.iter().map(|run| run.replication).eq(baseline.runs.iter().map(|run| run.replication)) {
+            return Some(Unfair::OtherWork("the replications differ"));
+        }
+        if let Some(what) = group.runs.iter().zip(&baseline.runs).find_map(|(one, other)| other_work(one, other)) {
+            return Some(Unfair::OtherWork(what));
+        }
+        let mut shares = rejected_shares(group).into_iter().zip(rejected_shares(baseline));
+        shares.any(|(one, other)| (one - other).abs() > REJECTION_LIMIT + ROUNDING).then_some(Unfair::OtherRejections)
+    }
+}
+
+fn other_work(one: &Run, other: &Run) -> Option<&'static str> {
+    let differs = |metric| {
+        let [one, other] = [one, other].map(|run| run.get(metric).unwrap_or(0.0));
+        (one - other).abs() > ROUNDING * one.max(other)
+    };
+    let differences = [
+        (one.jobs() != other.jobs(), "the numbers of jobs differ"),
+        (differs(Metric::GPU_SECONDS), "the requested GPU seconds differ"),
+        (differs(Metric::WINDOW), "the measuring windows differ"),
+    ];
+    differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
+}
+
+/// Of the GPU seconds and of the jobs. A replication without GPU jobs must not hide the rejections of the others.
+fn rejected_shares(group: &Group) -> [f64; 2] {
+    let shares: Vec<f64> = group.runs.iter().filter_map(|run| run.get(Metric::GPU_REJECTED_SHARE)).collect();
+    let jobs = group.mean(Metric::REJECTED).unwrap_or(0.0) / group.mean_jobs().max(f64::MIN_POSITIVE);
+    [shares.iter().sum::<f64>() / shares.len().max(1) as f64, jobs]
+}

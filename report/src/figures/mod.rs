@@ -1,0 +1,115 @@
+//! Decides which figures there are, what they are called, and what all of them share.
+
+mod course;
+mod sweep;
+
+use std::path::Path;
+
+use rgpusim_files::Result;
+
+use self::sweep::Quantity;
+use crate::chart::{Figure, STYLES, Style, Swatch};
+use crate::fairness::Unfair;
+use crate::grouping::{Setting, Study};
+use crate::words::list;
+
+/// These own the first of [`STYLES`], in this order.
+const PLACEMENTS: [&str; 6] = ["gres", "gres-shared", "rgpu-exclusive", "rgpu-shared", "rgpu-adaptive", "pool"];
+const MAX_KEY_IN_NAME: usize = 100;
+
+/// Each figure with the stem of its file name.
+pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
+    let cast = Cast::new(study);
+    let mut figures = vec![("throughput".into(), sweep::bars(&cast))];
+    for (key, name) in file_names(&study.setting_keys).iter().enumerate() {
+        for quantity in [Quantity::Throughput, Quantity::Goodput, Quantity::Turnaround] {
+            figures.push((format!("{}-vs-{name}", quantity.name()), sweep::lines(&cast, quantity, key)));
+        }
+    }
+    figures.extend(course::figures(&cast, dir)?.map(|(name, figure)| (name.into(), figure)));
+    Ok(figures)
+}
+
+/// Keys hold users' names of node groups, and some file systems ignore case.
+fn file_names(keys: &[String]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for key in keys {
+        let safe = |c: char| if c.is_ascii_alphanumeric() || ".-".contains(c) { c } else { '_' };
+        let mut name: String = key.chars().take(MAX_KEY_IN_NAME).map(safe).collect();
+        while names.iter().any(|other| other.eq_ignore_ascii_case(&name)) {
+            name.push('_');
+        }
+        names.push(name);
+    }
+    names
+}
+
+/// The series that are drawn, with the look that each has in every figure.
+struct Cast<'a> {
+    study: &'a Study,
+    /// For the first series, as far as the styles last.
+    styles: Vec<Style>,
+}
+
+impl<'a> Cast<'a> {
+    fn new(study: &'a Study) -> Self {
+        let mut chosen = vec![None; study.series_labels.len().min(STYLES.len())];
+        for series in 0..chosen.len() {
+            let placement = study.groups().find(|group| group.series == series).map(|group| group.placement());
+            let own = PLACEMENTS.iter().position(|&name| Some(name) == placement);
+            if !chosen.contains(&own) {
+                chosen[series] = own;
+            }
+        }
+        // Another placement's look is lent only once the spare ones are gone.
+        let mut spare = (PLACEMENTS.len()..STYLES.len()).chain(0..PLACEMENTS.len());
+        let mut next_spare = || spare.find(|&style| !chosen.contains(&Some(style)));
+        let styles = chosen.iter().filter_map(|own| own.or_else(&mut next_spare)).map(|style| STYLES[style]).collect();
+        Self { study, styles }
+    }
+
+    fn legend(&self, swatch: fn(Style) -> Swatch) -> Vec<(String, Swatch)> {
+        self.study
+            .series_labels
+            .iter()
+            .zip(&self.styles)
+            .map(|(label, &style)| (label.clone(), swatch(style)))
+            .collect()
+    }
+
+    /// What a reader of any figure of `settings` must be told.
+    fn warnings(&self, settings: &[&Setting]) -> Vec<String> {
+        let unfair = |is_meant: fn(Unfair) -> bool| {
+            list(settings.iter().flat_map(|setting| {
+                let groups = setting.groups.iter().filter(move |group| setting.unfairness(group).is_some_and(is_meant));
+                groups.map(|group| self.study.label(group).to_owned())
+            }))
+        };
+        let baseline = list(settings.iter().map(|setting| self.study.label(setting.baseline()).to_owned()));
+        let place = if settings.len() > 1 { " in some or all settings" } else { "" };
+        let findings = [
+            (unfair(|why| why == Unfair::OtherRejections), "rejected a different part of the work than"),
+            (unfair(|why| why != Unfair::OtherRejections), "did not get the same work as"),
+        ];
+        let findings = findings.into_iter().filter(|(series, _)| !series.is_empty());
+        let mut warnings: Vec<String> =
+            findings.map(|(series, what)| format!("Not like for like{place}: {series} {what} {baseline}.")).collect();
+        warnings.extend(omitted(self.styles.len(), self.study.series_labels.len(), "series"));
+        warnings
+    }
+}
+
+fn omitted(shown: usize, all: usize, what: &str) -> Option<String> {
+    (shown < all).then(|| format!("Only the first {shown} of {all} {what} are shown; summary.csv has them all."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_become_distinct_names_within_the_folder() {
+        let keys = ["workload.load", "../a b", "../A/B"].map(String::from);
+        assert_eq!(file_names(&keys), ["workload.load", ".._a_b", ".._A_B_"]);
+    }
+}

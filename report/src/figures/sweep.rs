@@ -1,0 +1,221 @@
+//! Figures of the summary: a quantity by series, against one swept key, with a panel for each value of the others.
+
+use super::{Cast, omitted};
+use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch};
+use crate::grouping::{Setting, Spread, sources};
+use crate::summary::Metric;
+use crate::words::{distinct, list, number};
+
+const MAX_PANELS: usize = 12;
+const MAX_CATEGORIES: usize = 30;
+const MAX_BARS: usize = 150;
+/// The part of a category's width that its bars fill.
+const BAR_FILL: f64 = 0.8;
+/// The part of a category's width between the markers of two series.
+const DODGE: f64 = 0.09;
+/// The ratio of the longest to the shortest turnaround from which the axis is logarithmic.
+const LOG_RATIO: f64 = 30.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quantity {
+    Throughput,
+    Goodput,
+    Turnaround,
+}
+
+impl Quantity {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Throughput => "throughput",
+            Self::Goodput => "goodput",
+            Self::Turnaround => "turnaround",
+        }
+    }
+
+    fn title(self) -> &'static str {
+        match self {
+            Self::Throughput => "Throughput",
+            Self::Goodput => "GPU goodput",
+            Self::Turnaround => "Mean turnaround",
+        }
+    }
+
+    fn metric(self, setting: &Setting) -> Metric {
+        match self {
+            Self::Throughput => setting.throughput(),
+            Self::Goodput => Metric::GOODPUT,
+            Self::Turnaround => Metric::TURNAROUND,
+        }
+    }
+}
+
+/// A setting, with the index of its value on the x axis.
+type Cell<'a> = (usize, &'a Setting);
+
+/// The settings that a figure has room for.
+struct Grid<'a> {
+    /// Of the key on the x axis, in the order of the sweep.
+    values: Vec<&'a str>,
+    /// Each panel's title and settings.
+    panels: Vec<(Vec<String>, Vec<Cell<'a>>)>,
+    omissions: Vec<String>,
+}
+
+impl<'a> Grid<'a> {
+    /// `key` is `None` if nothing but the series is swept.
+    fn new(cast: &Cast<'a>, key: Option<usize>, max_values: usize) -> Self {
+        let study = cast.study;
+        let value = |setting: &'a Setting| key.map_or("", |key| &setting.values[key]);
+        let title = |setting| {
+            let assignments = study.assignments(setting).into_iter().enumerate();
+            assignments.filter(|&(at, _)| Some(at) != key).map(|(_, text)| text).collect::<Vec<_>>()
+        };
+        let (mut values, mut titles) =
+            (distinct(study.settings.iter().map(value)), distinct(study.settings.iter().map(title)));
+        let omissions =
+            [omitted(max_values, values.len(), "values on the x axis"), omitted(MAX_PANELS, titles.len(), "panels")];
+        values.truncate(max_values);
+        titles.truncate(MAX_PANELS);
+        let mut panels: Vec<_> = titles.iter().map(|title| (title.clone(), Vec::new())).collect();
+        for setting in &study.settings {
+            let (own_title, own_value) = (title(setting), value(setting));
+            let panel = titles.iter().position(|title| *title == own_title);
+            if let Some((panel, at)) = panel.zip(values.iter().position(|&value| value == own_value)) {
+                panels[panel].1.push((at, setting));
+            }
+        }
+        Self { values, panels, omissions: omissions.into_iter().flatten().collect() }
+    }
+
+    /// The figure without its x axis, legend and title. `draw` makes the marks of one series in one panel.
+    fn figure(&self, cast: &Cast<'_>, quantity: Quantity, draw: impl Fn(usize, Vec<Sample>) -> Vec<Mark>) -> Figure {
+        let settings: Vec<&Setting> = self.panels.iter().flat_map(|panel| &panel.1).map(|cell| cell.1).collect();
+        let mut figure =
+            Figure { warnings: [cast.warnings(&settings), self.omissions.clone()].concat(), ..Figure::default() };
+        let mut all = Vec::new();
+        for (title, cells) in &self.panels {
+            let mut marks: Vec<(Style, Mark)> = Vec::new();
+            for (series, &style) in cast.styles.iter().enumerate() {
+                let samples: Vec<Sample> = cells.iter().map(|&cell| Sample::new(cell, series, quantity)).collect();
+                all.extend(samples.iter().copied());
+                marks.extend(draw(series, samples).into_iter().map(|mark| (style, mark)));
+            }
+            figure.panels.push(Panel { title: title.clone(), marks });
+        }
+        let values: Vec<Spread> = all.iter().filter_map(|sample| sample.value).collect();
+        let batches: Vec<&&Setting> = settings.iter().filter(|setting| setting.is_batch()).collect();
+        figure.y = y_axis(quantity, &values, batches.len(), settings.len());
+        if quantity == Quantity::Throughput && (1..settings.len()).contains(&batches.len()) {
+            let batches = list(batches.iter().map(|setting| cast.study.assignments(setting).join(", ")));
+            figure.warnings.push(format!("Throughput is steady, but over the makespan for the batches: {batches}."));
+        }
+        if values.len() < all.len() {
+            let (missing, all) = (all.len() - values.len(), all.len());
+            figure.warnings.push(format!("{missing} of {all} values are not defined, and are left out."));
+        }
+        if all.iter().any(|sample| sample.has_backlog) {
+            figure.notes.push(BACKLOG_NOTE.into());
+        }
+        let whiskers = |count| format!("Means of {count} replications; whiskers run from the least to the greatest.");
+        figure.notes.extend(cast.study.replications().map(whiskers));
+        figure.notes.push(sources(settings.iter().flat_map(|setting| setting.runs())));
+        figure
+    }
+}
+
+const BACKLOG_NOTE: &str =
+    "Filled markers: saturated or with unfinished jobs, where turnaround depends on the length of the run.";
+
+/// One series at one value of the x axis.
+#[derive(Clone, Copy)]
+struct Sample {
+    at: usize,
+    value: Option<Spread>,
+    /// Only set where it takes the meaning from the value.
+    has_backlog: bool,
+}
+
+impl Sample {
+    fn new((at, setting): Cell<'_>, series: usize, quantity: Quantity) -> Self {
+        let group = setting.groups.iter().find(|group| group.series == series);
+        let value = group.and_then(|group| group.spread(quantity.metric(setting)));
+        let has_backlog = group.is_some_and(|group| group.is_saturated() || group.mean(Metric::UNFINISHED) > Some(0.0));
+        Self { at, value, has_backlog: has_backlog && value.is_some() && quantity == Quantity::Turnaround }
+    }
+}
+
+fn y_axis(quantity: Quantity, values: &[Spread], batches: usize, settings: usize) -> Axis {
+    let min = values.iter().map(|value| value.min).fold(f64::INFINITY, f64::min);
+    let max = values.iter().map(|value| value.max).fold(0.0, f64::max);
+    // Leaves room for a marker, or for the value above a bar.
+    let top = 1.04 * max;
+    match quantity {
+        Quantity::Throughput if batches == 0 => Axis::from_zero("Steady throughput (jobs/h)", top),
+        Quantity::Throughput if batches == settings => Axis::from_zero("Throughput over the makespan (jobs/h)", top),
+        Quantity::Throughput => Axis::from_zero("Throughput (jobs/h)", top),
+        Quantity::Goodput => Axis::from_zero("GPU goodput (work / GPU time)", top),
+        Quantity::Turnaround if min >= 0.001 && max / min >= LOG_RATIO => Axis::log_time(quantity.title(), min, max),
+        Quantity::Turnaround => Axis::time(quantity.title(), top),
+    }
+}
+
+/// Throughput as bars, in groups by the first swept key if there is one.
+pub(super) fn bars(cast: &Cast<'_>) -> Figure {
+    let (study, count) = (cast.study, cast.styles.len());
+    let key = (study.settings.len() > 1).then_some(0);
+    let grid = Grid::new(cast, key, MAX_CATEGORIES.min(MAX_BARS / count));
+    let mut figure = grid.figure(cast, Quantity::Throughput, |series, samples| {
+        let bar = |Sample { at, value, .. }| {
+            let (value, width) = (value?, BAR_FILL / count as f64);
+            Some(match key {
+                Some(_) => {
+                    let x = at as f64 + (series as f64 + 0.5) * width - BAR_FILL / 2.0;
+                    Mark::Bar { x, width, value, label: None }
+                }
+                None => {
+                    let width = BAR_FILL * (count as f64 / 4.0).min(1.0) * 0.8;
+                    Mark::Bar { x: series as f64, width, value, label: Some(number(value.mean)) }
+                }
+            })
+        };
+        samples.into_iter().filter_map(bar).collect()
+    });
+    figure.title = format!("Throughput by {}", study.series_heading);
+    if let Some(key) = key {
+        figure.x = Axis::categories(&study.setting_keys[key], &grid.values);
+        figure.legend = cast.legend(Swatch::Patch);
+    } else {
+        let labels: Vec<&str> = study.series_labels[..count].iter().map(String::as_str).collect();
+        figure.x = Axis::categories(&study.series_heading, &labels);
+    }
+    figure
+}
+
+/// A quantity against the swept key of that index.
+pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
+    let name = &cast.study.setting_keys[key];
+    let mut grid = Grid::new(cast, Some(key), usize::MAX);
+    let (x, places) = Axis::numbers(name, &grid.values).unwrap_or_else(|| {
+        grid = Grid::new(cast, Some(key), MAX_CATEGORIES);
+        (Axis::categories(name, &grid.values), (0..grid.values.len()).map(|at| at as f64).collect())
+    });
+    let figure = grid.figure(cast, quantity, |series, mut samples| {
+        // Between categories there is no scale to falsify, so series step aside for each other.
+        let count = cast.styles.len() as f64;
+        let aside = if x.is_categorical { (series as f64 - (count - 1.0) / 2.0) * DODGE.min(0.5 / count) } else { 0.0 };
+        samples.sort_by(|a, b| places[a.at].total_cmp(&places[b.at]));
+        let mut marks = Vec::new();
+        // A line breaks where a value is missing, rather than invent one.
+        for stretch in samples.split(|sample| sample.value.is_none()).filter(|stretch| !stretch.is_empty()) {
+            let mut line = Vec::new();
+            for (sample, value) in stretch.iter().filter_map(|sample| Some((sample, sample.value?))) {
+                let at = (places[sample.at] + aside, value.mean);
+                line.push(at);
+                marks.extend([Mark::Whisker { x: at.0, value }, Mark::Marker { at, filled: sample.has_backlog }]);
+            }
+            marks.push(Mark::Line(line));
+        }
+        marks
+    });
+    Figure { title: format!("{} against {name}", quantity.title()), legend: cast.legend(Swatch::Line), x, ..figure }
+}

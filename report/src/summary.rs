@@ -1,0 +1,133 @@
+//! Reads `summary.csv`.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use rgpusim_files::Result;
+
+use crate::plain_csv::PlainCsv;
+
+/// A numeric column of the summary.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Metric(&'static str);
+
+impl Metric {
+    pub(crate) const COMPLETED: Self = Self("jobs_completed");
+    pub(crate) const REJECTED: Self = Self("jobs_rejected");
+    pub(crate) const KILLED: Self = Self("jobs_killed");
+    pub(crate) const UNFINISHED: Self = Self("jobs_unfinished");
+    pub(crate) const WINDOW: Self = Self("window_s");
+    pub(crate) const MAKESPAN: Self = Self("makespan_s");
+    pub(crate) const THROUGHPUT: Self = Self("throughput_jobs_per_h");
+    pub(crate) const STEADY_THROUGHPUT: Self = Self("steady_throughput_jobs_per_h");
+    pub(crate) const GOODPUT: Self = Self("gpu_goodput");
+    pub(crate) const LOAD: Self = Self("offered_load");
+    pub(crate) const TURNAROUND: Self = Self("mean_turnaround_s");
+    pub(crate) const WAIT: Self = Self("mean_wait_s");
+    pub(crate) const UTILIZATION: Self = Self("gpu_utilization");
+    pub(crate) const STRANDED: Self = Self("gpu_stranded");
+    pub(crate) const REMOTE_SHARE: Self = Self("remote_gpu_share");
+    pub(crate) const GPU_SECONDS: Self = Self("gpu_seconds");
+    pub(crate) const GPU_REJECTED_SHARE: Self = Self("gpu_rejected_share");
+
+    const FINAL_STATES: [Self; 4] = [Self::COMPLETED, Self::REJECTED, Self::KILLED, Self::UNFINISHED];
+    const ALL: [Self; 17] = [
+        Self::COMPLETED,
+        Self::REJECTED,
+        Self::KILLED,
+        Self::UNFINISHED,
+        Self::WINDOW,
+        Self::MAKESPAN,
+        Self::THROUGHPUT,
+        Self::STEADY_THROUGHPUT,
+        Self::GOODPUT,
+        Self::LOAD,
+        Self::TURNAROUND,
+        Self::WAIT,
+        Self::UTILIZATION,
+        Self::STRANDED,
+        Self::REMOTE_SHARE,
+        Self::GPU_SECONDS,
+        Self::GPU_REJECTED_SHARE,
+    ];
+
+    fn may_be_empty(self) -> bool {
+        self != Self::WINDOW && !Self::FINAL_STATES.contains(&self)
+    }
+}
+
+/// One row of the summary.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub(crate) folder: String,
+    /// A value for each of [`Summary::swept_keys`].
+    pub(crate) swept: Vec<String>,
+    pub(crate) replication: u32,
+    pub(crate) placement: String,
+    pub(crate) calibration: String,
+    pub(crate) link: String,
+    pub(crate) saturated: bool,
+    values: Vec<(Metric, f64)>,
+}
+
+impl Run {
+    /// `None` where the metric is not defined.
+    pub(crate) fn get(&self, metric: Metric) -> Option<f64> {
+        self.values.iter().find(|(other, _)| *other == metric).map(|&(_, value)| value)
+    }
+
+    pub(crate) fn jobs(&self) -> f64 {
+        Metric::FINAL_STATES.into_iter().filter_map(|state| self.get(state)).sum()
+    }
+}
+
+/// At least one run, and no two with the same swept values and replication.
+pub(crate) struct Summary {
+    pub(crate) swept_keys: Vec<String>,
+    pub(crate) runs: Vec<Run>,
+}
+
+pub(crate) fn read(dir: &Path) -> Result<Summary> {
+    let table = PlainCsv::read(&dir.join("summary.csv"))?;
+    let [folder, replication, placement, calibration, link, saturated] =
+        table.columns(["run", "replication", "placement", "calibration", "link", "saturated"])?;
+    let metrics = table.columns(Metric::ALL.map(|metric| metric.0))?;
+    let swept = folder + 1..replication;
+    let swept_keys =
+        table.header.get(swept.clone()).ok_or_else(|| table.header_error("`run` must come before `replication`"))?;
+    let (mut runs, mut seen) = (Vec::new(), HashSet::new());
+    table.for_each_row(|row| {
+        let mut values = Vec::new();
+        for (metric, column) in Metric::ALL.into_iter().zip(metrics) {
+            let value = if metric.may_be_empty() { row.optional_amount(column)? } else { Some(row.amount(column)?) };
+            values.extend(value.map(|value| (metric, value)));
+        }
+        let run = Run {
+            folder: row.text(folder).into(),
+            swept: swept.clone().map(|column| row.text(column).into()).collect(),
+            replication: row.text(replication).parse().map_err(|_| "`replication` must be a whole number")?,
+            placement: row.text(placement).into(),
+            calibration: row.text(calibration).into(),
+            link: row.text(link).into(),
+            // Spreadsheets save `TRUE`.
+            saturated: match row.text(saturated).to_lowercase().as_str() {
+                "true" => true,
+                "false" | "" => false,
+                _ => return Err("`saturated` must be true, false or empty".into()),
+            },
+            values,
+        };
+        if Path::new(&run.folder).file_name() != Some(run.folder.as_ref()) {
+            return Err("`run` must be the name of a folder in `runs`".into());
+        }
+        if !seen.insert((run.swept.clone(), run.replication)) {
+            return Err("an earlier row has the same swept values and replication".into());
+        }
+        runs.push(run);
+        Ok(())
+    })?;
+    if runs.is_empty() {
+        return Err(table.header_error("the table has no runs"));
+    }
+    Ok(Summary { swept_keys: swept_keys.to_vec(), runs })
+}

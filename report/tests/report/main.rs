@@ -1,0 +1,6 @@
+//! Result folders written by hand, through the public interface.
+
+mod comparison;
+mod damage;
+mod figures;
+mod folder;
