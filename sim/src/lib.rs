@@ -1,1 +1,44 @@
-//! Engine.
+//! The simulator: clock, cluster state, cost model and engine, and the traits that policies implement.
+//!
+//! This crate opens no file and names no policy. It guarantees that:
+//!
+//! - Time is whole nanoseconds, so equal times are equal.
+//! - At one instant jobs end, then jobs arrive in the order given, then the queue is examined.
+//! - Every decision is checked before it is applied. A faulty policy ends in an error that names it.
+//! - A policy sees a job's walltime, never its run time.
+//! - The same scenario and policy give the same outcome.
+
+mod allocation;
+mod app;
+mod calibration;
+mod catalog;
+mod cluster;
+mod cost;
+mod engine;
+mod error;
+mod job;
+mod outcome;
+mod policy;
+mod request;
+mod resources;
+mod scenario;
+mod source;
+mod units;
+mod view;
+
+pub use allocation::{Allocation, Grant};
+pub use app::{App, Cycle};
+pub use calibration::{Calibration, CopyCost, PathCosts};
+pub use catalog::{Job, JobId};
+pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Network, NodeId, Topology};
+pub use engine::{Round, Running, rejections, simulate};
+pub use error::{Fault, SimError};
+pub use job::{GpuMemory, JobSpec, Shape};
+pub use outcome::{Bin, Execution, Fate, Outcome, Usage};
+pub use policy::{Decision, NodeSelection, Placement, Policy, Queue};
+pub use request::{Request, RequestId};
+pub use resources::{Free, NodeSet};
+pub use scenario::{Scenario, Settings};
+pub use source::{Source, SourceKind};
+pub use units::{Bytes, Cpus, Power, QuantityError, Rate, Time, parse_amount};
+pub use view::View;

@@ -1,0 +1,102 @@
+//! The nodes and GPUs that a job is given.
+
+use smallvec::SmallVec;
+
+use crate::{Cluster, Fault, GpuId, NodeId, Request};
+
+/// A GPU, and the job's node that drives it. It is remote if its host is another node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grant {
+    /// The node that makes the calls.
+    pub client: NodeId,
+    /// The node that the GPU is in.
+    pub host: NodeId,
+    /// The GPU.
+    pub gpu: GpuId,
+}
+
+impl Grant {
+    /// Whether calls and copies cross the network.
+    pub fn is_remote(&self) -> bool {
+        self.client != self.host
+    }
+}
+
+/// Where a job runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Allocation {
+    nodes: SmallVec<[NodeId; 4]>,
+    grants: SmallVec<[Grant; 2]>,
+    shared: bool,
+}
+
+impl Allocation {
+    /// An empty allocation, whose GPUs no other job may use.
+    pub fn exclusive() -> Self {
+        Self { nodes: SmallVec::new(), grants: SmallVec::new(), shared: false }
+    }
+
+    /// An empty allocation, whose GPUs other jobs may use while their memory lasts.
+    pub fn shared() -> Self {
+        Self { shared: true, ..Self::exclusive() }
+    }
+
+    /// Adds the job's next node, and the GPUs that it drives: [`Request::gpus_at`] its position.
+    pub fn add_node(&mut self, cluster: &Cluster, node: NodeId, gpus: impl IntoIterator<Item = GpuId>) {
+        self.nodes.push(node);
+        self.grants.extend(gpus.into_iter().map(|gpu| Grant { client: node, host: cluster.host(gpu), gpu }));
+    }
+
+    /// The nodes whose CPUs and memory the job uses.
+    pub fn nodes(&self) -> &[NodeId] {
+        &self.nodes
+    }
+
+    /// The GPUs, in the order of the nodes that drive them.
+    pub fn grants(&self) -> &[Grant] {
+        &self.grants
+    }
+
+    /// How many of the GPUs are remote.
+    pub fn remote_gpus(&self) -> usize {
+        self.grants.iter().filter(|grant| grant.is_remote()).count()
+    }
+
+    pub(crate) fn is_shared_by(&self, request: &Request) -> bool {
+        self.shared && request.can_share()
+    }
+
+    /// Checks that this is what `request` asks for, whatever is free.
+    pub(crate) fn check_shape(&self, cluster: &Cluster, request: &Request) -> Result<(), Fault> {
+        if self.nodes.len() != request.nodes() as usize {
+            return Err(Fault::new(format!("it got {} nodes and asked for {}", self.nodes.len(), request.nodes())));
+        }
+        if has_repeats(self.nodes.iter().copied()) || has_repeats(self.grants.iter().map(|grant| grant.gpu)) {
+            return Err(Fault::new("it got the same node or GPU twice"));
+        }
+        let mut rest = self.grants();
+        for (position, &node) in (0..).zip(&self.nodes) {
+            let (got, asked) =
+                (rest.iter().take_while(|grant| grant.client == node).count(), request.gpus_at(position));
+            if got != asked as usize {
+                return Err(Fault::new(format!("it got {got} GPUs for {} and asked for {asked}", cluster.name(node))));
+            }
+            rest = &rest[got..];
+        }
+        let mut models = self.grants.iter().map(|grant| cluster.model_of(grant.gpu));
+        match models.next() {
+            Some(first) if models.any(|model| model != first) => Err(Fault::new("it got GPUs of different models")),
+            Some(model) if !request.models().contains(model) => {
+                Err(Fault::new(format!("it cannot use the GPU model `{}`", cluster.model(model).name)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn has_repeats<T: Ord>(items: impl Iterator<Item = T>) -> bool {
+    let mut items: SmallVec<[T; 16]> = items.collect();
+    items.sort_unstable();
+    items.windows(2).any(|pair| pair[0] == pair[1])
+}

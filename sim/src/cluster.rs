@@ -1,0 +1,253 @@
+//! The hardware: nodes, GPUs and the network between them.
+
+use crate::{Bytes, Cpus, Rate, SimError, Time};
+
+/// A node of the cluster. Ids follow the order in which the nodes were given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(crate) u32);
+
+impl NodeId {
+    /// The node's position in the cluster.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A GPU of the cluster. Ids follow the order of the nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GpuId(pub(crate) u32);
+
+impl GpuId {
+    /// The GPU's position in the cluster.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A kind of GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModelId(u8);
+
+impl ModelId {
+    /// The model's position among the cluster's models.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// A set of GPU models.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ModelSet(u64);
+
+impl ModelSet {
+    /// Whether `model` is in the set.
+    pub fn contains(self, model: ModelId) -> bool {
+        self.contains_index(model.index())
+    }
+
+    pub(crate) fn contains_index(self, index: usize) -> bool {
+        self.0 >> index & 1 == 1
+    }
+
+    /// The models, in order.
+    pub fn iter(self) -> impl Iterator<Item = ModelId> {
+        crate::resources::set_bits(self.0).map(|bit| ModelId(bit as u8))
+    }
+}
+
+impl From<ModelId> for ModelSet {
+    fn from(model: ModelId) -> Self {
+        Self(1 << model.0)
+    }
+}
+
+impl FromIterator<ModelId> for ModelSet {
+    fn from_iter<I: IntoIterator<Item = ModelId>>(models: I) -> Self {
+        Self(models.into_iter().fold(0, |bits, model| bits | 1 << model.0))
+    }
+}
+
+/// A kind of GPU. GPUs that differ in any of these are of different models.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct GpuModel {
+    /// The name by which jobs ask for it, in any letter case.
+    pub name: String,
+    /// The memory of one GPU.
+    pub memory: Bytes,
+    /// How much faster its kernels run than on the trace's GPU.
+    pub speed: f64,
+}
+
+/// How the switches are wired.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Topology {
+    /// All nodes on one switch.
+    Switch,
+    /// Nodes fill the leaf switches in order.
+    FatTree {
+        /// Ports of a leaf that face nodes.
+        nodes_per_switch: u32,
+        /// Their bandwidth over that of the leaf's uplink.
+        oversubscription: f64,
+    },
+}
+
+/// The links of a cluster.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Network {
+    /// The payload rate of a node's port, in each direction.
+    pub bandwidth: Rate,
+    /// One way, between two nodes.
+    pub latency: Time,
+    /// Between the GPUs of one node; `None` is the slower local copy rate.
+    pub gpu_link: Option<Rate>,
+    /// How the switches are wired.
+    pub topology: Topology,
+}
+
+#[derive(Debug, Clone)]
+struct NodeSpec {
+    name: String,
+    cpus: Cpus,
+    memory: Bytes,
+    gpus: std::ops::Range<u32>,
+}
+
+/// A cluster under construction.
+#[derive(Debug, Clone, Default)]
+pub struct ClusterSpec {
+    nodes: Vec<NodeSpec>,
+    gpus: Vec<(NodeId, ModelId)>,
+    models: Vec<GpuModel>,
+}
+
+impl ClusterSpec {
+    /// The most nodes, and the most GPUs, in a cluster.
+    pub const MAX_SIZE: u32 = 1_000_000;
+    /// The most GPUs in a node.
+    pub const MAX_GPUS_PER_NODE: u32 = 1024;
+
+    /// The GPU model of these properties, added if it is new.
+    pub fn model(&mut self, name: &str, memory: Bytes, speed: f64) -> Result<ModelId, SimError> {
+        let model = GpuModel { name: name.to_lowercase(), memory, speed };
+        let index = self.models.iter().position(|known| *known == model).unwrap_or(self.models.len());
+        if index == u64::BITS as usize {
+            return Err(SimError::TooLarge("a cluster has at most 64 GPU models"));
+        }
+        if index == self.models.len() {
+            self.models.push(model);
+        }
+        Ok(ModelId(index as u8))
+    }
+
+    /// Adds a node, with a count of GPUs of one model if it has any.
+    pub fn add_node(
+        &mut self,
+        name: &str,
+        cpus: Cpus,
+        memory: Bytes,
+        gpus: Option<(u32, ModelId)>,
+    ) -> Result<(), SimError> {
+        let (id, first) = (NodeId(self.nodes.len() as u32), self.gpus.len() as u32);
+        let count = gpus.map_or(0, |(count, _)| count);
+        if count > Self::MAX_GPUS_PER_NODE {
+            return Err(SimError::TooLarge("a node has at most 1,024 GPUs"));
+        }
+        if id.0 == Self::MAX_SIZE || first + count > Self::MAX_SIZE {
+            return Err(SimError::TooLarge("a cluster has at most 1,000,000 nodes and 1,000,000 GPUs"));
+        }
+        if let Some((_, model)) = gpus {
+            self.gpus.resize((first + count) as usize, (id, model));
+        }
+        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, gpus: first..first + count });
+        Ok(())
+    }
+
+    /// Joins the nodes by a network.
+    pub fn connect(self, network: Network) -> Cluster {
+        Cluster { spec: self, network }
+    }
+}
+
+/// The hardware that a simulation runs on.
+#[derive(Debug, Clone)]
+pub struct Cluster {
+    spec: ClusterSpec,
+    network: Network,
+}
+
+impl Cluster {
+    /// Every node, in order.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
+        (0..self.spec.nodes.len() as u32).map(NodeId)
+    }
+
+    /// Every GPU, in order.
+    pub fn gpus(&self) -> impl ExactSizeIterator<Item = GpuId> + use<> {
+        (0..self.spec.gpus.len() as u32).map(GpuId)
+    }
+
+    /// Every GPU model, in order.
+    pub fn models(&self) -> impl ExactSizeIterator<Item = ModelId> + use<> {
+        (0..self.spec.models.len() as u8).map(ModelId)
+    }
+
+    /// A node's name.
+    pub fn name(&self, node: NodeId) -> &str {
+        &self.spec.nodes[node.index()].name
+    }
+
+    /// All of a node's CPUs.
+    pub fn cpus(&self, node: NodeId) -> Cpus {
+        self.spec.nodes[node.index()].cpus
+    }
+
+    /// All of a node's memory.
+    pub fn memory(&self, node: NodeId) -> Bytes {
+        self.spec.nodes[node.index()].memory
+    }
+
+    /// The GPUs in a node.
+    pub fn gpus_in(&self, node: NodeId) -> impl ExactSizeIterator<Item = GpuId> + use<> {
+        self.spec.nodes[node.index()].gpus.clone().map(GpuId)
+    }
+
+    /// The node that a GPU is in.
+    pub fn host(&self, gpu: GpuId) -> NodeId {
+        self.spec.gpus[gpu.index()].0
+    }
+
+    /// A GPU's number within its node.
+    pub fn slot(&self, gpu: GpuId) -> u32 {
+        gpu.0 - self.spec.nodes[self.host(gpu).index()].gpus.start
+    }
+
+    /// A GPU's model.
+    pub fn model_of(&self, gpu: GpuId) -> ModelId {
+        self.spec.gpus[gpu.index()].1
+    }
+
+    /// A model's properties.
+    pub fn model(&self, model: ModelId) -> &GpuModel {
+        &self.spec.models[model.index()]
+    }
+
+    /// The number of the switch that a node is on.
+    pub fn switch(&self, node: NodeId) -> u32 {
+        match self.network.topology {
+            Topology::Switch => 0,
+            Topology::FatTree { nodes_per_switch, .. } => node.0 / nodes_per_switch,
+        }
+    }
+
+    /// The number of switches that nodes are on.
+    pub fn switches(&self) -> u32 {
+        self.spec.nodes.len().checked_sub(1).map_or(0, |last| self.switch(NodeId(last as u32)) + 1)
+    }
+
+    pub(crate) fn network(&self) -> &Network {
+        &self.network
+    }
+}

@@ -1,0 +1,153 @@
+//! Approximate mean-value analysis of the jobs that share links and GPUs, kept up to date as jobs start and end.
+//!
+//! A job's presence at a resource is the part of its cycle that it spends there. Each job's cycle follows from the
+//! others' presences, so jobs are solved in turn until nothing moves. A start or an end solves the job's neighbours;
+//! from there a change spreads only through resources whose total has moved by more than the tolerance.
+
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
+use super::footprint::{Footprint, Use};
+use super::{CostModel, Profile};
+use crate::Allocation;
+
+/// Solving in turn nearly always contracts. A job that comes back more often than this moves by half steps.
+const UNDAMPED_VISITS: u32 = 24;
+const MAX_VISITS: u32 = 1_000_000;
+
+#[derive(Debug, Clone, Default)]
+struct Crowd {
+    presence: f64,
+    /// The presence when the users were last told of a change.
+    announced: f64,
+    users: SmallVec<[u32; 4]>,
+}
+
+#[derive(Debug, Default)]
+struct Contender {
+    footprint: Footprint,
+    cycle: f64,
+    is_queued: bool,
+    visits: u32,
+}
+
+/// Jobs go by the slots that the caller gives them.
+#[derive(Debug)]
+pub(crate) struct Contention {
+    crowds: Vec<Crowd>,
+    contenders: Vec<Contender>,
+    queue: VecDeque<u32>,
+    /// The jobs solved since the last call of `settle`.
+    visited: Vec<u32>,
+    times: Vec<f64>,
+    tolerance: f64,
+}
+
+impl Contention {
+    pub(crate) fn new(costs: &CostModel<'_>, tolerance: f64) -> Self {
+        let crowds = vec![Crowd::default(); costs.resource_count()];
+        Self {
+            crowds,
+            contenders: Vec::new(),
+            queue: VecDeque::new(),
+            visited: Vec::new(),
+            times: Vec::new(),
+            tolerance,
+        }
+    }
+
+    /// The stretch of a further job, before the others react to it.
+    pub(crate) fn predict(&self, costs: &CostModel<'_>, profile: &Profile, allocation: &Allocation) -> f64 {
+        let footprint = costs.footprint(profile, allocation);
+        profile.stretch(footprint.cycle(|used| self.crowds[used.resource as usize].presence, |_, _| {}))
+    }
+
+    /// The stretch of a job that has been added.
+    pub(crate) fn stretch(&self, slot: u32, profile: &Profile) -> f64 {
+        profile.stretch(self.contenders[slot as usize].cycle)
+    }
+
+    /// Adds a job. Until [`Contention::settle`], its stretch is the predicted one.
+    pub(crate) fn add(&mut self, slot: u32, costs: &CostModel<'_>, profile: &Profile, allocation: &Allocation) {
+        if self.contenders.len() <= slot as usize {
+            self.contenders.resize_with(slot as usize + 1, Contender::default);
+        }
+        let footprint = costs.footprint(profile, allocation);
+        footprint.uses.iter().for_each(|used| self.crowds[used.resource as usize].users.push(slot));
+        self.contenders[slot as usize].footprint = footprint;
+        self.solve(slot, 0.0);
+    }
+
+    pub(crate) fn remove(&mut self, slot: u32) {
+        for used in std::mem::take(&mut self.contenders[slot as usize].footprint.uses) {
+            let crowd = &mut self.crowds[used.resource as usize];
+            crowd.users.retain(|user| *user != slot);
+            crowd.presence = if crowd.users.is_empty() { 0.0 } else { crowd.presence - used.presence };
+            self.announce(used.resource, slot);
+        }
+        self.contenders[slot as usize].footprint = Footprint::default();
+    }
+
+    /// Solves until nothing moves, and reports each job that was solved. Returns whether it got there.
+    #[must_use]
+    pub(crate) fn settle(&mut self, mut solved: impl FnMut(u32)) -> bool {
+        while let Some(slot) = self.queue.pop_front() {
+            self.contenders[slot as usize].is_queued = false;
+            if self.contenders[slot as usize].visits == MAX_VISITS {
+                return false;
+            }
+            self.solve(slot, self.tolerance);
+        }
+        for slot in self.visited.drain(..) {
+            self.contenders[slot as usize].visits = 0;
+            solved(slot);
+        }
+        true
+    }
+
+    fn solve(&mut self, slot: u32, tolerance: f64) {
+        let Self { crowds, contenders, times, .. } = self;
+        let job = &mut contenders[slot as usize];
+        if job.visits == 0 {
+            self.visited.push(slot);
+        }
+        job.visits += 1;
+        let others = |used: &Use| {
+            let crowd = &crowds[used.resource as usize];
+            if crowd.users.len() == 1 { 0.0 } else { (crowd.presence - used.presence).max(0.0) }
+        };
+        times.clear();
+        times.resize(job.footprint.uses.len(), 0.0);
+        job.cycle = job.footprint.cycle(others, |index, time| times[index] += time);
+        let (cycle, damping) = (job.cycle, if job.visits > UNDAMPED_VISITS { 0.5 } else { 1.0 });
+        for index in 0..self.times.len() {
+            let used = &mut self.contenders[slot as usize].footprint.uses[index];
+            let (resource, gap) =
+                (used.resource, if cycle > 0.0 { self.times[index] / cycle } else { 0.0 } - used.presence);
+            let crowd = &mut self.crowds[resource as usize];
+            used.presence += damping * gap;
+            crowd.presence += damping * gap;
+            if (crowd.presence - crowd.announced).abs() > tolerance {
+                self.announce(resource, slot);
+            }
+            if ((1.0 - damping) * gap).abs() > tolerance {
+                enqueue(&mut self.contenders, &mut self.queue, slot);
+            }
+        }
+    }
+
+    fn announce(&mut self, resource: u32, by: u32) {
+        let crowd = &mut self.crowds[resource as usize];
+        crowd.announced = crowd.presence;
+        for &user in crowd.users.iter().filter(|&&user| user != by) {
+            enqueue(&mut self.contenders, &mut self.queue, user);
+        }
+    }
+}
+
+fn enqueue(contenders: &mut [Contender], queue: &mut VecDeque<u32>, slot: u32) {
+    if !std::mem::replace(&mut contenders[slot as usize].is_queued, true) {
+        queue.push_back(slot);
+    }
+}

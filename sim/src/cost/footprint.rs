@@ -1,0 +1,122 @@
+//! One job's steps, and the links and GPUs that each of them crosses.
+
+use smallvec::SmallVec;
+
+/// The steps of a cycle. A job's GPUs are in the same phase at the same time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Phase {
+    Upload,
+    Kernel,
+    Exchange,
+    Download,
+}
+
+/// A link in one direction, or a GPU's time.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Resource {
+    pub(super) index: u32,
+    /// Bytes a second, or a GPU's speed.
+    pub(super) capacity: f64,
+}
+
+/// A resource that the job uses, and the part of its cycle that it spends there, summed over its GPUs.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Use {
+    pub(super) resource: u32,
+    pub(super) presence: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Hop {
+    resource: Resource,
+    phase: Phase,
+    /// Where the resource stands in the footprint's uses.
+    use_index: u32,
+    /// The job's steps that cross the resource at once, this one included.
+    own_steps: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Step {
+    /// Bytes, or seconds of kernel.
+    work: f64,
+    /// Its time at the top rate of a single transfer.
+    shortest: f64,
+    hops: u32,
+}
+
+/// The work of one of the job's GPUs.
+#[derive(Debug, Clone, Copy)]
+struct Lane {
+    fixed: f64,
+    steps: u32,
+}
+
+/// Lanes own consecutive steps, and steps own consecutive hops.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Footprint {
+    pub(super) uses: SmallVec<[Use; 5]>,
+    lanes: SmallVec<[Lane; 1]>,
+    steps: SmallVec<[Step; 3]>,
+    hops: SmallVec<[Hop; 7]>,
+}
+
+impl Footprint {
+    /// Starts the lane of the next GPU, with the time that no other job can lengthen.
+    pub(super) fn add_lane(&mut self, fixed: f64) {
+        self.lanes.push(Lane { fixed, steps: 0 });
+    }
+
+    /// Adds a step to the last lane.
+    pub(super) fn add_step(
+        &mut self,
+        phase: Phase,
+        work: f64,
+        top_rate: f64,
+        path: impl IntoIterator<Item = Resource>,
+    ) {
+        let Some(lane) = self.lanes.last_mut().filter(|_| work > 0.0) else { return };
+        let before = self.hops.len();
+        self.hops.extend(path.into_iter().map(|resource| Hop { resource, phase, use_index: 0, own_steps: 1 }));
+        self.steps.push(Step { work, shortest: work / top_rate, hops: (self.hops.len() - before) as u32 });
+        lane.steps += 1;
+    }
+
+    /// Merges the hops that cross one resource, once all steps are in.
+    pub(super) fn finish(&mut self) {
+        let mut order: SmallVec<[(u32, Phase, u32); 32]> =
+            (0..).zip(&self.hops).map(|(index, hop)| (hop.resource.index, hop.phase, index)).collect();
+        order.sort_unstable();
+        for on_resource in order.chunk_by(|a, b| a.0 == b.0) {
+            for in_phase in on_resource.chunk_by(|a, b| a.1 == b.1) {
+                for &(_, _, index) in in_phase {
+                    let hop = &mut self.hops[index as usize];
+                    (hop.use_index, hop.own_steps) = (self.uses.len() as u32, in_phase.len() as u32);
+                }
+            }
+            self.uses.push(Use { resource: on_resource[0].0, presence: 0.0 });
+        }
+    }
+
+    /// The cycle's time, given the presence of other jobs at each use. `spend` hears of each step's time at each use.
+    pub(super) fn cycle(&self, others: impl Fn(&Use) -> f64, mut spend: impl FnMut(usize, f64)) -> f64 {
+        let (mut steps, mut hops) = (self.steps.iter(), &self.hops[..]);
+        let mut slowest = 0.0f64;
+        for lane in &self.lanes {
+            let mut time = lane.fixed;
+            for step in steps.by_ref().take(lane.steps as usize) {
+                let path;
+                (path, hops) = hops.split_at(step.hops as usize);
+                let at_share = |hop: &Hop| {
+                    step.work * (f64::from(hop.own_steps) + others(&self.uses[hop.use_index as usize]))
+                        / hop.resource.capacity
+                };
+                let step_time = path.iter().map(at_share).fold(step.shortest, f64::max);
+                path.iter().for_each(|hop| spend(hop.use_index as usize, step_time));
+                time += step_time;
+            }
+            slowest = slowest.max(time);
+        }
+        slowest
+    }
+}

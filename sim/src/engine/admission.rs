@@ -1,0 +1,78 @@
+//! Rejects the jobs that could not run on the empty cluster, and says why.
+
+use std::sync::Arc;
+
+use super::Executing;
+use crate::catalog::Catalog;
+use crate::{Free, GpuMemory, Placement, Policy, Request, Scenario, Settings, SimError, Time, View};
+
+/// For each job, in the scenario's order, why the policy could never run it.
+pub fn rejections(scenario: &Scenario<'_>, policy: &Policy) -> Result<Vec<Option<Arc<str>>>, SimError> {
+    let catalog = Catalog::new(scenario)?;
+    let mut admission = Admission::new(&catalog, scenario.settings);
+    let mut reasons = vec![None; scenario.jobs.len()];
+    for id in catalog.ids() {
+        reasons[catalog.spec_index(id)] = admission.rejection(catalog.request(id), policy.placement.as_ref());
+    }
+    Ok(reasons)
+}
+
+pub(super) struct Admission<'a> {
+    catalog: &'a Catalog<'a>,
+    nothing_running: Executing,
+    all_free: Free,
+    /// For each request that has been tried, the reason if it was rejected.
+    verdicts: Vec<Option<Option<Arc<str>>>>,
+}
+
+impl<'a> Admission<'a> {
+    pub(super) fn new(catalog: &'a Catalog<'a>, settings: &Settings) -> Self {
+        Self {
+            catalog,
+            nothing_running: Executing::new(catalog, settings.tolerance, Time::ZERO..Time::ZERO),
+            all_free: Free::new(catalog.cluster, &catalog.requests, settings.max_jobs_per_gpu),
+            verdicts: vec![None; catalog.requests.len()],
+        }
+    }
+
+    pub(super) fn rejection(&mut self, request: &Request, placement: &dyn Placement) -> Option<Arc<str>> {
+        let view = View::new(self.catalog, &self.nothing_running, &self.all_free, Time::ZERO);
+        let verdict = || placement.place(request, &view).is_none().then(|| explain(request, &view).into());
+        self.verdicts[request.id().0 as usize].get_or_insert_with(verdict).clone()
+    }
+}
+
+/// The first thing that the empty cluster lacks.
+fn explain(request: &Request, view: &View<'_>) -> String {
+    let (nodes, gpus) = (request.nodes(), request.gpus());
+    let wanted = if nodes == 1 { "a node".to_owned() } else { format!("{nodes} nodes") };
+    let size = match request.memory().get() {
+        0 => format!("{} CPUs", request.cpus()),
+        _ => format!("{} CPUs and {}", request.cpus(), request.memory()),
+    };
+    let mut clients = view.clients(request);
+    if clients.len() < nodes as usize {
+        return format!("needs {wanted} with {size}; the cluster has {}", clients.len());
+    }
+    let most = request.models().iter().map(|model| view.idle_gpus_of(model)).max().unwrap_or(0);
+    if most == 0 && gpus > 0 {
+        return match request.gpu_memory {
+            GpuMemory::Bytes(memory) => {
+                format!("needs a GPU with {memory}, of a model that it accepts; the cluster has none")
+            }
+            _ => "needs a GPU of a model that it accepts; the cluster has none".to_owned(),
+        };
+    }
+    if most < gpus {
+        return format!("needs {gpus} GPUs of one model; the cluster has {most} that it can use");
+    }
+    let per_node = request.gpus_at(0);
+    clients.intersect(&view.nodes_with_idle_gpus(request.models(), per_node));
+    match clients.len() {
+        found if found < nodes as usize => {
+            format!("needs {wanted} with {size} and {per_node} local GPUs that it can use; the cluster has {found}")
+        }
+        _ if nodes > 1 && gpus > 0 => format!("the placement finds no {wanted} with GPUs of one model for it"),
+        _ => "the placement finds no room for it on the empty cluster".to_owned(),
+    }
+}

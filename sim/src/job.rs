@@ -1,0 +1,109 @@
+//! Jobs as a workload states them, true run time included. Policies never see this type.
+
+use std::sync::Arc;
+
+use crate::{Bytes, Cluster, Cpus, ModelId, ModelSet, Time};
+
+/// The nodes and GPUs that a job asks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// At least one.
+    pub nodes: u32,
+    /// On each node.
+    pub cpus: Cpus,
+    /// On each node.
+    pub memory: Bytes,
+    /// In total, split over the nodes as evenly as they go.
+    pub gpus: u32,
+}
+
+/// The memory that a job holds on each of its GPUs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GpuMemory {
+    /// All of it, so that the GPU cannot be shared.
+    Whole,
+    /// This much.
+    Bytes(Bytes),
+    /// So many thousandths of whatever the GPU has.
+    Thousandths(u16),
+}
+
+impl GpuMemory {
+    pub(crate) fn on(self, capacity: Bytes) -> u64 {
+        match self {
+            Self::Whole => capacity.get(),
+            Self::Bytes(bytes) => bytes.get(),
+            Self::Thousandths(part) => capacity.get() * u64::from(part) / 1000,
+        }
+    }
+}
+
+/// One job of a workload.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct JobSpec {
+    /// Its name in the results.
+    pub id: Arc<str>,
+    /// When it arrives.
+    pub submit: Time,
+    /// What it takes on local GPUs of its own, in the shape that it asked for.
+    pub runtime: Time,
+    /// What its owner told the scheduler.
+    pub walltime: Time,
+    /// What it needs.
+    pub shape: Shape,
+    /// The nodes on which `runtime` holds, which are fewer than the shape's if the job was split.
+    pub asked_nodes: u32,
+    /// Its index in the scenario's apps. A job with GPUs must have one.
+    pub app: Option<usize>,
+    /// Overrides the app's.
+    pub gpu_memory: Option<GpuMemory>,
+    /// The most of a GPU's time that it uses when alone, in thousandths.
+    pub gpu_time_limit: Option<u16>,
+    /// The names of the GPU models that it accepts; `None` is any.
+    pub gpu_models: Option<Arc<[String]>>,
+}
+
+impl JobSpec {
+    /// A job with an exact walltime and no app.
+    pub fn new(id: &str, submit: Time, runtime: Time, shape: Shape) -> Self {
+        Self {
+            id: id.into(),
+            submit,
+            runtime,
+            walltime: runtime,
+            shape,
+            asked_nodes: shape.nodes,
+            app: None,
+            gpu_memory: None,
+            gpu_time_limit: None,
+            gpu_models: None,
+        }
+    }
+
+    /// The whole-GPU seconds that it asks for.
+    pub fn gpu_seconds(&self) -> f64 {
+        self.runtime.seconds() * f64::from(self.shape.gpus)
+    }
+
+    /// The memory that it holds on each GPU, given the scenario's apps.
+    pub fn gpu_memory_with(&self, apps: &[crate::App]) -> GpuMemory {
+        let of_app = || self.app.and_then(|app| apps.get(app)?.gpu_memory()).map(GpuMemory::Bytes);
+        self.gpu_memory.or_else(of_app).unwrap_or(GpuMemory::Whole)
+    }
+
+    /// The cluster's GPU models that it accepts and that have enough memory for it.
+    pub fn usable_models(&self, cluster: &Cluster, apps: &[crate::App]) -> ModelSet {
+        let memory = self.gpu_memory_with(apps);
+        let is_usable = |&model: &ModelId| {
+            let model = cluster.model(model);
+            memory.on(model.memory) <= model.memory.get()
+                && self
+                    .gpu_models
+                    .as_ref()
+                    .is_none_or(|names| names.iter().any(|name| name.eq_ignore_ascii_case(&model.name)))
+        };
+        cluster.models().filter(is_usable).collect()
+    }
+}

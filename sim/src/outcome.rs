@@ -1,0 +1,99 @@
+//! What a simulation gives back.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::{Allocation, Time};
+
+/// The result of one simulation.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// What became of each job, in the scenario's order.
+    pub fates: Vec<Fate>,
+    /// From the first arrival to the last end, or to the horizon if jobs were left.
+    pub span: Range<Time>,
+    /// What was used.
+    pub usage: Usage,
+    /// The use over time, in at most 400 bins.
+    pub timeline: Vec<Bin>,
+}
+
+/// The state in which a job was left.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fate {
+    /// It would have arrived after the horizon.
+    NotSubmitted,
+    /// It could not run on the empty cluster, for this reason.
+    Rejected(Arc<str>),
+    /// It was waiting at the horizon.
+    Waiting,
+    /// It was running at the horizon, which is the execution's end.
+    Running(Execution),
+    /// It did all its work.
+    Completed(Execution),
+    /// The policy ended it.
+    Killed(Execution),
+}
+
+impl Fate {
+    /// When and where the job ran, if it started.
+    pub fn execution(&self) -> Option<&Execution> {
+        match self {
+            Self::Running(execution) | Self::Completed(execution) | Self::Killed(execution) => Some(execution),
+            Self::NotSubmitted | Self::Rejected(_) | Self::Waiting => None,
+        }
+    }
+}
+
+/// When and where a job ran.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Execution {
+    /// When it started.
+    pub start: Time,
+    /// When it stopped.
+    pub end: Time,
+    /// Where it ran.
+    pub allocation: Allocation,
+}
+
+/// Totals over a run.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// GPU seconds held by at least one job.
+    pub gpu_held: f64,
+    /// The remote part of those. A shared GPU counts by the part of its jobs that are remote.
+    pub gpu_remote: f64,
+    /// GPU seconds spent in kernels.
+    pub gpu_kernels: f64,
+    /// GPU seconds that were free while a GPU job waited.
+    pub gpu_stranded: f64,
+    /// The part of those during which idle GPUs elsewhere would have started the first waiting job.
+    pub gpu_recoverable: f64,
+    /// Seconds of run time done in the measuring window.
+    pub window_work: f64,
+    /// The same, times each job's GPUs.
+    pub window_gpu_work: f64,
+}
+
+/// The means over a stretch of time. The four counts of GPUs add up to the cluster's.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Bin {
+    /// The stretch.
+    pub span: Range<Time>,
+    /// Jobs completed by its end, since the start of the run.
+    pub jobs_completed: u64,
+    /// Jobs in the queue.
+    pub jobs_waiting: f64,
+    /// GPUs held by jobs on their own node.
+    pub gpus_local: f64,
+    /// GPUs held by jobs on other nodes.
+    pub gpus_remote: f64,
+    /// GPUs free while a GPU job waited.
+    pub gpus_stranded: f64,
+    /// GPUs free while none waited.
+    pub gpus_idle: f64,
+}

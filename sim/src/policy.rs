@@ -1,0 +1,58 @@
+//! The traits that policies implement.
+
+use crate::{Allocation, Fault, Job, JobId, NodeId, NodeSet, Request, Round, Running, Time, View};
+
+/// What a queue tells the engine to do.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Decision {
+    /// Start a waiting job here.
+    Start(JobId, Allocation),
+    /// End a running job now.
+    Kill(JobId),
+    /// Examine the queue at this later time, even if nothing else happens then.
+    WakeAt(Time),
+}
+
+/// Decides when jobs start. One queue serves one run.
+pub trait Queue {
+    /// A job has arrived that can run on the empty cluster.
+    fn arrived(&mut self, job: Job<'_>);
+
+    /// A job has ended or was killed, and its resources are free.
+    fn ended(&mut self, _job: Running<'_>, _view: &View<'_>) {}
+
+    /// Examines the queue, after the ends and arrivals of an instant.
+    fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault>;
+}
+
+/// Decides where a job runs, as a function of its request and a view that may be hypothetical.
+pub trait Placement {
+    /// Where the job would run, if it fits. Freeing resources must never turn `Some` into `None`.
+    fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation>;
+
+    /// Whether a job would rather wait than take `offer`. If it declines, so must one with a longer walltime.
+    fn declines(&self, _request: &Request, _walltime: Time, _offer: &Allocation, _view: &View<'_>) -> bool {
+        false
+    }
+}
+
+/// Chooses among nodes that a placement finds equally good.
+pub trait NodeSelection {
+    /// Appends `count` distinct nodes of `candidates` to `chosen`. There are at least that many.
+    fn select(&self, request: &Request, view: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>);
+}
+
+/// A queue and a placement, under the name that errors give them.
+pub struct Policy {
+    pub(crate) name: String,
+    pub(crate) queue: Box<dyn Queue>,
+    pub(crate) placement: Box<dyn Placement>,
+}
+
+impl Policy {
+    /// Joins any queue with any placement.
+    pub fn new(name: impl Into<String>, queue: Box<dyn Queue>, placement: Box<dyn Placement>) -> Self {
+        Self { name: name.into(), queue, placement }
+    }
+}

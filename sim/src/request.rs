@@ -1,0 +1,70 @@
+//! What a job needs, as policies see it.
+
+use crate::cost::Profile;
+use crate::{Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, Shape};
+
+/// Names a [`Request`]. Jobs that differ only in their times have the same one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RequestId(pub(crate) u32);
+
+/// The resources that a job needs.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub(crate) id: RequestId,
+    pub(crate) shape: Shape,
+    pub(crate) models: ModelSet,
+    pub(crate) gpu_memory: GpuMemory,
+    /// `None` for a job with no GPU.
+    pub(crate) profile: Option<Profile>,
+}
+
+impl Request {
+    /// Equal for equal requests.
+    pub fn id(&self) -> RequestId {
+        self.id
+    }
+
+    /// The number of nodes.
+    pub fn nodes(&self) -> u32 {
+        self.shape.nodes
+    }
+
+    /// The CPUs on each node.
+    pub fn cpus(&self) -> Cpus {
+        self.shape.cpus
+    }
+
+    /// The memory on each node.
+    pub fn memory(&self) -> Bytes {
+        self.shape.memory
+    }
+
+    /// The GPUs in total.
+    pub fn gpus(&self) -> u32 {
+        self.shape.gpus
+    }
+
+    /// The GPUs that the job's node number `position` drives. If they do not divide, the first nodes drive one more.
+    pub fn gpus_at(&self, position: u32) -> u32 {
+        self.shape.gpus / self.shape.nodes + u32::from(position < self.shape.gpus % self.shape.nodes)
+    }
+
+    /// The GPU models that the job accepts and fits in. All its GPUs must be of one of them.
+    pub fn models(&self) -> ModelSet {
+        self.models
+    }
+
+    /// Whether the job leaves any of a GPU's memory to others.
+    pub fn can_share(&self) -> bool {
+        self.gpu_memory != GpuMemory::Whole
+    }
+
+    pub(crate) fn memory_on(&self, cluster: &Cluster, model: ModelId) -> u64 {
+        self.gpu_memory.on(cluster.model(model).memory)
+    }
+
+    /// The part of its time that the job runs kernels when alone, in millionths so that sums are exact.
+    pub(crate) fn duty(&self) -> u64 {
+        self.profile.as_ref().map_or(0, |profile| (profile.duty() * 1e6) as u64)
+    }
+}

@@ -1,0 +1,204 @@
+//! What is free on each node and GPU.
+
+use smallvec::SmallVec;
+
+use super::NodeSet;
+use super::level_index::LevelIndex;
+use crate::{Allocation, Bytes, Cluster, Cpus, Fault, GpuId, ModelId, ModelSet, NodeId, Request};
+
+#[derive(Debug, Clone, Copy)]
+struct GpuState {
+    free_memory: u64,
+    /// The sum of its jobs' duties, in millionths.
+    load: u64,
+    jobs: u32,
+    exclusive: bool,
+}
+
+/// The free resources of a cluster. A queue may keep a copy to plan on; the engine's own is read-only to policies.
+#[derive(Debug, Clone)]
+pub struct Free {
+    cpus: LevelIndex,
+    memory: LevelIndex,
+    idle_gpus: LevelIndex,
+    /// Entry `i` holds the [`Free::room`] of each node's `2^i`-th roomiest GPU. Empty if no job can share.
+    gpu_room: Vec<LevelIndex>,
+    gpus: Vec<GpuState>,
+    idle_by_model: Vec<u32>,
+    nodes_by_model: Vec<NodeSet>,
+    max_jobs_per_gpu: u32,
+}
+
+impl Free {
+    /// The empty cluster, indexed for these requests.
+    pub(crate) fn new(cluster: &Cluster, requests: &[Request], max_jobs_per_gpu: u32) -> Self {
+        let nodes = cluster.nodes().len();
+        let most_gpus = cluster.nodes().map(|node| cluster.gpus_in(node).len() as u32).max().unwrap_or(0);
+        let sharers = || requests.iter().filter(|request| request.gpus() > 0 && request.can_share());
+        let widest = sharers().map(|request| request.gpus_at(0).min(most_gpus)).max().unwrap_or(0);
+        let rooms =
+            sharers().flat_map(|request| request.models().iter().map(|model| request.memory_on(cluster, model) + 1));
+        let idle = |gpu| {
+            let free_memory = cluster.model(cluster.model_of(gpu)).memory.get();
+            GpuState { free_memory, load: 0, jobs: 0, exclusive: false }
+        };
+        let mut free = Self {
+            cpus: LevelIndex::new(nodes, requests.iter().map(|request| request.cpus().milli())),
+            memory: LevelIndex::new(nodes, requests.iter().map(|request| request.memory().get())),
+            idle_gpus: LevelIndex::new(nodes, 0..=most_gpus.into()),
+            gpu_room: vec![LevelIndex::new(nodes, rooms); widest.checked_ilog2().map_or(0, |log| log as usize + 1)],
+            gpus: cluster.gpus().map(idle).collect(),
+            idle_by_model: vec![0; cluster.models().len()],
+            nodes_by_model: vec![NodeSet::of(cluster, []); cluster.models().len()],
+            max_jobs_per_gpu,
+        };
+        for gpu in cluster.gpus() {
+            free.idle_by_model[cluster.model_of(gpu).index()] += 1;
+            free.nodes_by_model[cluster.model_of(gpu).index()].insert(cluster.host(gpu));
+        }
+        for node in cluster.nodes() {
+            free.cpus.set(node, cluster.cpus(node).milli());
+            free.memory.set(node, cluster.memory(node).get());
+            free.index_gpus(cluster, node);
+        }
+        free
+    }
+
+    /// Takes what `allocation` needs, or takes nothing and says why it cannot.
+    pub fn hold(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation) -> Result<(), Fault> {
+        allocation.check_shape(cluster, request)?;
+        let shared = allocation.is_shared_by(request);
+        let is_short = |node: NodeId| self.cpus(node) < request.cpus() || self.memory(node) < request.memory();
+        if let Some(&node) = allocation.nodes().iter().find(|&&node| is_short(node)) {
+            return Err(Fault::new(format!("{} lacks the free CPUs or memory", cluster.name(node))));
+        }
+        let is_open = |gpu| if shared { self.has_room(cluster, request, gpu) } else { self.jobs_on(gpu) == 0 };
+        if let Some(grant) = allocation.grants().iter().find(|grant| !is_open(grant.gpu)) {
+            return Err(Fault::new(format!(
+                "the GPU {}:{} is taken",
+                cluster.name(grant.host),
+                cluster.slot(grant.gpu)
+            )));
+        }
+        self.shift(cluster, request, allocation, -1);
+        Ok(())
+    }
+
+    /// Undoes a [`Free::hold`] of the same request and allocation.
+    pub fn release(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation) {
+        self.shift(cluster, request, allocation, 1);
+    }
+
+    /// Frees the allocation if `sign` is 1, and takes it if -1.
+    fn shift(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation, sign: i32) {
+        let shifted = |value: u64, by: u64| value.saturating_add_signed(i64::from(sign) * by as i64);
+        for &node in allocation.nodes() {
+            self.cpus.set(node, shifted(self.cpus.get(node), request.cpus().milli()));
+            self.memory.set(node, shifted(self.memory.get(node), request.memory().get()));
+        }
+        let Some(first) = allocation.grants().first() else { return };
+        let model = cluster.model_of(first.gpu);
+        let (memory, duty) = (request.memory_on(cluster, model), i64::from(sign) * request.duty() as i64);
+        for on_host in allocation.grants().chunk_by(|a, b| a.host == b.host) {
+            for grant in on_host {
+                let gpu = &mut self.gpus[grant.gpu.index()];
+                let idle = &mut self.idle_by_model[model.index()];
+                *idle = idle.saturating_sub(u32::from(gpu.jobs == 0));
+                gpu.jobs = gpu.jobs.saturating_add_signed(-sign);
+                gpu.load = gpu.load.saturating_add_signed(-duty);
+                gpu.free_memory = shifted(gpu.free_memory, memory);
+                gpu.exclusive = sign < 0 && !allocation.is_shared_by(request);
+                *idle += u32::from(gpu.jobs == 0);
+            }
+            self.index_gpus(cluster, on_host[0].host);
+        }
+    }
+
+    fn index_gpus(&mut self, cluster: &Cluster, node: NodeId) {
+        self.idle_gpus.set(node, cluster.gpus_in(node).filter(|&gpu| self.jobs_on(gpu) == 0).count() as u64);
+        if self.gpu_room.is_empty() {
+            return;
+        }
+        let mut rooms: SmallVec<[u64; 16]> = cluster.gpus_in(node).map(|gpu| self.room(gpu)).collect();
+        rooms.sort_unstable_by(|a, b| b.cmp(a));
+        for (log, index) in self.gpu_room.iter_mut().enumerate() {
+            index.set(node, rooms.get((1 << log) - 1).copied().unwrap_or(0));
+        }
+    }
+
+    /// One more than the memory that a further job may take on a GPU, or zero if none may join.
+    fn room(&self, gpu: GpuId) -> u64 {
+        let gpu = &self.gpus[gpu.index()];
+        if gpu.exclusive || gpu.jobs >= self.max_jobs_per_gpu { 0 } else { gpu.free_memory + 1 }
+    }
+
+    pub(crate) fn has_room(&self, cluster: &Cluster, request: &Request, gpu: GpuId) -> bool {
+        let model = cluster.model_of(gpu);
+        request.models().contains(model)
+            && if request.can_share() {
+                self.room(gpu) > request.memory_on(cluster, model)
+            } else {
+                self.jobs_on(gpu) == 0
+            }
+    }
+
+    pub(crate) fn cpus(&self, node: NodeId) -> Cpus {
+        Cpus::from_milli(self.cpus.get(node))
+    }
+
+    pub(crate) fn memory(&self, node: NodeId) -> Bytes {
+        Bytes::new(self.memory.get(node))
+    }
+
+    pub(crate) fn idle_gpus(&self, node: NodeId) -> u32 {
+        self.idle_gpus.get(node) as u32
+    }
+
+    pub(crate) fn idle_of(&self, model: ModelId) -> u32 {
+        self.idle_by_model[model.index()]
+    }
+
+    pub(crate) fn jobs_on(&self, gpu: GpuId) -> u32 {
+        self.gpus[gpu.index()].jobs
+    }
+
+    pub(crate) fn load(&self, gpu: GpuId) -> f64 {
+        self.gpus[gpu.index()].load as f64 * 1e-6
+    }
+
+    pub(crate) fn gpu_memory(&self, gpu: GpuId) -> Bytes {
+        Bytes::new(self.gpus[gpu.index()].free_memory)
+    }
+
+    pub(crate) fn clients(&self, request: &Request) -> NodeSet {
+        let mut nodes = self.cpus.at_least(request.cpus().milli());
+        self.memory.keep_at_least(&mut nodes, request.memory().get());
+        nodes
+    }
+
+    pub(crate) fn with_idle_gpus(&self, models: ModelSet, count: u32) -> NodeSet {
+        let mut nodes = self.idle_gpus.at_least(count.into());
+        if count > 0 {
+            for (index, of_model) in self.nodes_by_model.iter().enumerate() {
+                if !models.contains_index(index) {
+                    nodes.subtract(of_model);
+                }
+            }
+        }
+        nodes
+    }
+
+    pub(crate) fn with_gpu_room(&self, cluster: &Cluster, request: &Request, model: ModelId, count: u32) -> NodeSet {
+        let index = count.checked_ilog2().and_then(|log| self.gpu_room.get(log as usize).or(self.gpu_room.last()));
+        let Some(index) = index.filter(|_| request.can_share()) else {
+            return self.with_idle_gpus(model.into(), count);
+        };
+        let mut nodes = self.nodes_by_model[model.index()].clone();
+        index.keep_at_least(&mut nodes, request.memory_on(cluster, model) + 1);
+        if !count.is_power_of_two() || count.ilog2() as usize >= self.gpu_room.len() {
+            let rooms = |node| cluster.gpus_in(node).filter(|&gpu| self.has_room(cluster, request, gpu)).count();
+            nodes.retain(|node| rooms(node) >= count as usize);
+        }
+        nodes
+    }
+}

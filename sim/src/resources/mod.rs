@@ -1,0 +1,9 @@
+//! Free resources, indexed so that finding where a job fits costs one bit for each node.
+
+mod free;
+mod level_index;
+mod node_set;
+
+pub use free::Free;
+pub use node_set::NodeSet;
+pub(crate) use node_set::set_bits;

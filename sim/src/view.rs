@@ -1,0 +1,155 @@
+//! The cluster as a policy reads it.
+
+use std::ops::{Bound, RangeBounds};
+
+use crate::catalog::Catalog;
+use crate::engine::Executing;
+use crate::{
+    Allocation, Bytes, Cluster, Cpus, Free, GpuId, Job, JobId, ModelId, ModelSet, NodeId, NodeSet, Request, Running,
+    Time,
+};
+
+/// The cluster at one time, real or hypothetical.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    catalog: &'a Catalog<'a>,
+    executing: &'a Executing,
+    free: &'a Free,
+    now: Time,
+    /// In a hypothetical view, the jobs planned to end by `now` have ended.
+    is_hypothetical: bool,
+    avoided: Option<&'a NodeSet>,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(catalog: &'a Catalog<'a>, executing: &'a Executing, free: &'a Free, now: Time) -> Self {
+        Self { catalog, executing, free, now, is_hypothetical: false, avoided: None }
+    }
+
+    /// The cluster at a later `time`, when `free` is free and the jobs planned to end by then have ended.
+    /// Stretches are still predicted from the present traffic.
+    #[must_use]
+    pub fn at(self, time: Time, free: &'a Free) -> Self {
+        Self { now: time, free, is_hypothetical: true, ..self }
+    }
+
+    /// The same view, in which no search finds these nodes or their GPUs.
+    #[must_use]
+    pub fn avoiding(self, nodes: &'a NodeSet) -> Self {
+        Self { avoided: Some(nodes), ..self }
+    }
+
+    /// The view's time.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The hardware.
+    pub fn cluster(&self) -> &'a Cluster {
+        self.catalog.cluster
+    }
+
+    /// A job that has arrived.
+    pub fn job(&self, id: JobId) -> Job<'a> {
+        self.catalog.job(id)
+    }
+
+    /// The free resources, to clone and plan on.
+    pub fn free(&self) -> &'a Free {
+        self.free
+    }
+
+    /// The running jobs whose [`Running::planned_end`] is in `planned`, in that order.
+    pub fn running<R: RangeBounds<Time>>(
+        &self,
+        planned: R,
+    ) -> impl DoubleEndedIterator<Item = Running<'a>> + use<'a, R> {
+        let tick = Time::from_nanos(1);
+        let from = match planned.start_bound() {
+            Bound::Included(&time) => time,
+            Bound::Excluded(&time) => time + tick,
+            Bound::Unbounded => Time::ZERO,
+        };
+        let from = if self.is_hypothetical { from.max(self.now + tick) } else { from };
+        let until = match planned.end_bound() {
+            Bound::Included(&time) => time + tick,
+            Bound::Excluded(&time) => time,
+            Bound::Unbounded => Time::MAX,
+        };
+        self.executing.planned(from..until.max(from), self.catalog, self.now)
+    }
+
+    /// How many times its local run time a job would take there, beside the jobs that now run.
+    pub fn stretch(&self, request: &Request, allocation: &Allocation) -> f64 {
+        self.executing.predict(self.catalog, request, allocation)
+    }
+
+    /// The same on local GPUs of `model` that the job has to itself, on an idle network.
+    pub fn local_stretch(&self, request: &Request, model: ModelId) -> f64 {
+        request.profile.as_ref().map_or(1.0, |profile| profile.local_stretch(self.cluster().model(model).speed))
+    }
+
+    /// A node's free CPUs.
+    pub fn free_cpus(&self, node: NodeId) -> Cpus {
+        self.free.cpus(node)
+    }
+
+    /// A node's free memory.
+    pub fn free_memory(&self, node: NodeId) -> Bytes {
+        self.free.memory(node)
+    }
+
+    /// How many of a node's GPUs have no job.
+    pub fn idle_gpus_in(&self, node: NodeId) -> u32 {
+        self.free.idle_gpus(node)
+    }
+
+    /// How many GPUs of a model have no job.
+    pub fn idle_gpus_of(&self, model: ModelId) -> u32 {
+        let avoided = self.avoided.iter().flat_map(|nodes| nodes.iter()).flat_map(|node| self.cluster().gpus_in(node));
+        let hidden = avoided.filter(|&gpu| self.jobs_on(gpu) == 0 && self.cluster().model_of(gpu) == model).count();
+        self.free.idle_of(model).saturating_sub(hidden as u32)
+    }
+
+    /// How many jobs hold a GPU.
+    pub fn jobs_on(&self, gpu: GpuId) -> u32 {
+        self.free.jobs_on(gpu)
+    }
+
+    /// The part of the time that a GPU's jobs would each keep it busy alone, summed.
+    pub fn gpu_load(&self, gpu: GpuId) -> f64 {
+        self.free.load(gpu)
+    }
+
+    /// The memory of a GPU that no job uses.
+    pub fn free_gpu_memory(&self, gpu: GpuId) -> Bytes {
+        self.free.gpu_memory(gpu)
+    }
+
+    /// Whether a job may take a GPU in a shared allocation.
+    pub fn has_room(&self, request: &Request, gpu: GpuId) -> bool {
+        self.free.has_room(self.cluster(), request, gpu)
+    }
+
+    /// The nodes with the CPUs and memory for one of a job's nodes.
+    pub fn clients(&self, request: &Request) -> NodeSet {
+        self.visible(self.free.clients(request))
+    }
+
+    /// The nodes with at least `count` idle GPUs of one of `models`.
+    pub fn nodes_with_idle_gpus(&self, models: ModelSet, count: u32) -> NodeSet {
+        self.visible(self.free.with_idle_gpus(models, count))
+    }
+
+    /// The nodes with at least `count` GPUs of `model` that [have room](View::has_room) for a job.
+    pub fn nodes_with_gpu_room(&self, request: &Request, model: ModelId, count: u32) -> NodeSet {
+        self.visible(self.free.with_gpu_room(self.cluster(), request, model, count))
+    }
+
+    fn visible(&self, mut nodes: NodeSet) -> NodeSet {
+        if let Some(avoided) = self.avoided {
+            nodes.subtract(avoided);
+        }
+        nodes
+    }
+}
