@@ -1,0 +1,11 @@
+//! The built-in queues, placements and node selections, and the registry that names them.
+//!
+//! A policy here uses only what a user's crate can use: the traits and the view of `rgpusim-sim`. It never learns a
+//! job's run time, and knows nothing of files. A new policy is one file and one line in [`Registry::builtin`].
+
+mod placement;
+mod queue;
+mod registry;
+mod selection;
+
+pub use registry::{Options, PolicyChoice, Registry, Sharing, UnknownPolicy};

@@ -1,0 +1,9 @@
+//! Queue disciplines: which waiting job starts next.
+
+mod easy;
+mod fifo;
+mod sjf;
+
+pub(crate) use easy::Easy;
+pub(crate) use fifo::Fifo;
+pub(crate) use sjf::Sjf;

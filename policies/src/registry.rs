@@ -1,0 +1,138 @@
+//! Policies by name.
+
+use std::rc::Rc;
+
+use rgpusim_sim::{NodeSelection, Placement, Policy, Queue};
+use serde::Deserialize;
+
+use crate::placement::{Gres, GresShared, RgpuAdaptive, RgpuExclusive, RgpuShared};
+use crate::queue::{Easy, Fifo, Sjf};
+use crate::selection::{BestFit, FirstFit};
+
+/// Which of the GPUs with room a sharing placement takes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Sharing {
+    /// The least loaded.
+    #[default]
+    Spread,
+    /// The fullest.
+    Pack,
+}
+
+/// What an experiment's `[policy]` tells a queue or a placement.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// `policy.select`.
+    pub selection: Rc<dyn NodeSelection>,
+    /// `policy.sharing`.
+    pub sharing: Sharing,
+}
+
+/// The names and settings that make one policy.
+#[derive(Debug, Clone, Copy)]
+pub struct PolicyChoice<'a> {
+    /// `policy.queue`.
+    pub queue: &'a str,
+    /// `policy.placement`.
+    pub placement: &'a str,
+    /// `policy.select`.
+    pub select: &'a str,
+    /// `policy.sharing`.
+    pub sharing: Sharing,
+}
+
+/// A name that the registry lacks.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct UnknownPolicy {
+    /// `queue`, `placement` or `select`.
+    pub key: &'static str,
+    /// The name asked for.
+    pub name: String,
+    /// The names that it has.
+    pub known: Vec<String>,
+}
+
+type Maker<T> = Box<dyn Fn(&Options) -> Box<T> + Send + Sync>;
+type SelectionMaker = Box<dyn Fn() -> Rc<dyn NodeSelection> + Send + Sync>;
+
+/// The policies that experiments can name. Each run makes its own instances. Of two with one name, the later counts.
+pub struct Registry {
+    queues: Vec<(String, Maker<dyn Queue>)>,
+    placements: Vec<(String, Maker<dyn Placement>)>,
+    selections: Vec<(String, SelectionMaker)>,
+}
+
+impl Registry {
+    /// The policies that come with rgpusim.
+    pub fn builtin() -> Self {
+        Self { queues: Vec::new(), placements: Vec::new(), selections: Vec::new() }
+            .with_queue("fifo", |_| Fifo::default())
+            .with_queue("easy", |_| Easy::default())
+            .with_queue("sjf", |_| Sjf::default())
+            .with_placement("gres", Gres::new)
+            .with_placement("gres-shared", GresShared::new)
+            .with_placement("rgpu-exclusive", RgpuExclusive::new)
+            .with_placement("rgpu-shared", RgpuShared::new)
+            .with_placement("rgpu-adaptive", RgpuAdaptive::new)
+            .with_selection("first-fit", || FirstFit)
+            .with_selection("best-fit", || BestFit)
+    }
+
+    /// Adds a value of `policy.queue`.
+    #[must_use]
+    pub fn with_queue<Q: Queue + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(&Options) -> Q + Send + Sync + 'static,
+    ) -> Self {
+        self.queues.push((name.to_owned(), Box::new(move |options| Box::new(make(options)))));
+        self
+    }
+
+    /// Adds a value of `policy.placement`.
+    #[must_use]
+    pub fn with_placement<P: Placement + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(&Options) -> P + Send + Sync + 'static,
+    ) -> Self {
+        self.placements.push((name.to_owned(), Box::new(move |options| Box::new(make(options)))));
+        self
+    }
+
+    /// Adds a value of `policy.select`.
+    #[must_use]
+    pub fn with_selection<S: NodeSelection + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn() -> S + Send + Sync + 'static,
+    ) -> Self {
+        self.selections.push((name.to_owned(), Box::new(move || Rc::new(make()))));
+        self
+    }
+}
+
+impl PolicyChoice<'_> {
+    /// A fresh policy for one run.
+    pub fn build(&self, registry: &Registry) -> Result<Policy, UnknownPolicy> {
+        let options =
+            Options { selection: find("select", self.select, &registry.selections)?(), sharing: self.sharing };
+        Ok(Policy::new(
+            format!("`{}` with `{}` and `{}`", self.queue, self.placement, self.select),
+            find("queue", self.queue, &registry.queues)?(&options),
+            find("placement", self.placement, &registry.placements)?(&options),
+        ))
+    }
+}
+
+fn find<'a, T>(key: &'static str, name: &str, makers: &'a [(String, T)]) -> Result<&'a T, UnknownPolicy> {
+    makers.iter().rfind(|(known, _)| known == name).map(|(_, maker)| maker).ok_or_else(|| UnknownPolicy {
+        key,
+        name: name.to_owned(),
+        known: makers.iter().map(|(known, _)| known.clone()).collect(),
+    })
+}
