@@ -2,6 +2,8 @@
 //!
 //! This crate owns text, TOML and CSV as containers. It knows nothing of clusters, jobs or results.
 
+mod bounded;
+mod builtin;
 mod decimal;
 mod document;
 mod error;
@@ -10,6 +12,8 @@ mod suggest;
 mod table;
 mod text;
 
+pub use bounded::{Count, Positive};
+pub use builtin::Builtins;
 pub use document::Node;
 pub use error::{InputError, Result};
 pub use spreadsheet::{guard_text, unguard_text};

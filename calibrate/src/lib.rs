@@ -1,0 +1,12 @@
+//! Calibrations and links: their file formats, the built-in ones, and where each value came from.
+//!
+//! A calibration holds what a GPU and a remoting layer cost, and a link holds the wire, so that one measurement of a
+//! GPU combines with any network. This crate knows nothing of jobs or policies.
+
+mod calibration;
+mod link;
+mod provenance;
+
+pub use calibration::{CALIBRATIONS, CalibrationFile};
+pub use link::{LINKS, LinkFile};
+pub use provenance::Provenance;
