@@ -1,0 +1,24 @@
+//! Where jobs and nodes come from: application profiles, one reader for each trace format, a generator, and the
+//! steps that fit a real trace to an experiment.
+//!
+//! No row is dropped or altered in silence: a reader lists what it skipped, and each step says what it changed.
+//! This crate knows nothing of policies or experiment files.
+
+mod apps;
+mod generate;
+mod gpu_models;
+mod load;
+mod prepare;
+mod random;
+mod read;
+
+pub use apps::{APPS, AppFile, AppMix, DEFAULT_MIX, DEFAULT_MULTI_GPU_MIX, assign_apps};
+pub use generate::Generator;
+pub use gpu_models::{GpuModelEntry, builtin_gpu_models};
+pub use load::{ModelLoad, OfferedLoad, arrival_span, offered_load, rescale_to_load};
+pub use prepare::{GpuFraction, Window, cap_runtimes, reshape, sample_nodes};
+pub use random::Seed;
+pub use read::{FileFormat, NodeList, NodeRow, Skipped, Trace, read_nodes, read_trace};
+
+/// The most jobs in a workload.
+const MAX_JOBS: u32 = 20_000_000;

@@ -1,0 +1,54 @@
+//! Splitting the jobs that are too large for the cluster's nodes.
+
+use std::collections::BTreeMap;
+
+use rgpusim_sim::{App, Bytes, Cluster, Cpus, JobSpec, ModelId, ModelSet, Shape};
+use rustc_hash::FxHashMap;
+
+/// Alike nodes: CPUs, memory, GPUs and their model.
+type Kind = (Cpus, Bytes, u32, Option<ModelId>);
+
+/// Splits each job that cannot run on local GPUs over the fewest nodes on which it can, and returns how many it split.
+/// Its totals stay, and so does the shape for which its run time holds. A job that no split helps is left as it is.
+pub fn reshape(jobs: &mut [JobSpec], apps: &[App], cluster: &Cluster) -> usize {
+    let mut kinds: BTreeMap<Kind, u32> = BTreeMap::new();
+    for node in cluster.nodes() {
+        let model = cluster.gpus_in(node).next().map(|gpu| cluster.model_of(gpu));
+        *kinds
+            .entry((cluster.cpus(node), cluster.memory(node), cluster.gpus_in(node).len() as u32, model))
+            .or_default() += 1;
+    }
+    let mut known: FxHashMap<(Shape, ModelSet), Shape> = FxHashMap::default();
+    let mut split = 0;
+    for job in jobs {
+        let (asked, models) = (job.shape, job.usable_models(cluster, apps));
+        job.shape = *known.entry((asked, models)).or_insert_with(|| {
+            let mut shapes = (asked.nodes..=cluster.nodes().len() as u32).map(|nodes| spread(asked, nodes));
+            shapes.find(|&shape| fits(shape, models, &kinds)).unwrap_or(asked)
+        });
+        split += usize::from(job.shape != asked);
+    }
+    split
+}
+
+fn spread(shape: Shape, nodes: u32) -> Shape {
+    let share = |each: u64| (u128::from(each) * u128::from(shape.nodes)).div_ceil(nodes.into()) as u64;
+    Shape {
+        nodes,
+        cpus: Cpus::from_milli(share(shape.cpus.milli())),
+        memory: Bytes::new(share(shape.memory.get())),
+        gpus: shape.gpus,
+    }
+}
+
+fn fits(shape: Shape, models: ModelSet, kinds: &BTreeMap<Kind, u32>) -> bool {
+    let nodes_with = |gpus: u32, model: Option<ModelId>| -> u32 {
+        let holds = |kind: &Kind| {
+            kind.0 >= shape.cpus && kind.1 >= shape.memory && (gpus == 0 || kind.2 >= gpus && kind.3 == model)
+        };
+        kinds.iter().filter(|(kind, _)| holds(kind)).map(|(_, count)| count).sum()
+    };
+    let (each, with_one_more) = (shape.gpus / shape.nodes, shape.gpus % shape.nodes);
+    let fits_on = |model| nodes_with(each, model) >= shape.nodes && nodes_with(each + 1, model) >= with_one_more;
+    if shape.gpus == 0 { fits_on(None) } else { models.iter().any(|model| fits_on(Some(model))) }
+}

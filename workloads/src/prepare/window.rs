@@ -1,0 +1,40 @@
+//! A time window on a trace.
+
+use rgpusim_sim::{JobSpec, Time};
+use serde::Deserialize;
+
+/// `workload.window`, on the trace's own clock.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Window {
+    /// Becomes time zero.
+    #[serde(default)]
+    pub from: Time,
+    /// Jobs that arrive at or after this are left out.
+    pub to: Option<Time>,
+}
+
+impl Window {
+    /// Keeps the jobs that arrive in the window. Those running or waiting when it opens arrive then, with the run time
+    /// that they have left; returns how many they are. `starts` holds each job's recorded start, or is empty if the
+    /// trace has none, and then jobs are taken to have started on arrival.
+    pub fn cut(&self, jobs: &mut Vec<JobSpec>, starts: &[Time]) -> usize {
+        let (mut starts, mut carried) = (starts.iter(), 0);
+        jobs.retain_mut(|job| {
+            let start = starts.next().copied().unwrap_or(job.submit);
+            if job.submit < self.from {
+                if start + job.runtime <= self.from {
+                    return false;
+                }
+                let done = self.from - start;
+                (job.runtime, job.walltime) = (job.runtime - done, job.walltime - done);
+                carried += 1;
+            }
+            let is_kept = self.to.is_none_or(|to| job.submit < to);
+            job.submit = job.submit - self.from;
+            is_kept
+        });
+        carried
+    }
+}

@@ -1,0 +1,32 @@
+//! One seed, and a stream of its own for each source of randomness.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+/// Decides every draw of one replication.
+#[derive(Debug, Clone, Copy)]
+pub struct Seed {
+    /// The experiment's seed.
+    pub experiment: u64,
+    /// Counted from zero.
+    pub replication: u32,
+}
+
+/// The numbers are part of what a seed means, so they never change.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Purpose {
+    Arrivals = 1,
+    Runtimes = 2,
+    Sizes = 3,
+    Walltimes = 4,
+    Apps = 5,
+    NodeSample = 6,
+}
+
+impl Seed {
+    pub(crate) fn stream(self, purpose: Purpose) -> ChaCha8Rng {
+        let mut rng = ChaCha8Rng::seed_from_u64(self.experiment);
+        rng.set_stream(u64::from(self.replication) << 32 | purpose as u64);
+        rng
+    }
+}

@@ -1,0 +1,112 @@
+//! The pod and node lists of Alibaba's `cluster-trace-gpu-v2023` (Weng et al., USENIX ATC 2023).
+
+use std::sync::Arc;
+
+use rgpusim_files::{Column, Count, Layout, Result, Row, Table};
+use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
+use rustc_hash::FxHashMap;
+
+use super::{GpusInNode, GpusPerNode, JobIds, NodeReader, NodeRow, Skipped, Trace};
+
+pub(super) const PODS: Layout = Layout {
+    required: &[
+        "name",
+        "cpu_milli",
+        "memory_mib",
+        "num_gpu",
+        "gpu_milli",
+        "creation_time",
+        "deletion_time",
+        "scheduled_time",
+    ],
+    optional: &["gpu_spec", "qos", "pod_phase"],
+};
+
+pub(super) const NODES: Layout = Layout { required: &["sn", "cpu_milli", "memory_mib", "gpu", "model"], optional: &[] };
+
+fn size(row: &Row<'_>, cpus: Column, memory: Column) -> Result<(Cpus, Bytes)> {
+    Ok((
+        row.number(cpus, |text| Cpus::parse_in(text, Cpus::MILLI))?,
+        row.number(memory, |text| Bytes::parse_in(text, Bytes::MIB))?,
+    ))
+}
+
+/// The trace's README shows an empty cell as `nan`, and so do copies that went through pandas.
+fn filled<'a>(row: &'a Row<'_>, column: Column) -> Option<&'a str> {
+    row.optional_text(column).filter(|text| !text.eq_ignore_ascii_case("nan"))
+}
+
+/// A pod arrives when it is created, and runs from when it was scheduled until it was deleted.
+pub(super) fn read_pods(table: &Table<'_>) -> Result<Trace> {
+    let [name, cpus, memory, gpus, gpu_milli, gpu_spec, created, deleted, scheduled] = [
+        "name",
+        "cpu_milli",
+        "memory_mib",
+        "num_gpu",
+        "gpu_milli",
+        "gpu_spec",
+        "creation_time",
+        "deletion_time",
+        "scheduled_time",
+    ]
+    .map(|name| table.column(name));
+    let (mut trace, mut ids) = (Trace::default(), JobIds::default());
+    let mut model_lists: FxHashMap<String, Arc<[String]>> = FxHashMap::default();
+    table.for_each_row(|row| {
+        let id = row.text(name)?;
+        ids.claim(id.into(), row)?;
+        let (cpus, memory) = size(row, cpus, memory)?;
+        let shape = Shape { nodes: 1, cpus, memory, gpus: row.number(gpus, GpusPerNode::parse)? };
+        let part = row.number(gpu_milli, Count::<0, 1000>::parse)? as u16;
+        if shape.gpus > 0 && part == 0 {
+            return Err(row.error("the pod has GPUs, and `gpu_milli` is 0"));
+        }
+        let submit = row.number(created, Time::parse_seconds)?;
+        let time = |column| filled(row, column).map(|_| row.number(column, Time::parse_seconds)).transpose();
+        let run = match (time(scheduled)?, time(deleted)?) {
+            (None, _) => Err("never scheduled, so it has no run time"),
+            (_, None) => Err("never deleted, so it has no run time"),
+            (Some(start), Some(end)) if end < start => Err("deleted before it was scheduled"),
+            (Some(start), Some(end)) => Ok((start, end - start)),
+        };
+        let (start, runtime) = match run {
+            Ok(run) => run,
+            Err(reason) => {
+                trace.skipped.push(Skipped { line: row.line(), id: id.to_owned(), reason });
+                return Ok(());
+            }
+        };
+        let mut job = JobSpec::new(id, submit, runtime, shape);
+        if shape.gpus > 0 {
+            job.gpu_memory = Some(if part < 1000 { GpuMemory::Thousandths(part) } else { GpuMemory::Whole });
+            job.gpu_time_limit = (part < 1000).then_some(part);
+            job.gpu_models = filled(row, gpu_spec).map(|list| {
+                let names = || list.split('|').map(|name| name.trim().to_owned()).collect();
+                model_lists.entry(list.to_owned()).or_insert_with(names).clone()
+            });
+        }
+        trace.jobs.push(job);
+        trace.starts.push(start);
+        Ok(())
+    })?;
+    let ends = || trace.jobs.iter().zip(&trace.starts).map(|(job, &start)| start + job.runtime);
+    let last = ends().max();
+    let cut_off = ends().filter(|&end| Some(end) == last).count();
+    trace.assumptions.push("pods state no walltime, so the scheduler knows their run times".to_owned());
+    if cut_off > 1 {
+        trace
+            .assumptions
+            .push(format!("{cut_off} pods end at the trace's last second, and may really have run longer"));
+    }
+    Ok(trace)
+}
+
+pub(super) fn node_reader(table: &Table<'_>) -> NodeReader {
+    let [name, cpus, memory, gpus, model] =
+        ["sn", "cpu_milli", "memory_mib", "gpu", "model"].map(|name| table.column(name));
+    Box::new(move |row| {
+        let (cpus, memory) = size(row, cpus, memory)?;
+        let node = NodeRow::new(row.text(name)?, cpus, memory, row.number(gpus, GpusInNode::parse)?);
+        Ok(NodeRow { gpu_model: filled(row, model).map(str::to_owned), ..node })
+    })
+}

@@ -1,0 +1,171 @@
+//! Readers of job traces and node lists: one file for each format.
+
+mod alibaba_2023;
+mod native;
+
+use std::sync::Arc;
+
+use rgpusim_files::{Count, InputError, Layout, Result, Row, Table, Text};
+use rgpusim_sim::{Bytes, ClusterSpec, Cpus, JobSpec, Time};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::MAX_JOBS;
+
+pub(crate) type NodeCount = Count<1, { ClusterSpec::MAX_SIZE }>;
+/// A job may drive more GPUs from one node than any node holds.
+pub(crate) type GpusPerNode = Count<0, 4096>;
+type GpusInNode = Count<0, { ClusterSpec::MAX_GPUS_PER_NODE }>;
+
+/// The formats of traces and node lists.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[non_exhaustive]
+pub enum FileFormat {
+    /// Our own CSV.
+    #[serde(rename = "csv")]
+    Native,
+    /// Alibaba's GPU trace of 2023.
+    #[serde(rename = "alibaba-2023")]
+    Alibaba2023,
+}
+
+impl FileFormat {
+    const ALL: [Self; 2] = [Self::Native, Self::Alibaba2023];
+
+    /// Opens `text` in the given format, or else in the one that its header shows.
+    fn open<'a>(text: &'a Text, given: Option<Self>, layout: fn(Self) -> &'static Layout) -> Result<(Self, Table<'a>)> {
+        let formats = given.as_ref().map_or(&Self::ALL[..], std::slice::from_ref);
+        let table = Table::open(text, &formats.iter().copied().map(layout).collect::<Vec<_>>())?;
+        Ok((formats[table.layout_index()], table))
+    }
+}
+
+/// A row that could not become a job.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its line in the file.
+    pub line: usize,
+    /// The job's id.
+    pub id: String,
+    /// Why not.
+    pub reason: &'static str,
+}
+
+/// The jobs of a file, in its order.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// Their apps are indices into `apps`.
+    pub jobs: Vec<JobSpec>,
+    /// When each job really started; empty if the file does not say.
+    pub starts: Vec<Time>,
+    /// Each app that the file names, and the first line that does.
+    pub apps: Vec<(String, usize)>,
+    /// The rows that are not among the jobs.
+    pub skipped: Vec<Skipped>,
+    /// What the file does not record, and what was taken instead.
+    pub assumptions: Vec<String>,
+    /// Columns that the format does not have.
+    pub ignored_columns: Vec<String>,
+}
+
+/// One node of a list.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NodeRow {
+    /// Its name.
+    pub name: String,
+    /// Its CPUs.
+    pub cpus: Cpus,
+    /// Its memory.
+    pub memory: Bytes,
+    /// Its GPUs.
+    pub gpus: u32,
+    /// The memory of each; overrides the model's.
+    pub gpu_memory: Option<Bytes>,
+    /// Their model.
+    pub gpu_model: Option<String>,
+    /// Its line in a file, or the index of its group in an experiment.
+    pub origin: usize,
+}
+
+impl NodeRow {
+    /// A node whose GPUs are of no stated kind.
+    pub fn new(name: &str, cpus: Cpus, memory: Bytes, gpus: u32) -> Self {
+        Self { name: name.to_owned(), cpus, memory, gpus, gpu_memory: None, gpu_model: None, origin: 0 }
+    }
+}
+
+/// The nodes of a file, in its order.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NodeList {
+    /// The nodes.
+    pub nodes: Vec<NodeRow>,
+    /// Columns that the format does not have.
+    pub ignored_columns: Vec<String>,
+}
+
+/// Reads a trace in the given format, or else in the one that its header shows.
+pub fn read_trace(text: &Text, format: Option<FileFormat>) -> Result<Trace> {
+    let (format, table) = FileFormat::open(text, format, |format| match format {
+        FileFormat::Native => &native::JOBS,
+        FileFormat::Alibaba2023 => &alibaba_2023::PODS,
+    })?;
+    let mut trace = match format {
+        FileFormat::Native => native::read_jobs(&table)?,
+        FileFormat::Alibaba2023 => alibaba_2023::read_pods(&table)?,
+    };
+    if trace.jobs.is_empty() {
+        let why = trace.skipped.first().map_or_else(
+            || "has a header and no jobs".to_owned(),
+            |row| format!("has no row that can become a job: {}", row.reason),
+        );
+        return Err(InputError::new(text.name(), format!("the file {why}")));
+    }
+    trace.ignored_columns = table.ignored_columns().map(str::to_owned).collect();
+    Ok(trace)
+}
+
+/// Reads a node list in the given format, or else in the one that its header shows.
+pub fn read_nodes(text: &Text, format: Option<FileFormat>) -> Result<NodeList> {
+    let (format, table) = FileFormat::open(text, format, |format| match format {
+        FileFormat::Native => &native::NODES,
+        FileFormat::Alibaba2023 => &alibaba_2023::NODES,
+    })?;
+    let read_node = match format {
+        FileFormat::Native => native::node_reader(&table),
+        FileFormat::Alibaba2023 => alibaba_2023::node_reader(&table),
+    };
+    let mut nodes = Vec::new();
+    table.for_each_row(|row| {
+        if nodes.len() == ClusterSpec::MAX_SIZE as usize {
+            return Err(row.error(format!("more nodes than the limit of {}", ClusterSpec::MAX_SIZE)));
+        }
+        nodes.push(NodeRow { origin: row.line(), ..read_node(row)? });
+        Ok(())
+    })?;
+    if nodes.is_empty() {
+        return Err(InputError::new(text.name(), "the file has a header and no nodes"));
+    }
+    Ok(NodeList { nodes, ignored_columns: table.ignored_columns().map(str::to_owned).collect() })
+}
+
+type NodeReader = Box<dyn Fn(&Row<'_>) -> Result<NodeRow>>;
+
+/// The line of each job id seen so far.
+#[derive(Default)]
+struct JobIds(FxHashMap<Arc<str>, usize>);
+
+impl JobIds {
+    fn claim(&mut self, id: Arc<str>, row: &Row<'_>) -> Result<()> {
+        if self.0.len() == MAX_JOBS as usize {
+            return Err(row.error(format!("more jobs than the limit of {MAX_JOBS}")));
+        }
+        match self.0.insert(Arc::clone(&id), row.line()) {
+            Some(first) => Err(row.error(format!("the job id `{id}` is repeated; it is first used on line {first}"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Our own `jobs.csv` and `nodes.csv`.
+
+use rgpusim_files::{Layout, Result, Table};
+use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
+use rustc_hash::FxHashMap;
+
+use super::{GpusInNode, GpusPerNode, JobIds, NodeCount, NodeReader, NodeRow, Trace};
+
+pub(super) const JOBS: Layout = Layout {
+    required: &["id", "submit", "runtime", "nodes", "cpus", "gpus"],
+    optional: &["walltime", "memory_gib", "gpu_memory_gib", "app"],
+};
+
+pub(super) const NODES: Layout =
+    Layout { required: &["name", "cpus", "memory_gib", "gpus"], optional: &["gpu_memory_gib", "gpu_model"] };
+
+fn whole_cpus(text: &str) -> std::result::Result<Cpus, rgpusim_sim::QuantityError> {
+    Cpus::parse_in(text, Cpus::ONE)
+}
+
+fn gib(text: &str) -> std::result::Result<Bytes, rgpusim_sim::QuantityError> {
+    Bytes::parse_in(text, Bytes::GIB)
+}
+
+pub(super) fn read_jobs(table: &Table<'_>) -> Result<Trace> {
+    let [id, submit, runtime, nodes, cpus, gpus, walltime, memory, gpu_memory, app] =
+        ["id", "submit", "runtime", "nodes", "cpus", "gpus", "walltime", "memory_gib", "gpu_memory_gib", "app"]
+            .map(|name| table.column(name));
+    let (mut trace, mut ids) = (Trace::default(), JobIds::default());
+    let mut app_indices: FxHashMap<String, usize> = FxHashMap::default();
+    let mut without_walltime = 0;
+    table.for_each_row(|row| {
+        let nodes = row.number(nodes, NodeCount::parse)?;
+        let shape = Shape {
+            nodes,
+            cpus: row.number(cpus, whole_cpus)?,
+            memory: row.optional_number(memory, gib)?.unwrap_or_default(),
+            gpus: nodes * row.number(gpus, GpusPerNode::parse)?,
+        };
+        let (submit, runtime) = (row.number(submit, Time::parse_seconds)?, row.number(runtime, Time::parse_seconds)?);
+        let mut job = JobSpec::new(row.text(id)?, submit, runtime, shape);
+        match row.optional_number(walltime, Time::parse_seconds)? {
+            Some(walltime) => job.walltime = walltime,
+            None => without_walltime += 1,
+        }
+        job.gpu_memory = row.optional_number(gpu_memory, gib)?.map(GpuMemory::Bytes);
+        job.app = row.optional_text(app).map(|name| {
+            app_indices.get(name).copied().unwrap_or_else(|| {
+                app_indices.insert(name.to_owned(), trace.apps.len());
+                trace.apps.push((name.to_owned(), row.line()));
+                trace.apps.len() - 1
+            })
+        });
+        ids.claim(job.id.clone(), row)?;
+        trace.jobs.push(job);
+        Ok(())
+    })?;
+    if without_walltime > 0 {
+        trace
+            .assumptions
+            .push(format!("{without_walltime} jobs state no walltime, so the scheduler knows their run times"));
+    }
+    Ok(trace)
+}
+
+pub(super) fn node_reader(table: &Table<'_>) -> NodeReader {
+    let [name, cpus, memory, gpus, gpu_memory, gpu_model] =
+        ["name", "cpus", "memory_gib", "gpus", "gpu_memory_gib", "gpu_model"].map(|name| table.column(name));
+    Box::new(move |row| {
+        Ok(NodeRow {
+            gpu_memory: row.optional_number(gpu_memory, gib)?,
+            gpu_model: row.optional_text(gpu_model).map(str::to_owned),
+            ..NodeRow::new(
+                row.text(name)?,
+                row.number(cpus, whole_cpus)?,
+                row.number(memory, gib)?,
+                row.number(gpus, GpusInNode::parse)?,
+            )
+        })
+    })
+}
