@@ -1,1 +1,20 @@
-//! Facade.
+//! A discrete-event simulator of GPU clusters, in which jobs use the GPUs of their own nodes or remote ones.
+//!
+//! This library is for adding policies. Implement a trait of [`policy`], give it a name in a [`Registry`], and hand
+//! that to [`command_line`]: the result is the whole `rgpusim` command, in whose experiments the name now works.
+//!
+//! What this crate exports is the stable interface. The workspace's other crates are internal.
+
+mod commands;
+
+pub use commands::command_line;
+pub use rgpusim_policies::Registry;
+
+/// The traits that policies implement, and what they can see.
+pub mod policy {
+    pub use rgpusim_policies::{Options, Sharing};
+    pub use rgpusim_sim::{
+        Allocation, Bytes, Cluster, Cpus, Decision, Fault, Free, GpuId, GpuModel, Grant, Job, JobId, ModelId, ModelSet,
+        NodeId, NodeSelection, NodeSet, Placement, Queue, Request, RequestId, Round, Running, Time, View,
+    };
+}

@@ -1,0 +1,171 @@
+//! The keys of an experiment file, once `defaults.toml` has filled the gaps.
+
+use std::collections::BTreeMap;
+
+use rgpusim_files::{Count, Positive};
+use rgpusim_policies::{PolicyChoice, Sharing};
+use rgpusim_sim::{Bytes, ClusterSpec, Cpus, Power, Rate, Time};
+use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, Window};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub(crate) type Replications = Count<1, 10_000>;
+type Nodes = Count<1, { ClusterSpec::MAX_SIZE }>;
+
+/// Fields with a leading underscore are read from the document, where their places are, or have a single value.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Config {
+    #[serde(rename = "format")]
+    _format: IgnoredAny,
+    pub(crate) seed: u64,
+    #[serde(rename = "replications")]
+    _replications: IgnoredAny,
+    pub(crate) cluster: ClusterConfig,
+    #[serde(default)]
+    pub(crate) gpu_models: BTreeMap<String, GpuModelEntry>,
+    pub(crate) workload: WorkloadConfig,
+    #[serde(rename = "apps")]
+    _apps: Option<BTreeMap<String, IgnoredAny>>,
+    pub(crate) policy: PolicyConfig,
+    pub(crate) model: ModelConfig,
+    #[serde(rename = "sweep")]
+    _sweep: Option<IgnoredAny>,
+    #[serde(rename = "variants")]
+    _variants: Option<IgnoredAny>,
+    #[serde(rename = "provenance")]
+    _provenance: Option<IgnoredAny>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ClusterConfig {
+    #[serde(rename = "calibration")]
+    _calibration: String,
+    #[serde(default)]
+    pub(crate) nodes: Vec<NodeGroup>,
+    #[serde(rename = "nodes_file")]
+    _nodes_file: Option<String>,
+    pub(crate) nodes_format: Option<FileFormat>,
+    pub(crate) sample_nodes: Option<Nodes>,
+    pub(crate) network: NetworkConfig,
+    pub(crate) power: Option<PowerConfig>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NodeGroup {
+    pub(crate) name: String,
+    pub(crate) count: Option<Count<0, { ClusterSpec::MAX_SIZE }>>,
+    pub(crate) cpus: Cpus,
+    pub(crate) memory: Option<Bytes>,
+    #[serde(default)]
+    pub(crate) gpus: Count<0, { ClusterSpec::MAX_GPUS_PER_NODE }>,
+    pub(crate) gpu_memory: Option<Bytes>,
+    pub(crate) gpu_model: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NetworkConfig {
+    #[serde(rename = "link")]
+    _link: String,
+    pub(crate) bandwidth: Option<Rate>,
+    pub(crate) latency: Option<Time>,
+    pub(crate) gpu_link: Option<Rate>,
+    pub(crate) topology: TopologyKind,
+    pub(crate) nodes_per_switch: Option<Nodes>,
+    pub(crate) oversubscription: Option<Positive>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum TopologyKind {
+    Switch,
+    FatTree,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PowerConfig {
+    pub(crate) node_idle: Power,
+    pub(crate) cpu_busy: Power,
+    pub(crate) gpu_idle: Power,
+    pub(crate) gpu_busy: Power,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WorkloadConfig {
+    #[serde(rename = "trace")]
+    _trace: Option<String>,
+    pub(crate) format: Option<FileFormat>,
+    #[serde(rename = "generate")]
+    _generate: Option<IgnoredAny>,
+    #[serde(rename = "apps")]
+    _apps: Option<BTreeMap<String, f64>>,
+    #[serde(rename = "multi_gpu_apps")]
+    _multi_gpu_apps: Option<BTreeMap<String, f64>>,
+    pub(crate) gpu_fraction: GpuFraction,
+    pub(crate) window: Option<Window>,
+    pub(crate) max_runtime: Option<Time>,
+    pub(crate) common_jobs: bool,
+    pub(crate) load: Option<Positive>,
+    pub(crate) load_basis: LoadBasis,
+    pub(crate) reshape: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LoadBasis {
+    Unswept,
+    Each,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PolicyConfig {
+    pub(crate) queue: String,
+    pub(crate) placement: String,
+    pub(crate) select: String,
+    sharing: Sharing,
+    pub(crate) max_jobs_per_gpu: Option<Count<1, 1_000_000>>,
+    #[serde(rename = "mapping")]
+    _mapping: Mapping,
+}
+
+impl PolicyConfig {
+    pub(crate) fn choice(&self) -> PolicyChoice<'_> {
+        PolicyChoice { queue: &self.queue, placement: &self.placement, select: &self.select, sharing: self.sharing }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Mapping {
+    Static,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ModelConfig {
+    #[serde(rename = "fidelity")]
+    _fidelity: Fidelity,
+    #[serde(rename = "gpu_queue")]
+    _gpu_queue: GpuQueue,
+    pub(crate) horizon: Option<Time>,
+    pub(crate) warmup: Time,
+    pub(crate) tolerance: Positive,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Fidelity {
+    Job,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum GpuQueue {
+    TimeSlice,
+}

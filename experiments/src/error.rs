@@ -1,0 +1,40 @@
+//! Why an experiment gave no result.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rgpusim_files::InputError;
+use rgpusim_sim::SimError;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why an experiment gave no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The user's input is at fault.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// A policy or the model failed.
+    #[error("{run}: {cause}")]
+    Simulation {
+        /// The run and its swept values.
+        run: String,
+        /// What went wrong.
+        cause: SimError,
+    },
+    /// A result could not be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        cause: io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Write { path: path.to_owned(), cause }
+    }
+}

@@ -1,0 +1,133 @@
+//! An experiment: a file or a built-in study, its overrides, and the points of its sweep.
+
+use std::path::Path;
+
+use rgpusim_files::{Builtins, InputError, Node, Result, Text, builtins, unknown};
+use rgpusim_policies::Registry;
+use rgpusim_sim::Policy;
+
+use crate::config::{Config, Replications};
+use crate::inputs::Inputs;
+use crate::sweep::{self, Sweep, VARIANT, is_below};
+
+const FORMAT: i64 = 1;
+const MAX_RUNS: usize = 100_000;
+
+/// The experiments that come with rgpusim. The first is the one to start from.
+pub const STUDIES: Builtins = builtins!("study", "studies", ["stranded-gpus", "slow-link", "alibaba-2023"]);
+
+/// An experiment whose every point has valid keys and policies.
+pub struct Experiment {
+    pub(crate) name: String,
+    /// With the defaults and the overrides, and without the sweep.
+    pub(crate) base: Node,
+    pub(crate) sweep: Sweep,
+    pub(crate) replications: u32,
+    pub(crate) inputs: Inputs,
+    defaults: Node,
+    registry: Registry,
+}
+
+/// One configuration of the sweep.
+pub(crate) struct Point {
+    pub(crate) document: Node,
+    pub(crate) config: Config,
+    /// Each axis and its value here.
+    pub(crate) labels: Vec<(String, String)>,
+}
+
+impl Experiment {
+    /// Reads a file, or else the built-in study of that name, and applies each `KEY=VALUE` of `overrides`.
+    pub fn load(source: &Path, overrides: &[String], registry: Registry) -> Result<Self> {
+        let (inputs, name) = (Inputs::default(), source.display().to_string());
+        let mut base = if source.exists() && !(source.is_dir() && STUDIES.text(&name).is_some()) {
+            let file = Node::read(source)?;
+            inputs.record(source);
+            file
+        } else {
+            Node::parse(STUDIES.text(&name).ok_or_else(|| InputError::new(&name, STUDIES.not_found(&name)))?)?
+        };
+        base.check_format(FORMAT)?;
+        base.remove("provenance");
+        let mut sweep = Sweep::take_from(&mut base)?;
+        for assignment in overrides {
+            let (key, value) = Node::parse_assignment("--set", assignment)?;
+            let new_axis = key.strip_prefix("sweep.").map(|key| key.trim_matches('"'));
+            if new_axis.is_some() || sweep.sweeps(&key) {
+                let values = if value.items().is_some() { value } else { value.into_array() };
+                sweep.replace(new_axis.unwrap_or(&key), &values)?;
+            } else {
+                sweep.override_in_variants(&key, &value);
+                sweep::apply(&mut base, &key, &value)?;
+            }
+        }
+        base.check_format(FORMAT)?;
+        let defaults = Node::parse(Text::new("built-in defaults", include_str!("../defaults.toml")))?;
+        base.fill_from(&defaults);
+        let replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();
+        if sweep.len().saturating_mul(replications as usize) > MAX_RUNS {
+            return Err(InputError::new(
+                name,
+                format!("the sweep times the replications is over the limit of {MAX_RUNS} runs"),
+            ));
+        }
+        let experiment = Self { name, base, sweep, replications, inputs, defaults, registry };
+        for index in 0..experiment.sweep.len() {
+            experiment.policy(&experiment.point(index)?)?;
+        }
+        Ok(experiment)
+    }
+
+    /// The points of the sweep times the replications.
+    pub fn runs(&self) -> usize {
+        self.sweep.len() * self.replications as usize
+    }
+
+    pub(crate) fn point(&self, index: usize) -> Result<Point> {
+        self.point_with(index, |_| true)
+    }
+
+    /// The point whose cluster the load is fixed on: the file's own, with the first swept value for what it leaves out.
+    pub(crate) fn unswept(&self) -> Result<Point> {
+        let is_stated = |key: &str| self.base.get(key).is_some();
+        self.point_with(0, |key| {
+            !(is_below(key, "cluster") && (is_stated(key) || sweep::alternative(key).is_some_and(is_stated)))
+        })
+    }
+
+    fn point_with(&self, index: usize, applies: impl Fn(&str) -> bool) -> Result<Point> {
+        let (mut document, mut labels) = (self.base.clone(), Vec::new());
+        for (axis, choice) in self.sweep.choices(index) {
+            for (key, value) in choice.overrides.iter().filter(|(key, _)| applies(key)) {
+                sweep::apply(&mut document, key, value)?;
+            }
+            labels.push((axis.name.clone(), choice.label.clone()));
+        }
+        document.fill_from(&self.defaults);
+        Ok(Point { config: document.decode()?, document, labels })
+    }
+
+    /// The first of each set of points that agree on every axis that `matters`.
+    pub(crate) fn distinct_points(&self, matters: impl Fn(&str) -> bool) -> Vec<usize> {
+        let is_first = |&index: &usize| {
+            let mut choices = self.sweep.choices(index);
+            choices.all(|(axis, choice)| {
+                axis.name == VARIANT || matters(&axis.name) || choice.label == axis.choices[0].label
+            })
+        };
+        (0..self.sweep.len()).filter(is_first).collect()
+    }
+
+    pub(crate) fn policy(&self, point: &Point) -> Result<Policy> {
+        point.config.policy.choice().build(&self.registry).map_err(|missing| {
+            point.document.error_at(&format!("policy.{}", missing.key), unknown("value", &missing.name, &missing.known))
+        })
+    }
+}
+
+impl Point {
+    /// The swept values here: `variant = small, workload.load = 0.9`.
+    pub(crate) fn describe(&self) -> String {
+        self.labels.iter().map(|(axis, label)| format!("{axis} = {label}")).collect::<Vec<_>>().join(", ")
+    }
+}

@@ -1,0 +1,98 @@
+//! The files that an experiment names. Each large one is parsed once, however many runs use it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rgpusim_files::{Builtins, Node, Result, Text};
+use rgpusim_workloads::{FileFormat, NodeList, Trace, read_nodes, read_trace};
+
+const TABLE_LIMIT_MIB: u64 = 2048;
+
+type Cache<T> = Mutex<HashMap<(PathBuf, Option<FileFormat>), Arc<T>>>;
+
+#[derive(Default)]
+pub(crate) struct Inputs {
+    traces: Cache<Trace>,
+    node_lists: Cache<NodeList>,
+    documents: Mutex<HashMap<PathBuf, Node>>,
+    paths: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Inputs {
+    pub(crate) fn trace(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<Trace>> {
+        table(&self.traces, path, format, read_trace)
+    }
+
+    pub(crate) fn node_list(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<NodeList>> {
+        table(&self.node_lists, path, format, read_nodes)
+    }
+
+    /// The built-in or the TOML file that a string names.
+    pub(crate) fn document(&self, reference: &Node, builtins: &Builtins) -> Result<Node> {
+        if let Some(builtin) = builtins.named_by(reference) {
+            return builtin;
+        }
+        let path = self
+            .file(reference)
+            .map_err(|_| reference.error(builtins.not_found(reference.as_str().unwrap_or_default())))?;
+        let mut documents = lock(&self.documents);
+        if let Some(document) = documents.get(&path) {
+            return Ok(document.clone());
+        }
+        let document = Node::read(&path)?;
+        documents.insert(path, document.clone());
+        Ok(document)
+    }
+
+    /// The existing file that a string names.
+    pub(crate) fn file(&self, reference: &Node) -> Result<PathBuf> {
+        let path = reference.as_path().ok_or_else(|| reference.error("expected the name of a file"))?;
+        if !path.is_file() {
+            return Err(reference.error(format!("there is no file `{}`", path.display())));
+        }
+        self.record(&path);
+        Ok(path)
+    }
+
+    pub(crate) fn record(&self, path: &Path) {
+        lock(&self.paths).insert(path.to_owned());
+    }
+
+    /// Every file read so far.
+    pub(crate) fn paths(&self) -> BTreeSet<PathBuf> {
+        lock(&self.paths).clone()
+    }
+
+    /// Every trace read so far, in the order of the paths.
+    pub(crate) fn traces(&self) -> Vec<(PathBuf, Arc<Trace>)> {
+        let mut traces: Vec<_> =
+            lock(&self.traces).iter().map(|((path, _), trace)| (path.clone(), Arc::clone(trace))).collect();
+        traces.sort_by(|a, b| a.0.cmp(&b.0));
+        traces
+    }
+}
+
+/// What notes and tables call a file. They are published, so they do not show its folder.
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}
+
+fn table<T>(
+    cache: &Cache<T>,
+    path: &Path,
+    format: Option<FileFormat>,
+    read: fn(&Text, Option<FileFormat>) -> Result<T>,
+) -> Result<Arc<T>> {
+    let (mut cache, key) = (lock(cache), (path.to_owned(), format));
+    if let Some(table) = cache.get(&key) {
+        return Ok(Arc::clone(table));
+    }
+    let table = Arc::new(read(&Text::read(path, TABLE_LIMIT_MIB)?, format)?);
+    cache.insert(key, Arc::clone(&table));
+    Ok(table)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

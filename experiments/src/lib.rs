@@ -1,0 +1,26 @@
+//! From an experiment file to result tables.
+//!
+//! An [`Experiment`] is a file, its overrides and its sweep. Each *point* of the sweep is one configuration, and each
+//! replication of a point is one *run*. A run's *setup* (hardware and jobs) never depends on its policy, so policies
+//! are compared on the same work. The same file gives the same bytes on any number of threads.
+//!
+//! This crate writes tables and draws nothing.
+
+mod briefing;
+mod config;
+mod error;
+mod experiment;
+mod inputs;
+mod metrics;
+mod notes;
+mod output;
+mod resolved;
+mod run;
+mod setup;
+mod sweep;
+mod tables;
+
+pub use briefing::Briefing;
+pub use error::Error;
+pub use experiment::{Experiment, STUDIES};
+pub use output::ResultFolder;

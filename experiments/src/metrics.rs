@@ -1,0 +1,146 @@
+//! The figures of one run, as `summary.csv` has them. `None` is an empty cell.
+
+use std::ops::Range;
+
+use rgpusim_sim::{Execution, Fate, JobSpec, Outcome, Time};
+
+use crate::config::PowerConfig;
+use crate::setup::Setup;
+
+const SLOWDOWN_BOUND: f64 = 10.0;
+
+/// Saturated: over the window, the waiting work grows by more than this part of the work that arrives.
+const SATURATION_GROWTH: f64 = 0.05;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Value {
+    Number(f64),
+    Flag(bool),
+}
+
+/// Each column's name and value, in order.
+pub(crate) fn metrics(
+    setup: &Setup,
+    outcome: &Outcome,
+    power: Option<&PowerConfig>,
+) -> Vec<(&'static str, Option<Value>)> {
+    let (usage, window) = (&outcome.usage, setup.scenario().window());
+    let jobs = || setup.jobs.iter().zip(&outcome.fates);
+    let count = |test: fn(&Fate) -> bool| outcome.fates.iter().filter(|fate| test(fate)).count() as f64;
+    let completed = count(|fate| matches!(fate, Fate::Completed(_)));
+    let gpus = setup.hardware.cluster.gpus().len() as f64;
+    let (makespan, window_s) = (seconds(&outcome.span), seconds(&window));
+    let mean_runtime = setup.jobs.iter().map(|job| job.runtime.seconds()).sum::<f64>() / setup.jobs.len() as f64;
+    let gpu_seconds: f64 = setup.jobs.iter().map(JobSpec::gpu_seconds).sum();
+    let rejected_gpu_seconds =
+        jobs().filter(|(_, fate)| matches!(fate, Fate::Rejected(_))).map(|(job, _)| job.gpu_seconds()).sum();
+    let over_walltime =
+        jobs().filter(|(job, fate)| fate.execution().is_some_and(|run| run.end - run.start > job.walltime)).count();
+
+    let measured = |measure: fn(&JobSpec, &Execution) -> Option<f64>| -> Vec<f64> {
+        let measured = jobs().filter(|(job, _)| job.submit >= window.start);
+        measured
+            .filter_map(|(job, fate)| if let Fate::Completed(run) = fate { measure(job, run) } else { None })
+            .collect()
+    };
+    let turnarounds = measured(|job, run| Some((run.end - job.submit).seconds()));
+    let waits = measured(|job, run| Some((run.start - job.submit).seconds()));
+    let stretches = measured(|job, run| ratio((run.end - run.start).seconds(), job.runtime.seconds()));
+    let slowdowns = measured(|job, run| {
+        Some(((run.end - job.submit).seconds() / job.runtime.seconds().max(SLOWDOWN_BOUND)).max(1.0))
+    });
+
+    let number = |value: Option<f64>| value.map(Value::Number);
+    let of_gpu_time = |seconds| number(ratio(seconds, gpus * makespan));
+    vec![
+        ("jobs_completed", number(Some(completed))),
+        ("jobs_rejected", number(Some(count(|fate| matches!(fate, Fate::Rejected(_)))))),
+        ("jobs_killed", number(Some(count(|fate| matches!(fate, Fate::Killed(_)))))),
+        (
+            "jobs_unfinished",
+            number(Some(count(|fate| matches!(fate, Fate::NotSubmitted | Fate::Waiting | Fate::Running(_))))),
+        ),
+        ("makespan_s", number(Some(makespan))),
+        ("throughput_jobs_per_h", number(ratio(3600.0 * completed, makespan))),
+        ("steady_throughput_jobs_per_h", number(ratio(3600.0 * usage.window_work, mean_runtime * window_s))),
+        ("gpu_goodput", number(ratio(usage.window_gpu_work, gpus * window_s))),
+        ("offered_load", number(setup.load.as_ref().and_then(|load| load.headline))),
+        ("saturated", is_saturated(setup, outcome, &window).map(Value::Flag)),
+        ("mean_turnaround_s", number(mean(&turnarounds))),
+        ("p95_turnaround_s", number(p95(turnarounds))),
+        ("p95_run_stretch", number(p95(stretches))),
+        ("jobs_over_walltime", number(Some(over_walltime as f64))),
+        ("mean_wait_s", number(mean(&waits))),
+        ("p95_wait_s", number(p95(waits))),
+        ("mean_bounded_slowdown", number(mean(&slowdowns))),
+        ("gpu_allocation", of_gpu_time(usage.gpu_held)),
+        ("gpu_utilization", of_gpu_time(usage.gpu_kernels)),
+        ("gpu_stranded", of_gpu_time(usage.gpu_stranded)),
+        ("gpu_recoverable", of_gpu_time(usage.gpu_recoverable)),
+        ("remote_gpu_share", number(ratio(usage.gpu_remote, usage.gpu_held))),
+        ("energy_j", number(power.map(|power| energy(setup, outcome, power)))),
+        ("kernels_completed", None),
+        ("mean_kernel_wait_s", None),
+        ("gpus", number(Some(gpus))),
+        ("gpu_seconds", number(Some(gpu_seconds))),
+        ("gpu_rejected_share", number(ratio(rejected_gpu_seconds, gpu_seconds))),
+        ("window_s", number(Some(window_s))),
+    ]
+}
+
+fn seconds(span: &Range<Time>) -> f64 {
+    (span.end - span.start).seconds()
+}
+
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
+}
+
+fn mean(values: &[f64]) -> Option<f64> {
+    ratio(values.iter().sum(), values.len() as f64)
+}
+
+/// The nearest rank.
+fn p95(mut values: Vec<f64>) -> Option<f64> {
+    let rank = (values.len() * 95).div_ceil(100).checked_sub(1)?;
+    Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
+}
+
+fn energy(setup: &Setup, outcome: &Outcome, power: &PowerConfig) -> f64 {
+    let (cluster, makespan, kernels) = (&setup.hardware.cluster, seconds(&outcome.span), outcome.usage.gpu_kernels);
+    let held = |(job, fate): (&JobSpec, &Fate)| {
+        Some(
+            seconds(&fate.execution().map(|run| run.start..run.end)?)
+                * f64::from(job.shape.nodes)
+                * job.shape.cpus.count(),
+        )
+    };
+    let cpu_seconds: f64 = setup.jobs.iter().zip(&outcome.fates).filter_map(held).sum();
+    power.node_idle.watts() * cluster.nodes().len() as f64 * makespan
+        + power.cpu_busy.watts() * cpu_seconds
+        + power.gpu_busy.watts() * kernels
+        + power.gpu_idle.watts() * (cluster.gpus().len() as f64 * makespan - kernels)
+}
+
+/// Whether the waiting work, in run time or in GPU time, is greatest in the window's last quarter and has grown
+/// steeply since the first. Only the time of arrivals counts: after it every backlog shrinks.
+fn is_saturated(setup: &Setup, outcome: &Outcome, window: &Range<Time>) -> Option<bool> {
+    let end = window.end.min(rgpusim_workloads::arrival_span(&setup.jobs).end);
+    let quarter = Some((end - window.start).scaled(0.25)).filter(|&quarter| quarter > Time::ZERO)?;
+    let edges = [0.0, 1.0, 2.0, 3.0, 4.0].map(|index| window.start + quarter.scaled(index));
+    let keeps_growing = |work: fn(&JobSpec) -> f64| {
+        let (mut backlog, mut arrived) = ([0.0; 4], 0.0);
+        for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(_, fate)| !matches!(fate, Fate::Rejected(_)))
+        {
+            let start = fate.execution().map_or(Time::MAX, |run| run.start);
+            for (mean, edges) in backlog.iter_mut().zip(edges.windows(2)) {
+                *mean += work(job) * (start.min(edges[1]) - job.submit.max(edges[0])).seconds() / quarter.seconds();
+            }
+            arrived += if (window.start..=end).contains(&job.submit) { work(job) } else { 0.0 };
+        }
+        // The middles of the first and the last quarter are three quarters of the window apart.
+        backlog[..3].iter().all(|&earlier| earlier < backlog[3])
+            && backlog[3] - backlog[0] > 0.75 * SATURATION_GROWTH * arrived
+    };
+    Some(keeps_growing(|job| job.runtime.seconds()) || keeps_growing(JobSpec::gpu_seconds))
+}

@@ -1,0 +1,108 @@
+//! The apps of a point: its own `[apps.NAME]` tables, and the built-in ones.
+
+use rgpusim_files::{Node, Result, unknown};
+use rgpusim_sim::{App, JobSpec, Source};
+use rgpusim_workloads::{APPS, AppFile, AppMix, DEFAULT_MIX, DEFAULT_MULTI_GPU_MIX, Seed, assign_apps};
+
+use crate::inputs::Inputs;
+use crate::notes::{Notes, Topic, count, percent};
+
+pub(super) struct Apps {
+    pub(super) apps: Vec<App>,
+    sources: Vec<Source>,
+}
+
+impl Apps {
+    pub(super) fn new(document: &Node, inputs: &Inputs) -> Result<Self> {
+        let own = document.get("apps").and_then(Node::entries).unwrap_or_default();
+        let mut files = Vec::new();
+        for (name, table) in own {
+            // Keys beside `file` override the file's, so that they can be swept.
+            let mut table = table.clone();
+            if let Some(reference) = table.remove("file") {
+                let mut file = inputs.document(&reference, &APPS)?;
+                if table.entries().is_some_and(|overrides| !overrides.is_empty()) {
+                    file.remove("source");
+                }
+                table.fill_from(&file);
+            }
+            files.push(AppFile::decode(name, table)?);
+        }
+        for name in APPS.names().filter(|name| own.iter().all(|(own, _)| own != name)) {
+            files.extend(APPS.text(name).map(|text| AppFile::decode(name, Node::parse(text)?)).transpose()?);
+        }
+        let (apps, sources) = files.into_iter().map(|file| (file.app, file.source)).unzip();
+        Ok(Self { apps, sources })
+    }
+
+    /// The index of the app of that name, in any letter case if none matches exactly.
+    pub(super) fn find(&self, name: &str) -> std::result::Result<usize, String> {
+        let names = || self.apps.iter().map(App::name);
+        let index = names()
+            .position(|known| known == name)
+            .or_else(|| names().position(|known| known.eq_ignore_ascii_case(name)));
+        index.ok_or_else(|| unknown("app", name, names()))
+    }
+
+    /// Draws an app for each GPU job that names none.
+    pub(super) fn assign(&self, jobs: &mut [JobSpec], document: &Node, seed: Seed, notes: &mut Notes) -> Result<()> {
+        let builtin = |weights: &[(&str, f64)]| {
+            AppMix::new(weights.iter().filter_map(|&(name, weight)| Some((self.find(name).ok()?, weight))))
+        };
+        let stated = |key| document.get(key).map(|table| self.mix(table)).transpose();
+        let (one_gpu, several_gpus) = (stated("workload.apps")?, stated("workload.multi_gpu_apps")?);
+        let origin = if one_gpu.is_some() { "`workload.apps`" } else { "the built-in mix" };
+        let several_gpus = several_gpus.or_else(|| one_gpu.clone()).or_else(|| builtin(DEFAULT_MULTI_GPU_MIX));
+        if let (Some(one_gpu), Some(several_gpus)) = (one_gpu.or_else(|| builtin(DEFAULT_MIX)), several_gpus)
+            && let drawn @ 1.. = assign_apps(jobs, &one_gpu, &several_gpus, seed)
+        {
+            notes.add(
+                Topic::Assumed,
+                format!(
+                    "{} with no app draw from {origin}: what they gain from sharing and lose to remoting comes from those apps",
+                    count(drawn, "GPU job")
+                ),
+            );
+        }
+        Ok(())
+    }
+
+    fn mix(&self, table: &Node) -> Result<AppMix> {
+        let weight = |(name, value): &(String, Node)| {
+            let weight: f64 = value.decode()?;
+            if !(0.0..=1e9).contains(&weight) {
+                return Err(value.error("a weight is a number from 0 to 1e9"));
+            }
+            Ok((self.find(name).map_err(|cause| value.error(cause))?, weight))
+        };
+        let weights: Vec<_> = table.entries().unwrap_or_default().iter().map(weight).collect::<Result<_>>()?;
+        AppMix::new(weights).ok_or_else(|| table.error("at least one app needs a positive weight"))
+    }
+
+    /// Says which apps the GPU time goes to, and where they came from.
+    pub(super) fn describe(&self, jobs: &[JobSpec], notes: &mut Notes) {
+        let mut gpu_seconds = vec![None::<f64>; self.apps.len()];
+        let mut silent = 0;
+        for (job, app) in jobs.iter().filter(|job| job.shape.gpus > 0).filter_map(|job| Some((job, job.app?))) {
+            *gpu_seconds[app].get_or_insert_default() += job.gpu_seconds();
+            silent += usize::from(job.shape.gpus > 1 && !self.apps[app].exchanges());
+        }
+        let total = gpu_seconds.iter().flatten().sum();
+        let mut shares = Vec::new();
+        for ((app, source), seconds) in self.apps.iter().zip(&self.sources).zip(gpu_seconds) {
+            let Some(seconds) = seconds else { continue };
+            shares.push(format!("{} {} ({})", app.name(), percent(seconds, total), source.kind));
+            notes.add(Topic::Source, format!("the app {} is {source}", app.name()));
+        }
+        if !shares.is_empty() {
+            notes.add(Topic::Apps, format!("by GPU seconds: {}", shares.join(", ")));
+        }
+        if silent > 0 {
+            let jobs = count(silent, "multi-GPU job");
+            notes.add(
+                Topic::Assumed,
+                format!("the apps of {jobs} have no `exchange`, so scattering their GPUs costs nothing"),
+            );
+        }
+    }
+}

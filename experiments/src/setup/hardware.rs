@@ -1,0 +1,163 @@
+//! The cluster, network and calibration of a point.
+
+use std::collections::BTreeMap;
+
+use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
+use rgpusim_files::{Builtins, Node, Result, unknown};
+use rgpusim_sim::{Bytes, Calibration, Cluster, ClusterSpec, Network, Rate, Topology};
+use rgpusim_workloads::{GpuModelEntry, Seed, builtin_gpu_models};
+
+use super::nodes::{Nodes, UNLIMITED_MEMORY};
+use crate::config::TopologyKind;
+use crate::experiment::Point;
+use crate::inputs::Inputs;
+use crate::notes::{Notes, Topic, count, duration, figure};
+
+/// For GPUs that state neither a model nor their memory.
+const ASSUMED_GPU_MEMORY: Bytes = Bytes::new(16 << 30);
+
+pub(crate) struct Hardware {
+    pub(crate) cluster: Cluster,
+    pub(crate) calibration: Calibration,
+    pub(crate) calibration_label: String,
+    pub(crate) link_label: String,
+}
+
+impl Hardware {
+    pub(super) fn new(point: &Point, inputs: &Inputs, seed: Seed, notes: &mut Notes) -> Result<Self> {
+        let open = |key: &str, builtins: &Builtins| {
+            inputs.document(point.document.get(key).unwrap_or(&point.document), builtins)
+        };
+        let CalibrationFile { provenance, calibration, .. } =
+            CalibrationFile::decode(open("cluster.calibration", &CALIBRATIONS)?)?;
+        notes.add(Topic::Calibration, provenance.label());
+        provenance.lines().for_each(|line| notes.add(Topic::Source, line));
+        let (network, link_label) = network(point, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
+        let nodes = Nodes::new(point, inputs, seed, notes)?;
+        let cluster = cluster_spec(&nodes, &gpu_models(point)?, notes)?.connect(network);
+        notes.add(Topic::Cluster, describe(&cluster));
+        Ok(Self { cluster, calibration, calibration_label: provenance.label(), link_label })
+    }
+}
+
+fn rate(rate: Rate) -> String {
+    format!("{} GB/s", figure(rate.bytes_per_second() / 1e9))
+}
+
+/// The network, and what the results call its link.
+fn network(point: &Point, link: &LinkFile, notes: &mut Notes) -> Result<(Network, String)> {
+    let config = &point.config.cluster.network;
+    let (topology, wiring) = match (config.topology, config.nodes_per_switch) {
+        (TopologyKind::Switch, _) => (Topology::Switch, "one switch".to_owned()),
+        (TopologyKind::FatTree, None) => {
+            return Err(point.document.error_at("cluster.network.topology", "a fat-tree needs `nodes_per_switch`"));
+        }
+        (TopologyKind::FatTree, Some(nodes)) => {
+            let (nodes_per_switch, oversubscription) = (nodes.get(), config.oversubscription.unwrap_or_default().get());
+            let wiring =
+                format!("a fat-tree of {nodes_per_switch} nodes a switch, oversubscribed {oversubscription}:1");
+            (Topology::FatTree { nodes_per_switch, oversubscription }, wiring)
+        }
+    };
+    if config.topology == TopologyKind::Switch
+        && (config.nodes_per_switch.is_some() || config.oversubscription.is_some())
+    {
+        notes.add(
+            Topic::Warning,
+            "`nodes_per_switch` and `oversubscription` have no effect without `topology = \"fat-tree\"`",
+        );
+    }
+    let (bandwidth, latency) = (config.bandwidth.unwrap_or(link.bandwidth), config.latency.unwrap_or(link.latency));
+    let label = match (config.bandwidth, config.latency) {
+        (None, None) => link.provenance.label(),
+        (Some(_), None) => format!("bandwidth as stated (assumed), latency of {}", link.provenance.label()),
+        (None, Some(_)) => format!("latency as stated (assumed), bandwidth of {}", link.provenance.label()),
+        (Some(_), Some(_)) => "as stated (assumed)".to_owned(),
+    };
+    if config.bandwidth.is_none() || config.latency.is_none() {
+        link.provenance.lines().for_each(|line| notes.add(Topic::Source, line));
+    }
+    if config.bandwidth.is_some() && point.labels.iter().any(|(axis, _)| axis == "cluster.network.link") {
+        notes.add(Topic::Warning, "`cluster.network.bandwidth` overrides the bandwidth of every swept link");
+    }
+    let gpu_link = config.gpu_link.map_or_else(String::new, |link| format!(", {} between a node's GPUs", rate(link)));
+    notes.add(Topic::Network, format!("{label}: {} and {} on {wiring}{gpu_link}", rate(bandwidth), duration(latency)));
+    Ok((Network { bandwidth, latency, gpu_link: config.gpu_link, topology }, label))
+}
+
+/// The built-in models under the experiment's, by lower-case name.
+fn gpu_models(point: &Point) -> Result<BTreeMap<String, GpuModelEntry>> {
+    let mut models = builtin_gpu_models()?;
+    for (name, entry) in &point.config.gpu_models {
+        let mut entry = entry.clone();
+        if entry.memory.is_none() {
+            let place = point.document.get("gpu_models").and_then(|models| models.child(name));
+            let missing =
+                || Node::error(place.unwrap_or(&point.document), "a model that is not built in needs its `memory`");
+            let builtin = models.get(&name.to_lowercase()).ok_or_else(missing)?;
+            (entry.memory, entry.source) = (builtin.memory, entry.source.or_else(|| builtin.source.clone()));
+        }
+        models.insert(name.to_lowercase(), entry);
+    }
+    Ok(models)
+}
+
+fn cluster_spec(nodes: &Nodes<'_>, models: &BTreeMap<String, GpuModelEntry>, notes: &mut Notes) -> Result<ClusterSpec> {
+    let mut spec = ClusterSpec::default();
+    let mut known = BTreeMap::new();
+    for node in &nodes.rows {
+        let kind = (node.gpu_model.as_deref(), node.gpu_memory);
+        if node.gpus > 0 && !known.contains_key(&kind) {
+            let entry = kind.0.and_then(|name| models.get(&name.to_lowercase()));
+            let memory = match (kind, entry.and_then(|entry| entry.memory)) {
+                ((_, Some(memory)), _) | (_, Some(memory)) => memory,
+                ((Some(name), None), None) => {
+                    let cause = unknown("GPU model", name, models.keys());
+                    return Err(nodes.error(
+                        node,
+                        "gpu_model",
+                        format!("{cause} (a new one needs `[gpu_models.NAME]` with its `memory`)"),
+                    ));
+                }
+                ((None, None), None) => {
+                    notes.add(Topic::Assumed, format!("GPUs with no stated model or memory have {ASSUMED_GPU_MEMORY}"));
+                    ASSUMED_GPU_MEMORY
+                }
+            };
+            if memory.get() == 0 {
+                return Err(nodes.error(node, "gpu_memory", "a GPU's memory cannot be zero"));
+            }
+            let name = kind.0.unwrap_or("unnamed");
+            if let Some(source) = entry.filter(|_| node.gpu_memory.is_none()).and_then(|entry| entry.source.as_ref()) {
+                notes.add(Topic::Source, format!("the {memory} of {} is {source}", name.to_lowercase()));
+            }
+            let model = spec.model(name, memory, entry.map_or(1.0, |entry| entry.speed.get()));
+            known.insert(kind, model.map_err(|cause| nodes.error(node, "gpu_model", cause))?);
+        }
+        let gpus = known.get(&kind).filter(|_| node.gpus > 0).map(|&model| (node.gpus, model));
+        spec.add_node(&node.name, node.cpus, node.memory, gpus).map_err(|cause| nodes.error(node, "count", cause))?;
+    }
+    Ok(spec)
+}
+
+fn describe(cluster: &Cluster) -> String {
+    let cpus: f64 = cluster.nodes().map(|node| cluster.cpus(node).count()).sum();
+    let memory = if cluster.nodes().any(|node| cluster.memory(node) == UNLIMITED_MEMORY) {
+        "unlimited memory".to_owned()
+    } else {
+        format!(
+            "{} GiB",
+            figure(
+                cluster.nodes().map(|node| cluster.memory(node).get() as f64).sum::<f64>() / Bytes::GIB.get() as f64
+            )
+        )
+    };
+    let models = cluster.models().map(|id| {
+        let (model, gpus) = (cluster.model(id), cluster.gpus().filter(|&gpu| cluster.model_of(gpu) == id).count());
+        let speed = if model.speed == 1.0 { String::new() } else { format!(" at speed {}", model.speed) };
+        format!("{gpus} {} of {}{speed}", model.name, model.memory)
+    });
+    let models = models.collect::<Vec<_>>().join(", ");
+    let (nodes, gpus) = (count(cluster.nodes().len(), "node"), count(cluster.gpus().len(), "GPU"));
+    format!("{nodes}, {} CPUs, {memory}, {gpus}{}{models}", figure(cpus), if models.is_empty() { "" } else { ": " })
+}

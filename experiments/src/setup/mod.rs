@@ -1,0 +1,76 @@
+//! From one point of the sweep to the hardware and jobs of a run.
+
+mod apps;
+mod common_jobs;
+mod hardware;
+mod jobs;
+mod nodes;
+mod remarks;
+
+use rgpusim_files::Result;
+use rgpusim_sim::{App, JobSpec, Scenario, Settings};
+use rgpusim_workloads::{OfferedLoad, Seed, arrival_span, offered_load, reshape};
+
+use crate::Experiment;
+use crate::experiment::Point;
+use crate::notes::{Notes, Topic, count};
+use apps::Apps;
+pub(crate) use common_jobs::decides_admission;
+use hardware::Hardware;
+use jobs::Jobs;
+
+/// Everything that one run simulates.
+pub(crate) struct Setup {
+    pub(crate) hardware: Hardware,
+    pub(crate) apps: Vec<App>,
+    pub(crate) jobs: Vec<JobSpec>,
+    pub(crate) workload_name: String,
+    pub(crate) load: Option<OfferedLoad>,
+    pub(crate) notes: Notes,
+    settings: Settings,
+}
+
+impl Setup {
+    pub(crate) fn new(experiment: &Experiment, point: &Point, replication: u32) -> Result<Self> {
+        let Point { config, document, .. } = point;
+        let seed = Seed { experiment: config.seed, replication };
+        let mut notes = Notes::default();
+        let hardware = Hardware::new(point, &experiment.inputs, seed, &mut notes)?;
+        let apps = Apps::new(document, &experiment.inputs)?;
+        let mut jobs = Jobs::new(point, &experiment.inputs, &apps, seed, &mut notes)?;
+        jobs.cut(point, &mut notes)?;
+        if config.workload.common_jobs {
+            common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
+        }
+        jobs.set_arrivals(experiment, point, seed, &mut notes)?;
+        let Jobs { mut jobs, name: workload_name, .. } = jobs;
+        if config.workload.reshape {
+            let split = reshape(&mut jobs, &apps.apps, &hardware.cluster);
+            notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));
+        }
+        if config.model.horizon.is_some_and(|horizon| horizon <= arrival_span(&jobs).start) {
+            let first = arrival_span(&jobs).start;
+            return Err(document.error_at(
+                "model.horizon",
+                format!("the horizon is on the trace's clock, and the first job arrives at {first} s"),
+            ));
+        }
+        apps.describe(&jobs, &mut notes);
+        let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
+        Ok(Self { hardware, apps: apps.apps, jobs, workload_name, load, notes, settings: settings(point) })
+    }
+
+    pub(crate) fn scenario(&self) -> Scenario<'_> {
+        let Self { hardware, apps, jobs, settings, .. } = self;
+        Scenario { cluster: &hardware.cluster, calibration: &hardware.calibration, apps, jobs, settings }
+    }
+}
+
+fn settings(point: &Point) -> Settings {
+    let (model, mut settings) = (&point.config.model, Settings::default());
+    (settings.horizon, settings.warmup, settings.tolerance) = (model.horizon, model.warmup, model.tolerance.get());
+    if let Some(most) = point.config.policy.max_jobs_per_gpu {
+        settings.max_jobs_per_gpu = most.get();
+    }
+    settings
+}

@@ -1,0 +1,157 @@
+//! `[sweep]` and `[[variants]]` as axes, and the overrides that each point applies.
+
+use std::collections::BTreeSet;
+
+use rgpusim_files::{Node, Result};
+use toml::Value;
+
+/// Keys that describe the whole experiment, and so cannot differ between its runs.
+const FIXED_KEYS: [&str; 5] = ["format", "replications", "sweep", "variants", "provenance"];
+
+/// Keys of which a file has one or the other, so that overriding one drops the other.
+const ALTERNATIVES: [[&str; 2]; 2] = [["cluster.nodes", "cluster.nodes_file"], ["workload.trace", "workload.generate"]];
+
+pub(crate) type Override = (String, Node);
+
+/// One value of a swept key, or one variant.
+#[derive(Debug)]
+pub(crate) struct Choice {
+    pub(crate) label: String,
+    pub(crate) overrides: Vec<Override>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Axis {
+    /// Its column in `summary.csv`.
+    pub(crate) name: String,
+    pub(crate) choices: Vec<Choice>,
+}
+
+/// The variants come first, and the last axis changes fastest.
+#[derive(Debug, Default)]
+pub(crate) struct Sweep {
+    pub(crate) axes: Vec<Axis>,
+}
+
+pub(crate) const VARIANT: &str = "variant";
+
+impl Sweep {
+    /// Takes the sweep and the variants out of an experiment.
+    pub(crate) fn take_from(document: &mut Node) -> Result<Self> {
+        let mut sweep = Self::default();
+        if let Some(variants) = document.remove("variants") {
+            let items =
+                variants.items().ok_or_else(|| variants.error("write each variant as a `[[variants]]` table"))?;
+            sweep.axes.push(axis(VARIANT, &variants, items.iter().map(variant).collect::<Result<_>>()?)?);
+        }
+        if let Some(table) = document.remove("sweep") {
+            for (key, values) in flatten(&table)? {
+                sweep.replace(&key, &values)?;
+            }
+        }
+        Ok(sweep)
+    }
+
+    pub(crate) fn sweeps(&self, key: &str) -> bool {
+        key != VARIANT && self.axes.iter().any(|axis| axis.name == key)
+    }
+
+    /// Sweeps `key` over an array of values.
+    pub(crate) fn replace(&mut self, key: &str, values: &Node) -> Result<()> {
+        check_key(key, values)?;
+        let items = values.items().ok_or_else(|| values.error("a swept key needs an array of values"))?;
+        let choice = |value: &Node| Choice { label: label(value), overrides: vec![(key.to_owned(), value.clone())] };
+        let axis = axis(key, values, items.iter().map(choice).collect())?;
+        match self.axes.iter_mut().find(|axis| axis.name == key) {
+            Some(old) => *old = axis,
+            None => self.axes.push(axis),
+        }
+        Ok(())
+    }
+
+    /// Lets the command line have the last word on a key that variants set.
+    pub(crate) fn override_in_variants(&mut self, key: &str, value: &Node) {
+        for choice in self.axes.iter_mut().filter(|axis| axis.name == VARIANT).flat_map(|axis| &mut axis.choices) {
+            choice.overrides.retain(|(theirs, _)| theirs != key && !is_below(theirs, key));
+            if choice.overrides.iter().any(|(theirs, _)| is_below(key, theirs) || alternative(key) == Some(theirs)) {
+                choice.overrides.push((key.to_owned(), value.clone()));
+            }
+        }
+    }
+
+    /// The number of points, which saturates.
+    pub(crate) fn len(&self) -> usize {
+        self.axes.iter().fold(1, |points, axis| points.saturating_mul(axis.choices.len()))
+    }
+
+    /// Each axis with its choice at a point.
+    pub(crate) fn choices(&self, point: usize) -> impl Iterator<Item = (&Axis, &Choice)> {
+        let mut block = self.len();
+        self.axes.iter().map(move |axis| {
+            block /= axis.choices.len();
+            (axis, &axis.choices[point / block % axis.choices.len()])
+        })
+    }
+}
+
+/// Sets a key, and drops its alternative.
+pub(crate) fn apply(document: &mut Node, key: &str, value: &Node) -> Result<()> {
+    if let Some(other) = alternative(key) {
+        document.remove(other);
+    }
+    document.set(key, value.clone())
+}
+
+pub(crate) fn alternative(key: &str) -> Option<&'static str> {
+    ALTERNATIVES.iter().find_map(|&[a, b]| if key == a { Some(b) } else { (key == b).then_some(a) })
+}
+
+pub(crate) fn is_below(key: &str, table: &str) -> bool {
+    key.strip_prefix(table).is_some_and(|rest| rest.starts_with('.'))
+}
+
+fn axis(name: &str, place: &Node, choices: Vec<Choice>) -> Result<Axis> {
+    let mut labels = BTreeSet::new();
+    match choices.iter().find(|choice| !labels.insert(&choice.label)) {
+        Some(repeat) => Err(place.error(format!("`{}` is listed twice", repeat.label))),
+        None if choices.is_empty() => Err(place.error("the list is empty, so there would be nothing to run")),
+        None => Ok(Axis { name: name.to_owned(), choices }),
+    }
+}
+
+fn variant(table: &Node) -> Result<Choice> {
+    let mut table = table.clone();
+    let name = table.remove("name").ok_or_else(|| table.error("a variant needs a `name`"))?;
+    let overrides = flatten(&table)?;
+    overrides.iter().try_for_each(|(key, value)| check_key(key, value))?;
+    Ok(Choice { label: name.decode()?, overrides })
+}
+
+fn check_key(key: &str, value: &Node) -> Result<()> {
+    if key == VARIANT || FIXED_KEYS.iter().any(|fixed| key == *fixed || is_below(key, fixed)) {
+        return Err(value.error(format!("`{key}` cannot be swept")));
+    }
+    Ok(())
+}
+
+/// The dotted keys of a table. Below the top level, a table in braces is one value.
+fn flatten(table: &Node) -> Result<Vec<Override>> {
+    fn visit(key: String, node: &Node, into: &mut Vec<Override>) {
+        match node.entries().filter(|_| !(node.is_inline_table() && key.contains('.'))) {
+            Some(entries) => entries.iter().for_each(|(name, child)| visit(format!("{key}.{name}"), child, into)),
+            None => into.push((key, node.clone())),
+        }
+    }
+    let mut overrides = Vec::new();
+    for (key, node) in table.entries().ok_or_else(|| table.error("expected a table"))? {
+        visit(key.clone(), node, &mut overrides);
+    }
+    Ok(overrides)
+}
+
+fn label(value: &Node) -> String {
+    match value.to_value() {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}

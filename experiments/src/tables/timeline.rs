@@ -1,0 +1,26 @@
+//! `timeline.csv`: a run's jobs and GPUs over time.
+
+use std::path::Path;
+
+use rgpusim_sim::Bin;
+
+use super::{Sheet, rounded};
+use crate::error::Result;
+
+const HEADER: [&str; 8] =
+    ["start_s", "end_s", "jobs_completed", "jobs_waiting", "gpus_local", "gpus_remote", "gpus_stranded", "gpus_idle"];
+
+pub(crate) fn write_timeline(path: &Path, bins: &[Bin]) -> Result<()> {
+    Sheet::write(path, &HEADER, |sheet| {
+        for bin in bins {
+            sheet.value(bin.span.start)?;
+            sheet.value(bin.span.end)?;
+            sheet.value(bin.jobs_completed)?;
+            for mean in [bin.jobs_waiting, bin.gpus_local, bin.gpus_remote, bin.gpus_stranded, bin.gpus_idle] {
+                sheet.value(rounded(mean))?;
+            }
+            sheet.end_row()?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,43 @@
+//! `rgpusim init`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use atomic_write_file::AtomicWriteFile;
+use clap::Args;
+use rgpusim_experiments::STUDIES;
+use rgpusim_files::{InputError, unknown};
+
+use super::{say, study_names};
+
+#[derive(Args)]
+pub(super) struct Init {
+    #[arg(default_value = STUDIES.files[0].0, help = format!("The built-in study to start from: {}", study_names()))]
+    study: String,
+    /// The file to write
+    #[arg(long, value_name = "FILE", default_value = "experiment.toml")]
+    out: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Init {
+    pub(super) fn execute(self) -> anyhow::Result<()> {
+        let study = STUDIES
+            .text(&self.study)
+            .ok_or_else(|| InputError::new("init", unknown("study", &self.study, STUDIES.names())))?;
+        let name = self.out.display();
+        if self.out.symlink_metadata().is_ok() && !self.force {
+            return Err(InputError::new(name, "the file exists; choose another with `--out`, or add `--force`").into());
+        }
+        let write = || {
+            let mut file = AtomicWriteFile::open(&self.out)?;
+            file.write_all(study.content().as_bytes())?;
+            file.commit()
+        };
+        write().with_context(|| format!("cannot write {name}"))?;
+        Ok(say(&format!("wrote {name}; run it with: rgpusim run {name} --out out\n"))?)
+    }
+}

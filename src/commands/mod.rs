@@ -1,0 +1,99 @@
+//! The command line: one file for each command.
+
+mod check;
+mod init;
+mod plot;
+mod run;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use rgpusim_experiments::{Experiment, STUDIES};
+use rgpusim_files::InputError;
+use rgpusim_report::ReportError;
+
+use crate::Registry;
+
+const BAD_INPUT: u8 = 2;
+
+/// Simulates GPU clusters, to learn when remote GPUs pay and when they do not.
+#[derive(Parser)]
+#[command(name = "rgpusim", version, after_help = "Start with: rgpusim run stranded-gpus --out out")]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an experiment, and write its tables and figures
+    Run(run::Run),
+    /// Show what an experiment reads, its offered load, and the jobs that can never run
+    Check(check::Check),
+    /// Write a commented experiment to start from
+    Init(init::Init),
+    /// Draw the figures of a result again from its tables
+    Plot(plot::Plot),
+}
+
+#[derive(Args)]
+struct ExperimentArgs {
+    #[arg(help = format!("An experiment file, or a built-in study: {}", study_names()))]
+    experiment: PathBuf,
+    /// Override a key, such as policy.queue=fifo; on a swept key this replaces the list
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl ExperimentArgs {
+    fn load(&self, registry: Registry) -> Result<Experiment, InputError> {
+        Experiment::load(&self.experiment, &self.set, registry)
+    }
+}
+
+fn study_names() -> String {
+    STUDIES.names().collect::<Vec<_>>().join(", ")
+}
+
+/// Runs the `rgpusim` command with these arguments, the first of which is the program's name, and these policies.
+///
+/// The status is 0 on success, 2 for bad input, and 1 for any other failure.
+pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, registry: Registry) -> ExitCode {
+    let command = match CommandLine::try_parse_from(arguments.into_iter().map(Into::<OsString>::into)) {
+        Ok(parsed) => parsed.command,
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { BAD_INPUT.into() } else { ExitCode::SUCCESS };
+        }
+    };
+    let done = match command {
+        Command::Run(run) => run.execute(registry),
+        Command::Check(check) => check.execute(registry),
+        Command::Init(init) => init.execute(),
+        Command::Plot(plot) => plot.execute(),
+    };
+    done.map_or_else(
+        |error| {
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+            if is_bad_input(&error) { BAD_INPUT.into() } else { ExitCode::FAILURE }
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.is::<InputError>()
+        || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Input(_)))
+        || matches!(error.downcast_ref(), Some(ReportError::Input(_)))
+}
+
+/// Prints to standard output. A reader that has gone, as `head` does, must not cost the user a run.
+fn say(text: &str) -> io::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
