@@ -76,7 +76,7 @@ impl Results {
             .par_iter()
             .flat_map_iter(|(name, figure)| {
                 let canvas = figure.draw();
-                [("svg", Ok(canvas.svg().into_bytes())), ("png", canvas.png())]
+                [("svg", canvas.svg()), ("png", canvas.png())]
                     .map(|(extension, bytes)| write(into.join(format!("{name}.{extension}")), bytes))
             })
             .collect();

@@ -26,8 +26,8 @@ pub(super) struct Lettering {
     pub(super) colour: Rgb,
     /// The point of the baseline by which the text is placed.
     pub(super) anchor: Anchor,
-    /// Clockwise, in degrees.
-    pub(super) turn: f64,
+    /// plotters turns text only by right angles.
+    pub(super) reads_upwards: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ pub(super) enum Anchor {
 
 impl Lettering {
     pub(super) const fn new(size: f64, anchor: Anchor) -> Self {
-        Self { size, colour: INK, anchor, turn: 0.0 }
+        Self { size, colour: INK, anchor, reads_upwards: false }
     }
 
     pub(super) fn line_height(self) -> f64 {

@@ -3,7 +3,6 @@
 use super::canvas::{Anchor, Canvas, INK, Lettering, Rgb};
 use super::marks::Frame;
 use super::{Figure, Mark, Panel, Swatch, font};
-use crate::words::wrap;
 
 const MARGIN: f64 = 14.0;
 const PANEL_GAP: f64 = 26.0;
@@ -11,8 +10,10 @@ const TICK_LENGTH: f64 = 4.0;
 const GRID: Rgb = 0xe2e2e2;
 /// A panel with more bars or categories than this takes the whole width of the figure.
 const CROWDED: usize = 32;
-const SLANT: f64 = 35.0;
-const LONGEST_SLANTED: f64 = 170.0;
+const MAX_NAME_LINES: usize = 3;
+/// A category this wide shortens a long name rather than turn it.
+const ROOMY: f64 = 120.0;
+const LONGEST_TURNED: f64 = 170.0;
 const MAX_PARAGRAPH_LINES: usize = 8;
 
 const TITLE: Lettering = Lettering::new(17.0, Anchor::Start);
@@ -65,7 +66,7 @@ impl Figure {
             }
         }
         let y_label_at = (MARGIN + 0.8 * AXIS_LABEL.size, (top + canvas.height) / 2.0);
-        canvas.text(&self.y.label, y_label_at, Lettering { turn: -90.0, ..AXIS_LABEL });
+        canvas.text(&self.y.label, y_label_at, Lettering { reads_upwards: true, ..AXIS_LABEL });
         canvas.height += AXIS_LABEL.line_height() + 4.0;
         let room = canvas.width - left - PANEL_GAP;
         canvas.text(&font::fit(&self.x.label, AXIS_LABEL.size, room), (left + room / 2.0, canvas.height), AXIS_LABEL);
@@ -96,38 +97,60 @@ impl Frame<'_> {
         }
     }
 
-    /// Returns the height that the labels take. Crowded numbers are thinned out, and crowded names are slanted.
+    /// Returns the height that the labels take.
     fn draw_x_ticks(&self, canvas: &mut Canvas) -> f64 {
         let bottom = self.top + self.height;
-        let widest = self.x.ticks.iter().map(|tick| font::width(&tick.1, CENTRED.size)).fold(0.0, f64::max);
-        let is_slanted = self.x.is_categorical && widest + 6.0 > self.width / self.x.ticks.len() as f64;
-        let (sine, cosine) = SLANT.to_radians().sin_cos();
-        let mut free_from = f64::NEG_INFINITY;
-        for (value, label) in &self.x.ticks {
-            let (x, _) = self.place((*value, self.y.min));
-            canvas.line([(x, bottom), (x, bottom + TICK_LENGTH)], INK, 1.0);
-            let half = font::width(label, CENTRED.size) / 2.0;
-            if is_slanted {
-                let label = font::fit(label, CENTRED.size, LONGEST_SLANTED.min(x / cosine));
-                canvas.text(&label, (x + 3.0, bottom + 15.0), Lettering { turn: -SLANT, ..FLUSH_RIGHT });
-            } else if x - half >= free_from {
-                canvas.text(label, (x, bottom + 19.0), CENTRED);
-                free_from = x + half + 5.0;
-            }
+        let ticks: Vec<(f64, &str)> =
+            self.x.ticks.iter().map(|(value, label)| (self.place((*value, self.y.min)).0, label.as_str())).collect();
+        ticks.iter().for_each(|&(x, _)| canvas.line([(x, bottom), (x, bottom + TICK_LENGTH)], INK, 1.0));
+        if self.x.is_categorical {
+            canvas.names(&ticks, bottom, self.width / ticks.len() as f64 - 6.0)
+        } else {
+            canvas.numbers(&ticks, bottom)
         }
-        if is_slanted { 17.0 + sine * widest.min(LONGEST_SLANTED) } else { 21.0 }
     }
 }
 
 impl Canvas {
+    /// Labels below an axis, thinned out if crowded. Returns their height.
+    fn numbers(&mut self, ticks: &[(f64, &str)], axis: f64) -> f64 {
+        let mut free_from = f64::NEG_INFINITY;
+        for &(x, label) in ticks {
+            let half = font::width(label, CENTRED.size) / 2.0;
+            if x - half >= free_from {
+                self.text(label, (x, axis + 19.0), CENTRED);
+                free_from = x + half + 5.0;
+            }
+        }
+        21.0
+    }
+
+    /// Labels below an axis, broken into lines if wider than `room`, or failing that turned. Returns their height.
+    fn names(&mut self, ticks: &[(f64, &str)], axis: f64, room: f64) -> f64 {
+        let size = CENTRED.size;
+        let broken: Vec<_> = ticks.iter().map(|tick| font::lines(tick.1, size, room, MAX_NAME_LINES)).collect();
+        let mut height: f64 = 21.0;
+        if room >= ROOMY || broken.iter().flatten().all(|line| font::width(line, size) <= room) {
+            for (&(x, _), lines) in ticks.iter().zip(&broken) {
+                for (index, line) in lines.iter().enumerate() {
+                    let drop = 19.0 + index as f64 * CENTRED.line_height();
+                    self.text(&font::fit(line, size, room), (x, axis + drop), CENTRED);
+                    height = height.max(drop + 2.0);
+                }
+            }
+        } else {
+            for &(x, label) in ticks {
+                let label = font::fit(label, size, LONGEST_TURNED);
+                self.text(&label, (x + 0.3 * size, axis + 8.0), Lettering { reads_upwards: true, ..FLUSH_RIGHT });
+                height = height.max(8.0 + font::width(&label, size));
+            }
+        }
+        height
+    }
+
     fn paragraph(&mut self, text: &str, look: Lettering) {
         let room = self.width - 2.0 * MARGIN;
-        let mut lines = wrap(text, |line| font::width(line, look.size) <= room);
-        if lines.len() > MAX_PARAGRAPH_LINES {
-            let rest = lines.split_off(MAX_PARAGRAPH_LINES - 1).join(" ");
-            lines.push(rest);
-        }
-        for line in lines {
+        for line in font::lines(text, look.size, room, MAX_PARAGRAPH_LINES) {
             self.height += look.line_height();
             self.text(&font::fit(&line, look.size, room), (MARGIN, self.height), look);
         }

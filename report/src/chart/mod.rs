@@ -1,13 +1,14 @@
-//! Figures as plain data, and their drawing. Nothing here knows what the numbers mean.
+//! Figures as plain data, and their drawing with plotters. Nothing here knows what the numbers mean.
 
 mod axis;
 mod canvas;
+mod dashes;
 mod font;
+mod formats;
 mod layout;
 mod marks;
-mod png;
+mod paint;
 mod style;
-mod svg;
 
 pub(crate) use self::axis::Axis;
 pub(crate) use self::canvas::Point;

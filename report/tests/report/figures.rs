@@ -50,11 +50,11 @@ fn courses_are_of_the_first_setting_with_the_highest_load_and_start_at_zero() {
 
 #[test]
 fn a_placement_keeps_its_colour_whatever_else_is_drawn() {
-    let green = "<polygon fill=\"#009e73\"";
+    let green = "fill=\"#009E73\"";
     for folder in [Folder::pair("", ""), Folder::new("", &[("", "placement=pool")])] {
         folder.draw();
         let svg = folder.read("plots/throughput.svg");
-        assert!(svg.lines().any(|line| line.starts_with(green)));
+        assert!(svg.lines().any(|line| line.starts_with("<polygon") && line.contains(green)));
     }
 }
 
@@ -64,6 +64,20 @@ fn users_text_stays_text() {
     for name in folder.draw().iter().filter_map(|name| name.strip_suffix(".svg")) {
         assert_says(&folder.lettering(name), &["&lt;script&gt;&amp;", "a\u{fffd} b", "x…x"]);
         assert!(!folder.read(&format!("plots/{name}.svg")).contains("<script"));
+    }
+}
+
+#[test]
+fn crowded_names_are_broken_at_spaces_or_else_turned() {
+    // Ten categories have some 65 units each. At 13 to the em, `variant` takes 46 and `variant-number-0` over 100.
+    for (name, turned, whole) in [("variant number ", 0, "variant number"), ("variant-number-", 10, "variant-number-9")]
+    {
+        let runs: Vec<_> = (0..10).map(|index| (format!("{name}{index}"), "")).collect();
+        let folder = Folder::new("variant", &runs);
+        folder.draw();
+        // The label of the y axis is always turned.
+        assert_eq!(folder.read("plots/throughput.svg").matches("rotate(270").count(), 1 + turned);
+        assert_says(&folder.lettering("throughput"), &[whole]);
     }
 }
 

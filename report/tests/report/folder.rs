@@ -79,7 +79,7 @@ impl Folder {
     /// The text of a drawn figure.
     pub(crate) fn lettering(&self, figure: &str) -> String {
         let svg = self.read(&format!("plots/{figure}.svg"));
-        let texts = svg.lines().filter_map(|line| Some(line.strip_suffix("</text>")?.split_once('>')?.1));
+        let texts = svg.split("<text ").skip(1).filter_map(|element| element.lines().nth(1));
         texts.collect::<Vec<_>>().join(" ")
     }
 }
