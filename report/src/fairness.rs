@@ -14,6 +14,8 @@ pub(crate) enum Judge {
     Makespan,
     BatchThroughput,
     Goodput,
+    /// For clusters of different sizes, among which goodput per GPU would favour the smallest.
+    TotalGoodput,
     SteadyThroughput,
     Turnaround,
 }
@@ -32,6 +34,7 @@ impl Judge {
             Self::Makespan => Metric::MAKESPAN,
             Self::BatchThroughput => Metric::THROUGHPUT,
             Self::Goodput => Metric::GOODPUT,
+            Self::TotalGoodput => Metric::TOTAL_GOODPUT,
             Self::SteadyThroughput => Metric::STEADY_THROUGHPUT,
             Self::Turnaround => Metric::TURNAROUND,
         }
@@ -58,7 +61,14 @@ impl Setting {
             return Judge::Turnaround;
         }
         let has_gpus = self.runs().any(|run| run.get(Metric::GOODPUT).is_some());
-        if has_gpus && self.any_positive(Metric::GPU_SECONDS) { Judge::Goodput } else { Judge::SteadyThroughput }
+        if !has_gpus || !self.any_positive(Metric::GPU_SECONDS) {
+            return Judge::SteadyThroughput;
+        }
+        if self.differs_in_gpus() { Judge::TotalGoodput } else { Judge::Goodput }
+    }
+
+    pub(crate) fn differs_in_gpus(&self) -> bool {
+        self.groups.iter().any(|group| group.mean(Metric::GPUS) != self.groups[0].mean(Metric::GPUS))
     }
 
     pub(crate) fn baseline(&self) -> &Group {

@@ -7,7 +7,7 @@ use rgpusim_files::Result;
 
 use crate::plain_csv::PlainCsv;
 
-/// A numeric column of the summary.
+/// A numeric column of the summary, or a number derived from its columns.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Metric(&'static str);
 
@@ -27,11 +27,14 @@ impl Metric {
     pub(crate) const UTILIZATION: Self = Self("gpu_utilization");
     pub(crate) const STRANDED: Self = Self("gpu_stranded");
     pub(crate) const REMOTE_SHARE: Self = Self("remote_gpu_share");
+    pub(crate) const GPUS: Self = Self("gpus");
     pub(crate) const GPU_SECONDS: Self = Self("gpu_seconds");
     pub(crate) const GPU_REJECTED_SHARE: Self = Self("gpu_rejected_share");
+    /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
+    pub(crate) const TOTAL_GOODPUT: Self = Self("gpu_goodput * gpus");
 
     const FINAL_STATES: [Self; 4] = [Self::COMPLETED, Self::REJECTED, Self::KILLED, Self::UNFINISHED];
-    const ALL: [Self; 17] = [
+    const COLUMNS: [Self; 18] = [
         Self::COMPLETED,
         Self::REJECTED,
         Self::KILLED,
@@ -47,12 +50,13 @@ impl Metric {
         Self::UTILIZATION,
         Self::STRANDED,
         Self::REMOTE_SHARE,
+        Self::GPUS,
         Self::GPU_SECONDS,
         Self::GPU_REJECTED_SHARE,
     ];
 
     fn may_be_empty(self) -> bool {
-        self != Self::WINDOW && !Self::FINAL_STATES.contains(&self)
+        self != Self::WINDOW && self != Self::GPUS && !Self::FINAL_STATES.contains(&self)
     }
 }
 
@@ -73,6 +77,9 @@ pub(crate) struct Run {
 impl Run {
     /// `None` where the metric is not defined.
     pub(crate) fn get(&self, metric: Metric) -> Option<f64> {
+        if metric == Metric::TOTAL_GOODPUT {
+            return Some(self.get(Metric::GOODPUT)? * self.get(Metric::GPUS)?);
+        }
         self.values.iter().find(|(other, _)| *other == metric).map(|&(_, value)| value)
     }
 
@@ -91,14 +98,14 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
     let table = PlainCsv::read(&dir.join("summary.csv"))?;
     let [folder, replication, placement, calibration, link, saturated] =
         table.columns(["run", "replication", "placement", "calibration", "link", "saturated"])?;
-    let metrics = table.columns(Metric::ALL.map(|metric| metric.0))?;
+    let metrics = table.columns(Metric::COLUMNS.map(|metric| metric.0))?;
     let swept = folder + 1..replication;
     let swept_keys =
         table.header.get(swept.clone()).ok_or_else(|| table.header_error("`run` must come before `replication`"))?;
     let (mut runs, mut seen) = (Vec::new(), HashSet::new());
     table.for_each_row(|row| {
         let mut values = Vec::new();
-        for (metric, column) in Metric::ALL.into_iter().zip(metrics) {
+        for (metric, column) in Metric::COLUMNS.into_iter().zip(metrics) {
             let value = if metric.may_be_empty() { row.optional_amount(column)? } else { Some(row.amount(column)?) };
             values.extend(value.map(|value| (metric, value)));
         }
@@ -117,6 +124,9 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
             },
             values,
         };
+        if run.get(Metric::GPUS).is_some_and(|gpus| gpus.fract() != 0.0) {
+            return Err("`gpus` must be a whole number".into());
+        }
         if Path::new(&run.folder).file_name() != Some(run.folder.as_ref()) {
             return Err("`run` must be the name of a folder in `runs`".into());
         }

@@ -57,9 +57,6 @@ fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
         }
         notes = withheld_ratios(&rows);
     }
-    if setting.judge() == Judge::Goodput && setting.loads().is_some_and(|(low, high)| high > 1.02 * low) {
-        notes.push("The offered loads differ. Goodput is per GPU, so it favours a cluster with fewer GPUs.".into());
-    }
     table(&[heading(study, setting), criterion], &study.series_heading, &rows, columns, notes)
 }
 
@@ -112,10 +109,14 @@ fn table(
 fn leading_columns(rows: &[Row<'_>]) -> Vec<Column> {
     let mut columns = vec![column("jobs/h", rows, |row| row.group.mean(row.setting.throughput()).map(number))];
     for judge in distinct(rows.iter().map(|row| row.setting.judge())) {
+        if judge == Judge::TotalGoodput {
+            columns.push(metric_column("GPUs", rows, Metric::GPUS, words::count));
+        }
         columns.push(match judge {
             Judge::Makespan => metric_column("makespan", rows, judge.metric(), duration),
             Judge::Turnaround => metric_column("turnaround", rows, judge.metric(), duration),
             Judge::Goodput => metric_column("goodput", rows, judge.metric(), number),
+            Judge::TotalGoodput => metric_column("GPU work", rows, judge.metric(), number),
             Judge::BatchThroughput | Judge::SteadyThroughput => continue,
         });
     }
@@ -151,6 +152,10 @@ fn criterion(judge: Judge) -> &'static str {
         Judge::Makespan => "Judged by makespan; lower is better.",
         Judge::BatchThroughput => "Judged by jobs/h, as jobs are unfinished; higher is better.",
         Judge::Goodput => "Judged by GPU goodput, as there is a backlog; higher is better.",
+        Judge::TotalGoodput => {
+            "Judged by GPU work (goodput times GPUs: the GPUs' worth of work done), as there is a backlog and the \
+             clusters differ in GPUs; higher is better."
+        }
         Judge::SteadyThroughput => "Judged by steady jobs/h, as there is a backlog; higher is better.",
         Judge::Turnaround => "Judged by mean turnaround; lower is better.",
     }

@@ -109,6 +109,11 @@ impl<'a> Grid<'a> {
             let batches = list(batches.iter().map(|setting| cast.study.assignments(setting).join(", ")));
             figure.warnings.push(format!("Throughput is steady, but over the makespan for the batches: {batches}."));
         }
+        if quantity == Quantity::Goodput && settings.iter().any(|setting| setting.differs_in_gpus()) {
+            figure
+                .warnings
+                .push("The series differ in GPUs. Goodput is per GPU, so it favours the smaller cluster.".into());
+        }
         if values.len() < all.len() {
             let (missing, all) = (all.len() - values.len(), all.len());
             figure.warnings.push(format!("{missing} of {all} values are not defined, and are left out."));

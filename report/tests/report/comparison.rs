@@ -27,6 +27,27 @@ fn a_backlog_in_one_series_makes_goodput_the_judge_of_all() {
 }
 
 #[test]
+fn clusters_of_different_sizes_are_judged_by_the_work_of_all_their_gpus() {
+    // 0.75 * 4 = 3 GPUs' worth against 0.5 * 8 = 4 is a quarter less, though each GPU does half as much again.
+    let words = Folder::pair("saturated=true", "gpus=4 gpu_goodput=0.75").words();
+    assert_says(&words, &["goodput times GPUs", "jobs/h GPUs GPU work", "gres 40.0 8 4.00", "pool 40.0 4 3.00 -25 %"]);
+    assert_says(&Folder::pair("", "gpus=4").words(), &["Judged by mean turnaround"]);
+}
+
+#[test]
+fn goodput_stays_per_gpu_where_only_loads_or_settings_differ() {
+    // 0.6 against 0.5 in both settings.
+    let runs = [
+        ("a,1", "saturated=true"),
+        ("b,1", "gpu_goodput=0.6 offered_load=1.8"),
+        ("a,2", "gpus=16 saturated=true"),
+        ("b,2", "gpus=16 gpu_goodput=0.6"),
+    ];
+    let words = Folder::new("variant,seed", &runs).words();
+    assert!(words.matches("b 40.0 0.600 +20 %").count() == 2 && !words.contains("favours"), "{words}");
+}
+
+#[test]
 fn without_gpu_jobs_a_backlog_is_judged_by_steady_throughput() {
     // 44 against 40.
     for no_gpu_jobs in [NO_GPUS, "gpu_seconds=0 gpu_goodput=0 gpu_rejected_share="] {

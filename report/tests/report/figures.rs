@@ -40,6 +40,15 @@ fn a_batch_with_unequal_rejections_says_both() {
 }
 
 #[test]
+fn goodput_warns_of_series_with_different_gpus() {
+    for (change, warns) in [("gpus=4", true), ("", false)] {
+        let folder = Folder::new("variant,seed", &[("a,1", ""), ("b,1", change)]);
+        folder.draw();
+        assert_eq!(folder.lettering("goodput-vs-seed").contains("favours the smaller cluster"), warns);
+    }
+}
+
+#[test]
 fn courses_are_of_the_first_setting_with_the_highest_load_and_start_at_zero() {
     let folder = Folder::new("seed", &[("1", ""), ("2", "offered_load=1.2"), ("3", "offered_load=1.2")]);
     folder.draw();
