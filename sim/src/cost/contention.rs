@@ -21,7 +21,8 @@ struct Crowd {
     presence: f64,
     /// The presence when the users were last told of a change.
     announced: f64,
-    users: SmallVec<[u32; 4]>,
+    /// Each one's slot and headroom.
+    users: SmallVec<[(u32, f32); 2]>,
 }
 
 #[derive(Debug, Default)]
@@ -74,7 +75,10 @@ impl Contention {
             self.contenders.resize_with(slot as usize + 1, Contender::default);
         }
         let footprint = costs.footprint(profile, allocation);
-        footprint.uses.iter().for_each(|used| self.crowds[used.resource as usize].users.push(slot));
+        footprint
+            .uses
+            .iter()
+            .for_each(|used| self.crowds[used.resource as usize].users.push((slot, used.headroom as f32)));
         self.contenders[slot as usize].footprint = footprint;
         self.solve(slot, 0.0);
     }
@@ -82,7 +86,7 @@ impl Contention {
     pub(crate) fn remove(&mut self, slot: u32) {
         for used in std::mem::take(&mut self.contenders[slot as usize].footprint.uses) {
             let crowd = &mut self.crowds[used.resource as usize];
-            crowd.users.retain(|user| *user != slot);
+            crowd.users.retain(|(user, _)| *user != slot);
             crowd.presence = if crowd.users.is_empty() { 0.0 } else { crowd.presence - used.presence };
             self.announce(used.resource, slot);
         }
@@ -139,8 +143,9 @@ impl Contention {
 
     fn announce(&mut self, resource: u32, by: u32) {
         let crowd = &mut self.crowds[resource as usize];
-        crowd.announced = crowd.presence;
-        for &user in crowd.users.iter().filter(|&&user| user != by) {
+        // A wide link, such as an uplink, has many users and holds back few of them.
+        let peak = std::mem::replace(&mut crowd.announced, crowd.presence).max(crowd.presence) + self.tolerance;
+        for &(user, _) in crowd.users.iter().filter(|&&(user, headroom)| user != by && peak > headroom.into()) {
             enqueue(&mut self.contenders, &mut self.queue, user);
         }
     }

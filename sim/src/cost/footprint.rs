@@ -24,12 +24,15 @@ pub(super) struct Resource {
 pub(super) struct Use {
     pub(super) resource: u32,
     pub(super) presence: f64,
+    /// The others' presence up to which each of its steps there still runs at its top rate.
+    pub(super) headroom: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct Hop {
     resource: Resource,
     phase: Phase,
+    top_rate: f64,
     /// Where the resource stands in the footprint's uses.
     use_index: u32,
     /// The job's steps that cross the resource at once, this one included.
@@ -77,7 +80,13 @@ impl Footprint {
     ) {
         let Some(lane) = self.lanes.last_mut().filter(|_| work > 0.0) else { return };
         let before = self.hops.len();
-        self.hops.extend(path.into_iter().map(|resource| Hop { resource, phase, use_index: 0, own_steps: 1 }));
+        self.hops.extend(path.into_iter().map(|resource| Hop {
+            resource,
+            phase,
+            top_rate,
+            use_index: 0,
+            own_steps: 1,
+        }));
         self.steps.push(Step { work, shortest: work / top_rate, hops: (self.hops.len() - before) as u32 });
         lane.steps += 1;
     }
@@ -88,13 +97,15 @@ impl Footprint {
             (0..).zip(&self.hops).map(|(index, hop)| (hop.resource.index, hop.phase, index)).collect();
         order.sort_unstable();
         for on_resource in order.chunk_by(|a, b| a.0 == b.0) {
+            let mut headroom = f64::INFINITY;
             for in_phase in on_resource.chunk_by(|a, b| a.1 == b.1) {
                 for &(_, _, index) in in_phase {
                     let hop = &mut self.hops[index as usize];
                     (hop.use_index, hop.own_steps) = (self.uses.len() as u32, in_phase.len() as u32);
+                    headroom = headroom.min(hop.resource.capacity / hop.top_rate - f64::from(hop.own_steps));
                 }
             }
-            self.uses.push(Use { resource: on_resource[0].0, presence: 0.0 });
+            self.uses.push(Use { resource: on_resource[0].0, presence: 0.0, headroom });
         }
     }
 

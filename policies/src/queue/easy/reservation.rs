@@ -105,9 +105,6 @@ impl Reservation {
         placement: &dyn Placement,
         view: &View<'_>,
     ) -> bool {
-        if !touched_nodes(allocation).any(|node| self.nodes.contains(node)) {
-            return true;
-        }
         // An impossible allocation goes on to the engine, which says what is wrong with it.
         if self.future.free.hold(view.cluster(), request, allocation).is_err() {
             return true;
@@ -142,7 +139,8 @@ impl Gap<'_> {
     pub(super) fn allocation(&mut self, walltime: Time) -> Option<&Allocation> {
         let Self { reservation, request, offer, placement, view, .. } = self;
         let slack = reservation.time - view.now();
-        let is_allowed = walltime.scaled(*self.stretch.get_or_insert_with(|| view.stretch(request, offer))) <= slack
+        let is_allowed = !touched_nodes(offer).any(|node| reservation.nodes.contains(node))
+            || walltime.scaled(*self.stretch.get_or_insert_with(|| view.stretch(request, offer))) <= slack
             || *self.is_harmless.get_or_insert_with(|| reservation.survives(request, offer, *placement, view));
         // The placement may have picked a reserved node where another would do as well.
         let detour = || {
