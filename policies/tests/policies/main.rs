@@ -1,0 +1,10 @@
+//! The engine with the built-in policies, against closed forms, slow references and invariants.
+
+mod contention;
+mod easy_reference;
+mod faulty;
+mod invariants;
+mod placement;
+mod queueing;
+mod random;
+mod world;

@@ -1,0 +1,129 @@
+//! Scenarios that read as a few lines.
+
+use rgpusim_policies::{PolicyChoice, Registry, Sharing};
+use rgpusim_sim::*;
+
+pub(crate) const PLACEMENTS: [&str; 5] = ["gres", "gres-shared", "rgpu-exclusive", "rgpu-shared", "rgpu-adaptive"];
+
+pub(crate) fn seconds(seconds: f64) -> Time {
+    Time::from_seconds(seconds)
+}
+
+pub(crate) fn gib(gib: u64) -> Bytes {
+    Bytes::new(gib << 30)
+}
+
+pub(crate) fn cpus(cpus: u64) -> Cpus {
+    Cpus::from_milli(cpus * 1000)
+}
+
+/// Copies run at `bandwidth`, locally and remotely, and nothing else costs anything.
+pub(crate) fn calibration(bandwidth: &str) -> Calibration {
+    let copy = CopyCost { latency: Time::ZERO, bandwidth: bandwidth.parse().unwrap() };
+    let path = PathCosts { sync_call: Time::ZERO, async_call: Time::ZERO, h2d: copy.clone(), d2h: copy };
+    Calibration::new(path.clone(), path)
+}
+
+/// An app from the lines of an `[apps.NAME]` table, with `;` between them.
+pub(crate) fn app(keys: &str) -> App {
+    App::repeating("app", toml::from_str(&keys.replace(';', "\n")).unwrap())
+}
+
+/// PCIe carries 10 GB/s and a port 5 GB/s, with no latency.
+#[derive(Debug, Clone)]
+pub(crate) struct World {
+    pub(crate) spec: ClusterSpec,
+    pub(crate) network: Network,
+    pub(crate) calibration: Calibration,
+    pub(crate) apps: Vec<App>,
+    pub(crate) jobs: Vec<JobSpec>,
+    pub(crate) settings: Settings,
+    pub(crate) select: &'static str,
+    pub(crate) sharing: Sharing,
+}
+
+impl World {
+    /// Nodes of so many CPUs and 16 GiB GPUs.
+    pub(crate) fn of(nodes: &[(u64, u32)]) -> Self {
+        let world = Self {
+            spec: ClusterSpec::default(),
+            network: Network {
+                bandwidth: "5 GB/s".parse().unwrap(),
+                latency: Time::ZERO,
+                gpu_link: None,
+                topology: Topology::Switch,
+            },
+            calibration: calibration("10 GB/s"),
+            apps: vec![app("kernel = '100 ms'")],
+            jobs: Vec::new(),
+            settings: Settings::default(),
+            select: "first-fit",
+            sharing: Sharing::Spread,
+        };
+        nodes.iter().fold(world, |world, &(cpus, gpus)| world.node(cpus, gpus, "plain", 1.0))
+    }
+
+    pub(crate) fn node(mut self, count: u64, gpus: u32, model: &str, speed: f64) -> Self {
+        let gpus = (gpus > 0).then(|| (gpus, self.spec.model(model, gib(16), speed).unwrap()));
+        self.spec.add_node("n", cpus(count), gib(64), gpus).unwrap();
+        self
+    }
+
+    pub(crate) fn fat_tree(mut self, nodes_per_switch: u32) -> Self {
+        self.network.topology = Topology::FatTree { nodes_per_switch, oversubscription: 1.0 };
+        self
+    }
+
+    /// The app of the jobs that follow.
+    pub(crate) fn app(mut self, keys: &str) -> Self {
+        self.apps.push(app(keys));
+        self
+    }
+
+    /// A job of so many nodes, CPUs on each, and GPUs in all.
+    pub(crate) fn job(mut self, submit: f64, runtime: f64, (nodes, count, gpus): (u32, u64, u32)) -> Self {
+        let shape = Shape { nodes, cpus: cpus(count), memory: Bytes::new(0), gpus };
+        let mut job = JobSpec::new(&self.jobs.len().to_string(), seconds(submit), seconds(runtime), shape);
+        job.app = Some(self.apps.len() - 1);
+        self.jobs.push(job);
+        self
+    }
+
+    /// Changes the last job.
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut JobSpec)) -> Self {
+        change(self.jobs.last_mut().unwrap());
+        self
+    }
+
+    pub(crate) fn cluster(&self) -> Cluster {
+        self.spec.clone().connect(self.network.clone())
+    }
+
+    pub(crate) fn try_run(&self, registry: &Registry, queue: &str, placement: &str) -> Result<Outcome, SimError> {
+        let Self { calibration, apps, jobs, settings, select, sharing, .. } = self;
+        let policy = PolicyChoice { queue, placement, select, sharing: *sharing }.build(registry).unwrap();
+        simulate(&Scenario { cluster: &self.cluster(), calibration, apps, jobs, settings }, policy)
+    }
+
+    pub(crate) fn run(&self, queue: &str, placement: &str) -> Outcome {
+        self.try_run(&Registry::builtin(), queue, placement).unwrap()
+    }
+}
+
+pub(crate) fn runs(outcome: &Outcome) -> Vec<&Execution> {
+    outcome.fates.iter().map(|fate| fate.execution().unwrap()).collect()
+}
+
+pub(crate) fn starts(outcome: &Outcome) -> Vec<f64> {
+    runs(outcome).iter().map(|run| run.start.seconds()).collect()
+}
+
+/// To the millisecond.
+pub(crate) fn ends(outcome: &Outcome) -> Vec<f64> {
+    runs(outcome).iter().map(|run| (run.end.seconds() * 1e3).round() / 1e3).collect()
+}
+
+/// The client and host of each GPU of one job.
+pub(crate) fn paths(outcome: &Outcome, job: usize) -> Vec<(usize, usize)> {
+    runs(outcome)[job].allocation.grants().iter().map(|grant| (grant.client.index(), grant.host.index())).collect()
+}
