@@ -1,0 +1,10 @@
+//! The `rgpusim` binary, end to end.
+
+mod bad_input;
+mod cases;
+mod commands;
+mod messy_input;
+mod project;
+mod summary;
+mod sweeps;
+mod traces;

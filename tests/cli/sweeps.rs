@@ -1,0 +1,129 @@
+//! Sweeps, variants, overrides and the rules of a fair comparison.
+
+use crate::project::{Project, assert_says, column};
+
+const PLACEMENTS: &str = "\n[sweep]\n\"policy.placement\" = [\"gres\", \"rgpu-exclusive\"]\n";
+
+#[test]
+fn every_combination_runs_and_an_override_replaces_a_swept_list() {
+    let project = Project::new();
+    project.append(PLACEMENTS).append("cluster.nodes.n.count = [2, 3]\n").run(&[]);
+    let summary = project.summary();
+    assert_eq!(column(&summary, "policy.placement"), ["gres", "gres", "rgpu-exclusive", "rgpu-exclusive"]);
+    assert_eq!(column(&summary, "cluster.nodes.n.count"), ["2", "3", "2", "3"]);
+    assert_eq!(column(&summary, "makespan_s"), ["1500.25", "1000", "1000", "1000"]);
+    project.run(&["policy.placement=gres-shared", "cluster.nodes.n.count=[4, 5]"]);
+    assert_eq!(
+        (column(&project.summary(), "placement"), column(&project.summary(), "gpus")),
+        (vec!["gres-shared"; 2], vec!["4", "5"])
+    );
+}
+
+#[test]
+fn variants_change_keys_together() {
+    let project = Project::new();
+    project.append(
+        "[[variants]]\nname = 'spread'\n\n[[variants]]\nname = 'server'\npolicy.placement = 'rgpu-exclusive'\n\
+         'cluster.nodes' = [{ name = 'c', count = 2, cpus = 4 }, { name = 's', cpus = 0, gpus = 2 }]\n",
+    );
+    project.run(&[]);
+    assert_eq!(
+        (column(&project.summary(), "variant"), column(&project.summary(), "remote_gpu_share")),
+        (vec!["spread", "server"], vec!["0", "1"])
+    );
+    project.run(&["policy.placement=gres"]);
+    assert_eq!(column(&project.summary(), "jobs_rejected"), ["0", "2"]);
+}
+
+#[test]
+fn the_load_is_fixed_on_the_unswept_cluster_unless_asked_otherwise() {
+    let project = Project::new();
+    project.append("[sweep]\n'cluster.nodes.n.count' = [1, 4]\n").run(&["workload.load=0.5"]);
+    assert_eq!(column(&project.summary(), "offered_load"), ["1", "0.25"]);
+    // 1500.25 GPU seconds at half of two GPUs.
+    assert_eq!([0, 1].map(|run| project.jobs(run)[2]["submission_time"].clone()), ["1500.25", "1500.25"]);
+    project.run(&["workload.load=0.5", "workload.load_basis=each"]);
+    assert_eq!(column(&project.summary(), "offered_load"), ["0.5", "0.5"]);
+}
+
+#[test]
+fn unequal_rejections_withhold_the_ratio_until_the_work_is_the_same() {
+    let project = Project::new();
+    project.append(PLACEMENTS).edit("jobs.csv", "1.5,1,", "1.5,2,");
+    assert_says(&project.run(&[]), &["workload.reshape", "workload.common_jobs"]);
+    assert_says(
+        &project.run(&["workload.common_jobs=true"]),
+        &["common_jobs keeps 2 of 3 jobs and 50 % of the GPU seconds"],
+    );
+    assert_eq!(column(&project.summary(), "jobs_completed"), ["2", "2"]);
+    assert!(!project.run(&["workload.reshape=true"]).contains("common_jobs"));
+    assert_eq!(column(&project.summary(), "jobs_completed"), ["3", "3"]);
+}
+
+#[test]
+fn reshape_keeps_the_totals_where_they_do_not_divide() {
+    let project = Project::new();
+    project.write("jobs.csv", "id,submit,runtime,nodes,cpus,gpus,app\na,0,10,1,7,3,solver\nb,0,10,1,99,0,\n");
+    project.run(&["workload.reshape=true", "cluster.nodes.n.gpus=2"]);
+    assert_eq!(
+        (column(&project.jobs(0), "gpus"), column(&project.jobs(0), "final_state")[1]),
+        (vec!["n0:0 n0:1 n1:0", ""], "REJECTED")
+    );
+}
+
+#[test]
+fn policies_get_the_same_jobs_and_replications_do_not() {
+    let project = Project::new();
+    project.command(0, &["init", "--force"]);
+    project.run(&[
+        "workload.generate.jobs=50",
+        "replications=2",
+        "workload.load=0.9",
+        "policy.placement=['gres', 'rgpu-shared']",
+    ]);
+    let workload = |run| {
+        project
+            .jobs(run)
+            .iter()
+            .map(|job| ["submission_time", "runtime", "app"].map(|name| job[name].clone()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(workload(0), workload(2));
+    assert_ne!(workload(0), workload(1));
+}
+
+#[test]
+fn the_same_seed_gives_the_same_bytes_on_one_and_four_threads() {
+    let project = Project::new();
+    let run = |out: &str, more: &[&str]| {
+        let small = ["--set=workload.generate.jobs=400", "--set=workload.load=1.1", "--set=cluster.sample_nodes=9"];
+        project.command(0, &[&["run", "stranded-gpus", "--out", out], &small[..], more].concat());
+        project.files(out)
+    };
+    let one = run("one", &["--threads=1"]);
+    assert!(one == run("four", &["--threads=4"]));
+    let summary = std::path::Path::new("summary.csv");
+    assert_ne!(one[summary], run("other", &["--set=seed=2", "--no-report"])[summary]);
+}
+
+#[test]
+fn the_resolved_experiment_gives_the_same_result_from_its_own_folder() {
+    let project = Project::new();
+    project
+        .append("[[variants]]\nname = 'a'\n[[variants]]\nname = 'b'\nworkload.apps = { solver = 1 }\n")
+        .append(PLACEMENTS);
+    project
+        .write("other/trace.csv", project.read("jobs.csv").replace("solver", ""))
+        .run(&["workload.trace=other/trace.csv"]);
+    project.command(0, &["run", "out/resolved.toml", "--out=again", "--no-report"]);
+    assert_eq!(project.read("out/summary.csv"), project.read("again/summary.csv"));
+    // `sha256sum` of tests/cases/bulk.toml.
+    assert_says(
+        &project.read("out/resolved.toml"),
+        &[
+            "f3c28042ff46ab4e1940369a759700b7502c9d0b10a0514850da64ee0eb92450",
+            "select = \"first-fit\"",
+            env!("CARGO_PKG_VERSION"),
+        ],
+    );
+}
