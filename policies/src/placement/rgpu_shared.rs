@@ -1,6 +1,6 @@
 //! `rgpu-shared`: as `gres-shared`, but remote GPUs where no local ones fit, or where the expected stretch is less.
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
+use rgpusim_sim::{Allocation, GpuId, ModelId, ModelSet, NodeId, NodeSet, Placement, Request, View};
 
 use super::gres_shared::{best_gpus_in, nodes_with_best_gpus, rank, shared_local};
 use super::rgpu_exclusive::idle_anywhere;
@@ -17,6 +17,11 @@ impl RgpuShared {
 
 impl Placement for RgpuShared {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
+        let has_room = |model| !view.nodes_with_gpu_room(request, model, 1).is_empty();
+        let models: ModelSet = request.models().iter().filter(|&model| has_room(model)).collect();
+        if request.gpus() > 0 && models == ModelSet::default() {
+            return None;
+        }
         let search = Search::new(request, view, &self.0, Allocation::shared)?;
         let local = shared_local(&search);
         if local.as_ref().is_some_and(|local| is_unbeatable(&search, local)) {
@@ -24,7 +29,7 @@ impl Placement for RgpuShared {
         }
         let has_local = local.is_some();
         let mut offers = Vec::from_iter(local);
-        for model in request.models().iter() {
+        for model in models.iter() {
             let takes_idle = self.0.sharing == Sharing::Spread || !request.can_share();
             let idle = takes_idle.then(|| idle_anywhere(&search, model)).flatten();
             // With one GPU, "most local" is the local offer or nothing.

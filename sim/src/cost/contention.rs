@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::footprint::{Footprint, Use};
+use super::footprint::Footprint;
 use super::{CostModel, Profile};
 use crate::Allocation;
 
@@ -41,7 +41,10 @@ pub(crate) struct Contention {
     queue: VecDeque<u32>,
     /// The jobs solved since the last call of `settle`.
     visited: Vec<u32>,
+    /// Working space of `solve`.
+    others: Vec<f64>,
     times: Vec<f64>,
+    moved: Vec<u32>,
     tolerance: f64,
 }
 
@@ -53,7 +56,9 @@ impl Contention {
             contenders: Vec::new(),
             queue: VecDeque::new(),
             visited: Vec::new(),
+            others: Vec::new(),
             times: Vec::new(),
+            moved: Vec::new(),
             tolerance,
         }
     }
@@ -61,7 +66,8 @@ impl Contention {
     /// The stretch of a further job, before the others react to it.
     pub(crate) fn predict(&self, costs: &CostModel<'_>, profile: &Profile, allocation: &Allocation) -> f64 {
         let footprint = costs.footprint(profile, allocation);
-        profile.stretch(footprint.cycle(|used| self.crowds[used.resource as usize].presence, |_, _| {}))
+        profile
+            .stretch(footprint.cycle(|index| self.crowds[footprint.uses[index].resource as usize].presence, |_, _| {}))
     }
 
     /// The stretch of a job that has been added.
@@ -111,33 +117,36 @@ impl Contention {
     }
 
     fn solve(&mut self, slot: u32, tolerance: f64) {
-        let Self { crowds, contenders, times, .. } = self;
+        let Self { crowds, contenders, others, times, moved, .. } = self;
         let job = &mut contenders[slot as usize];
         if job.visits == 0 {
             self.visited.push(slot);
         }
         job.visits += 1;
-        let others = |used: &Use| {
+        others.clear();
+        others.extend(job.footprint.uses.iter().map(|used| {
             let crowd = &crowds[used.resource as usize];
             if crowd.users.len() == 1 { 0.0 } else { (crowd.presence - used.presence).max(0.0) }
-        };
+        }));
         times.clear();
-        times.resize(job.footprint.uses.len(), 0.0);
-        job.cycle = job.footprint.cycle(others, |index, time| times[index] += time);
-        let (cycle, damping) = (job.cycle, if job.visits > UNDAMPED_VISITS { 0.5 } else { 1.0 });
-        for index in 0..self.times.len() {
-            let used = &mut self.contenders[slot as usize].footprint.uses[index];
-            let (resource, gap) =
-                (used.resource, if cycle > 0.0 { self.times[index] / cycle } else { 0.0 } - used.presence);
-            let crowd = &mut self.crowds[resource as usize];
+        times.resize(others.len(), 0.0);
+        job.cycle = job.footprint.cycle(|index| others[index], |index, time| times[index] += time);
+        let (rate, damping) = (job.cycle.recip(), if job.visits > UNDAMPED_VISITS { 0.5 } else { 1.0 });
+        let mut is_halfway = false;
+        for (used, time) in job.footprint.uses.iter_mut().zip(&*times) {
+            let (crowd, gap) = (&mut crowds[used.resource as usize], time * rate - used.presence);
             used.presence += damping * gap;
             crowd.presence += damping * gap;
+            is_halfway |= ((1.0 - damping) * gap).abs() > tolerance;
             if (crowd.presence - crowd.announced).abs() > tolerance {
-                self.announce(resource, slot);
+                moved.push(used.resource);
             }
-            if ((1.0 - damping) * gap).abs() > tolerance {
-                enqueue(&mut self.contenders, &mut self.queue, slot);
-            }
+        }
+        while let Some(resource) = self.moved.pop() {
+            self.announce(resource, slot);
+        }
+        if is_halfway {
+            enqueue(&mut self.contenders, &mut self.queue, slot);
         }
     }
 

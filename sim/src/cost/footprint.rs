@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 /// The steps of a cycle. A job's GPUs are in the same phase at the same time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum Phase {
     Upload,
     Kernel,
@@ -30,9 +30,10 @@ pub(super) struct Use {
 
 #[derive(Debug, Clone, Copy)]
 struct Hop {
-    resource: Resource,
+    /// The step's time if it had the resource to itself, and no other limit.
+    alone: f64,
+    resource: u32,
     phase: Phase,
-    top_rate: f64,
     /// Where the resource stands in the footprint's uses.
     use_index: u32,
     /// The job's steps that cross the resource at once, this one included.
@@ -41,8 +42,6 @@ struct Hop {
 
 #[derive(Debug, Clone, Copy)]
 struct Step {
-    /// Bytes, or seconds of kernel.
-    work: f64,
     /// Its time at the top rate of a single transfer.
     shortest: f64,
     hops: u32,
@@ -70,7 +69,7 @@ impl Footprint {
         self.lanes.push(Lane { fixed, steps: 0 });
     }
 
-    /// Adds a step to the last lane.
+    /// Adds a step of so many bytes, or seconds of kernel, to the last lane.
     pub(super) fn add_step(
         &mut self,
         phase: Phase,
@@ -79,38 +78,41 @@ impl Footprint {
         path: impl IntoIterator<Item = Resource>,
     ) {
         let Some(lane) = self.lanes.last_mut().filter(|_| work > 0.0) else { return };
-        let before = self.hops.len();
-        self.hops.extend(path.into_iter().map(|resource| Hop {
-            resource,
-            phase,
-            top_rate,
-            use_index: 0,
-            own_steps: 1,
-        }));
-        self.steps.push(Step { work, shortest: work / top_rate, hops: (self.hops.len() - before) as u32 });
+        let (before, shortest) = (self.hops.len(), work / top_rate);
+        for Resource { index, capacity } in path {
+            self.hops.push(Hop { alone: work / capacity, resource: index, use_index: 0, own_steps: 1, phase });
+        }
+        self.steps.push(Step { shortest, hops: (self.hops.len() - before) as u32 });
         lane.steps += 1;
     }
 
     /// Merges the hops that cross one resource, once all steps are in.
     pub(super) fn finish(&mut self) {
-        let mut order: SmallVec<[(u32, Phase, u32); 32]> =
-            (0..).zip(&self.hops).map(|(index, hop)| (hop.resource.index, hop.phase, index)).collect();
+        let (hops, steps) = (&mut self.hops[..], &self.steps[..]);
+        // Resource, phase and hop in one number, which sorts much faster than a tuple.
+        let key = |(index, hop): (u64, &Hop)| (u64::from(hop.resource) << 2 | hop.phase as u64) << 32 | index;
+        let mut order: SmallVec<[u64; 32]> = (0..).zip(&*hops).map(key).collect();
         order.sort_unstable();
-        for on_resource in order.chunk_by(|a, b| a.0 == b.0) {
-            let mut headroom = f64::INFINITY;
-            for in_phase in on_resource.chunk_by(|a, b| a.1 == b.1) {
-                for &(_, _, index) in in_phase {
-                    let hop = &mut self.hops[index as usize];
+        for on_resource in order.chunk_by(|a, b| a >> 34 == b >> 34) {
+            for in_phase in on_resource.chunk_by(|a, b| a >> 32 == b >> 32) {
+                for &key in in_phase {
+                    let hop = &mut hops[key as u32 as usize];
                     (hop.use_index, hop.own_steps) = (self.uses.len() as u32, in_phase.len() as u32);
-                    headroom = headroom.min(hop.resource.capacity / hop.top_rate - f64::from(hop.own_steps));
                 }
             }
-            self.uses.push(Use { resource: on_resource[0].0, presence: 0.0, headroom });
+            self.uses.push(Use { resource: (on_resource[0] >> 34) as u32, presence: 0.0, headroom: f64::INFINITY });
+        }
+        let mut hops = hops.iter();
+        for step in steps {
+            for hop in hops.by_ref().take(step.hops as usize) {
+                let headroom = &mut self.uses[hop.use_index as usize].headroom;
+                *headroom = headroom.min(step.shortest / hop.alone - f64::from(hop.own_steps));
+            }
         }
     }
 
     /// The cycle's time, given the presence of other jobs at each use. `spend` hears of each step's time at each use.
-    pub(super) fn cycle(&self, others: impl Fn(&Use) -> f64, mut spend: impl FnMut(usize, f64)) -> f64 {
+    pub(super) fn cycle(&self, others: impl Fn(usize) -> f64, mut spend: impl FnMut(usize, f64)) -> f64 {
         let (mut steps, mut hops) = (self.steps.iter(), &self.hops[..]);
         let mut slowest = 0.0f64;
         for lane in &self.lanes {
@@ -118,10 +120,7 @@ impl Footprint {
             for step in steps.by_ref().take(lane.steps as usize) {
                 let path;
                 (path, hops) = hops.split_at(step.hops as usize);
-                let at_share = |hop: &Hop| {
-                    step.work * (f64::from(hop.own_steps) + others(&self.uses[hop.use_index as usize]))
-                        / hop.resource.capacity
-                };
+                let at_share = |hop: &Hop| hop.alone * (f64::from(hop.own_steps) + others(hop.use_index as usize));
                 let step_time = path.iter().map(at_share).fold(step.shortest, f64::max);
                 path.iter().for_each(|hop| spend(hop.use_index as usize, step_time));
                 time += step_time;

@@ -1,5 +1,6 @@
 //! The waiting jobs in lines, one for each request, in which the first job that is short enough is found quickly.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rgpusim_sim::{Job, JobId, RequestId, Time};
@@ -11,6 +12,8 @@ const VACANT: Time = Time::MAX;
 pub(super) struct Backlog {
     order: BTreeSet<JobId>,
     lines: BTreeMap<RequestId, Line>,
+    /// How many jobs have ended.
+    ends: u64,
 }
 
 impl Backlog {
@@ -31,14 +34,20 @@ impl Backlog {
         self.order.first().copied()
     }
 
-    pub(super) fn requests(&self) -> Vec<RequestId> {
-        self.lines.keys().copied().collect()
+    /// Something is free again, so every request may fit.
+    pub(super) fn reopen(&mut self) {
+        self.ends += 1;
     }
 
-    /// The line of a request, and its first job that arrived after `passed`, if it has one.
-    pub(super) fn behind(&self, request: RequestId, passed: JobId) -> Option<(&Line, JobId)> {
-        let line = self.lines.get(&request)?;
-        Some((line, line.first_after(passed, |_| true)?.0))
+    /// Passes over a line until the next [`Backlog::reopen`].
+    pub(super) fn close(&self, line: &Line) {
+        line.closed_at.set(Some(self.ends));
+    }
+
+    /// The lines that are not closed, each with its first job that arrived after `passed`.
+    pub(super) fn open_behind(&self, passed: JobId) -> impl Iterator<Item = (&Line, JobId)> {
+        let open = self.lines.values().filter(|line| line.closed_at.get() != Some(self.ends));
+        open.filter_map(move |line| Some((line, line.first_after(passed, |_| true)?.0)))
     }
 }
 
@@ -48,6 +57,7 @@ pub(super) struct Line {
     jobs: Vec<JobId>,
     /// The root is at 1, and the leaves are the second half.
     shortest: Vec<Time>,
+    closed_at: Cell<Option<u64>>,
 }
 
 impl Line {

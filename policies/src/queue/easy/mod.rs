@@ -23,6 +23,7 @@ impl Queue for Easy {
     }
 
     fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
+        self.backlog.reopen();
         if let Some(reservation) = &mut self.reservation {
             reservation.future.ended(job, view.cluster());
         }
@@ -54,23 +55,22 @@ impl Easy {
     /// Jobs with equal requests get equal offers, so each request is placed once, however many jobs wait with it.
     fn backfill(&mut self, round: &mut Round<'_>, first: JobId) -> Result<(), Fault> {
         let placement = round.placement();
-        let mut requests = self.backlog.requests();
         let (mut passed, mut is_reserved) = (first, false);
         loop {
             let view = round.view();
             let mut best: Option<(JobId, Allocation)> = None;
-            let mut fault = None;
-            // Nothing is freed during a pass, so a request that does not fit is dropped from it.
-            requests.retain(|&request| {
-                let Some((line, next)) = self.backlog.behind(request, passed) else { return false };
+            for (line, next) in self.backlog.open_behind(passed) {
                 if best.as_ref().is_some_and(|&(best, _)| best < next) {
-                    return true;
+                    continue;
                 }
                 let request = view.job(next).request();
-                let Some(offer) = placement.place(request, &view) else { return false };
+                let Some(offer) = placement.place(request, &view) else {
+                    self.backlog.close(line);
+                    continue;
+                };
                 let reservation = self.reservation.get_or_insert_with(|| Reservation::new(&view));
                 if !std::mem::replace(&mut is_reserved, true) {
-                    fault = reservation.reserve(view.job(first), placement, &view).err();
+                    reservation.reserve(view.job(first), placement, &view)?;
                 }
                 let mut gap = reservation.gap(request, offer, placement, view);
                 if let Some((id, walltime)) = line.first_after(passed, |walltime| gap.allocation(walltime).is_some())
@@ -78,9 +78,7 @@ impl Easy {
                 {
                     best = gap.allocation(walltime).map(|allocation| (id, allocation.clone()));
                 }
-                true
-            });
-            fault.map_or(Ok(()), Err)?;
+            }
             let Some((id, allocation)) = best else { return Ok(()) };
             self.start(round, id, allocation)?;
             if let Some(reservation) = &mut self.reservation {
