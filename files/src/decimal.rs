@@ -30,3 +30,10 @@ pub(crate) fn file_mark(marks: impl Iterator<Item = Mark>, separator: u8) -> Opt
         None => (separator != b';').then_some('.'),
     }
 }
+
+/// Whether a cell with no [`mark`] is a number in groups, such as `12,345.6` or `12 345`.
+pub(crate) fn is_grouped(cell: &str) -> bool {
+    let mut groups = cell.split(|c: char| matches!(c, '.' | ',' | '\'') || c.is_whitespace());
+    groups.clone().nth(1).is_some_and(|second| second.len() == 3)
+        && groups.all(|group| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit()))
+}

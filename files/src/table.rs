@@ -9,6 +9,7 @@ use csv::StringRecord;
 use crate::{InputError, Result, Text, decimal};
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const HEADER_SEARCH_LINES: usize = 100;
 
 /// The columns of one file format.
@@ -162,6 +163,10 @@ impl<'a> Table<'a> {
             if row.cells.len() < width || filled > self.header.len() {
                 return Err(row.error(format!("the row has {} cells, and the header has {width}", row.cells.len())));
             }
+            let is_last = || !self.body[reader.position().byte() as usize..].contains(char::is_alphanumeric);
+            if TOTALS.iter().any(|total| row.cells[0].eq_ignore_ascii_case(total)) && is_last() {
+                return Err(row.error("the last row looks like a spreadsheet's totals; remove it, or rename it"));
+            }
             visit(&row)?;
         }
         Ok(())
@@ -230,6 +235,9 @@ impl Row<'_> {
                 )));
             }
             Some(mark) if mark.symbol == ',' => cell.replace(',', ".").into(),
+            None if decimal::is_grouped(cell) => {
+                return Err(self.error(format!("`{}`: write `{cell}` without separators of thousands", column.name)));
+            }
             _ => cell.into(),
         };
         parse(&number).map(Some).map_err(|cause| self.error(format!("`{}`: {cause}", column.name)))

@@ -57,6 +57,8 @@ fn a_fault_in_the_trace_is_shown_at_its_line() {
         ("500.25", "", 4, "`runtime` is empty"),
         ("500.25", "500,25", 4, "the row has 8 cells"),
         ("500.25", "\"1,500\"", 4, "ambiguous"),
+        ("500.25", "1 500.25", 4, "without separators of thousands"),
+        ("c,", "Total,", 4, "a spreadsheet's totals"),
         ("c,", "\n\na,", 6, "first used on line 2"),
         ("1,solver\nc", "1,solvr\nc", 3, "did you mean `solver`?"),
         (",2,1,solver", ",2", 3, "the row has 5 cells"),
