@@ -67,10 +67,10 @@ pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<[(&'static str, Fig
     }))
 }
 
-/// The first of ties. Loads that differ only by rounding are ties.
+/// The last of ties, since sweeps tend to end with the best hardware. Loads that differ only by rounding are ties.
 fn busiest(study: &Study) -> &Setting {
     let load = |setting: &Setting| setting.loads().map_or(0.0, |(_, highest)| highest);
-    let higher = |best, other| if load(other) > load(best) * (1.0 + 1e-6) { other } else { best };
+    let higher = |best, other| if load(other) >= load(best) * (1.0 - 1e-6) { other } else { best };
     study.settings.iter().fold(&study.settings[0], higher)
 }
 

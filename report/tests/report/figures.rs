@@ -49,11 +49,11 @@ fn goodput_warns_of_series_with_different_gpus() {
 }
 
 #[test]
-fn courses_are_of_the_first_setting_with_the_highest_load_and_start_at_zero() {
+fn courses_are_of_the_last_setting_with_the_highest_load_and_start_at_zero() {
     let folder = Folder::new("seed", &[("1", ""), ("2", "offered_load=1.2"), ("3", "offered_load=1.2")]);
     folder.draw();
     // The bins span 14 400 s of Unix time.
-    let phrases = ["seed = 2, offered load 1.20, replication 0", "3.5 4.0", "Time since the start (h)"];
+    let phrases = ["seed = 3, offered load 1.20, replication 0", "3.5 4.0", "Time since the start (h)"];
     assert_says(&folder.lettering("jobs-completed"), &phrases);
 }
 
