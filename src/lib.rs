@@ -18,3 +18,7 @@ pub mod policy {
         NodeId, NodeSelection, NodeSet, Placement, Queue, Request, RequestId, Round, Running, Time, View,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/policies.md")]
+struct PolicyManual;
