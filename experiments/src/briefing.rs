@@ -1,5 +1,7 @@
 //! What an experiment will run, said before it does.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use rgpusim_files::{InputError, Result};
 
@@ -56,30 +58,52 @@ impl Experiment {
     }
 }
 
-/// Says each note once. One that holds at only some points names the swept values that those have in common.
+/// For each axis, the values that some points have, in the order of the sweep.
+#[derive(Default)]
+struct Extent<'a>(Vec<(&'a str, Vec<&'a str>)>);
+
+impl<'a> Extent<'a> {
+    fn add(&mut self, labels: &'a [Label]) {
+        self.0.resize_with(labels.len(), Default::default);
+        for ((axis, values), label) in self.0.iter_mut().zip(labels) {
+            *axis = &label.0;
+            if !values.contains(&label.1.as_str()) {
+                values.push(&label.1);
+            }
+        }
+    }
+
+    /// `[load 0.5 or 0.7, link fdr] `, for the axes of which this has fewer values than `whole`.
+    fn prefix(&self, whole: &Self) -> String {
+        // A note that depends on the placement names it.
+        let parts = self
+            .0
+            .iter()
+            .zip(&whole.0)
+            .filter(|(part, whole)| part.1.len() < whole.1.len() && part.0 != "policy.placement");
+        let parts: Vec<String> = parts
+            .map(|((axis, values), _)| format!("{} {}", axis.rsplit('.').next().unwrap_or(axis), values.join(" or ")))
+            .collect();
+        if parts.is_empty() { String::new() } else { format!("[{}] ", parts.join(", ")) }
+    }
+}
+
+/// Says each note once. One that holds at only some points names their swept values.
 fn merge(remarks: &[Remarks]) -> Vec<(Topic, String)> {
-    let mut places = std::collections::BTreeMap::new();
-    let mut merged: Vec<(Topic, &str, Vec<&Label>)> = Vec::new();
-    let varies = |(axis, label): &Label| {
-        axis != "policy.placement"
-            && remarks.iter().any(|other| other.labels.iter().any(|theirs| theirs.0 == *axis && theirs.1 != *label))
-    };
+    let (mut whole, mut places) = (Extent::default(), BTreeMap::new());
+    let mut merged: Vec<(Topic, &str, Extent<'_>)> = Vec::new();
     for Remarks { labels, notes } in remarks {
+        whole.add(labels);
         for (topic, text) in &notes.0 {
             let place = *places.entry((topic, text)).or_insert_with(|| {
-                merged.push((*topic, text, labels.iter().filter(|label| varies(label)).collect()));
+                merged.push((*topic, text, Extent::default()));
                 merged.len() - 1
             });
-            merged[place].2.retain(|label| labels.contains(label));
+            merged[place].2.add(labels);
         }
     }
     merged.sort_by_key(|&(topic, ..)| topic);
-    let line = |(topic, text, common): (Topic, &str, Vec<&Label>)| {
-        let common: Vec<String> =
-            common.iter().map(|(axis, label)| format!("{} {label}", axis.rsplit('.').next().unwrap_or(axis))).collect();
-        (topic, if common.is_empty() { text.to_owned() } else { format!("[{}] {text}", common.join(", ")) })
-    };
-    merged.into_iter().map(line).collect()
+    merged.into_iter().map(|(topic, text, extent)| (topic, extent.prefix(&whole) + text)).collect()
 }
 
 impl Briefing {

@@ -23,6 +23,7 @@ pub struct ResultFolder {
     destination: PathBuf,
     staging: PathBuf,
     was_created: bool,
+    replace: bool,
 }
 
 impl ResultFolder {
@@ -35,24 +36,11 @@ impl ResultFolder {
 
     /// Starts a result in `destination`. An earlier result there is refused unless `replace`; other files are kept.
     pub fn stage(destination: &Path, replace: bool) -> Result<Self> {
-        let refuse = |cause: String| Err(InputError::new(destination.display(), cause).into());
-        let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
-        if destination.exists() && !destination.is_dir() {
-            return refuse("this is a file, and `--out` needs a folder".to_owned());
-        }
-        match ENTRIES.into_iter().rfind(|entry| has(entry)) {
-            Some(entry) if !has(RESOLVED) => {
-                return refuse(format!("it has a `{entry}` that is not part of a result; choose another folder"));
-            }
-            Some(_) if !replace => {
-                return refuse("it holds an earlier result; choose another folder, or add `--force`".to_owned());
-            }
-            _ => {}
-        }
+        check_vacant(destination, replace)?;
         let (staging, was_created) =
             (destination.join(format!(".partial-{}", std::process::id())), !destination.exists());
         fs::create_dir_all(destination).and_then(|()| fs::create_dir(&staging)).map_err(Error::writing(destination))?;
-        Ok(Self { destination: destination.to_owned(), staging, was_created })
+        Ok(Self { destination: destination.to_owned(), staging, was_created, replace })
     }
 
     /// Where the result is until it is committed.
@@ -72,6 +60,8 @@ impl ResultFolder {
 
     /// Puts the staged result in the place of the old one.
     pub fn commit(self) -> Result<()> {
+        // Another run may have finished here meanwhile.
+        check_vacant(&self.destination, self.replace)?;
         let replaced = self.staging.join("replaced");
         let commit = || {
             fs::create_dir(&replaced)?;
@@ -90,6 +80,24 @@ impl Drop for ResultFolder {
             let _ = fs::remove_dir(&self.destination);
         }
     }
+}
+
+fn check_vacant(destination: &Path, replace: bool) -> Result<()> {
+    let refuse = |cause: String| Err(InputError::new(destination.display(), cause).into());
+    let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
+    if destination.exists() && !destination.is_dir() {
+        return refuse("this is a file, and `--out` needs a folder".to_owned());
+    }
+    match ENTRIES.into_iter().rfind(|entry| has(entry)) {
+        Some(entry) if !has(RESOLVED) => {
+            return refuse(format!("it has a `{entry}` that is not part of a result; choose another folder"));
+        }
+        Some(_) if !replace => {
+            return refuse("it holds an earlier result; choose another folder, or add `--force`".to_owned());
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 fn move_entry(entry: &str, from: &Path, to: &Path) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Bytes, Cluster, Cpus, ModelId, ModelSet, Time};
+use crate::{App, Bytes, Cluster, Cpus, ModelId, ModelSet, Time};
 
 /// The nodes and GPUs that a job asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,6 +25,8 @@ pub enum GpuMemory {
     Whole,
     /// This much.
     Bytes(Bytes),
+    /// This much, or all of a smaller GPU.
+    UpTo(Bytes),
     /// So many thousandths of whatever the GPU has.
     Thousandths(u16),
 }
@@ -34,6 +36,7 @@ impl GpuMemory {
         match self {
             Self::Whole => capacity.get(),
             Self::Bytes(bytes) => bytes.get(),
+            Self::UpTo(bytes) => bytes.min(capacity).get(),
             Self::Thousandths(part) => capacity.get() * u64::from(part) / 1000,
         }
     }
@@ -88,13 +91,13 @@ impl JobSpec {
     }
 
     /// The memory that it holds on each GPU, given the scenario's apps.
-    pub fn gpu_memory_with(&self, apps: &[crate::App]) -> GpuMemory {
+    pub fn gpu_memory_with(&self, apps: &[App]) -> GpuMemory {
         let of_app = || self.app.and_then(|app| apps.get(app)?.gpu_memory()).map(GpuMemory::Bytes);
         self.gpu_memory.or_else(of_app).unwrap_or(GpuMemory::Whole)
     }
 
     /// The cluster's GPU models that it accepts and that have enough memory for it.
-    pub fn usable_models(&self, cluster: &Cluster, apps: &[crate::App]) -> ModelSet {
+    pub fn usable_models(&self, cluster: &Cluster, apps: &[App]) -> ModelSet {
         let memory = self.gpu_memory_with(apps);
         let is_usable = |&model: &ModelId| {
             let model = cluster.model(model);

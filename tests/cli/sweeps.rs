@@ -127,3 +127,14 @@ fn the_resolved_experiment_gives_the_same_result_from_its_own_folder() {
         ],
     );
 }
+
+#[test]
+fn a_note_names_the_swept_values_at_which_it_holds() {
+    let project = Project::new();
+    project.edit("jobs.csv", "1.5,1,", "1.5,3,").append("[sweep]\n'cluster.nodes.n.gpus' = [0, 1, 2, 3]\n");
+    let output = project.command(0, &["check", "experiment.toml"]);
+    assert_says(
+        &output,
+        &["[gpus 1 or 2] 1 job (60 % of the GPU seconds) can never run", "jobs:        jobs.csv: 3 jobs"],
+    );
+}

@@ -101,3 +101,15 @@ fn check_warns_of_a_low_load_and_says_what_a_sample_kept() {
         ],
     );
 }
+
+#[test]
+fn the_built_in_mix_rejects_no_job_for_memory_that_it_only_guesses() {
+    let project = Project::new();
+    project
+        .edit("experiment.toml", "16 GiB", "1 GiB")
+        .write("jobs.csv", project.read("jobs.csv").replace("solver", ""));
+    project.run(&["policy.placement=gres-shared"]);
+    assert_eq!(column(&project.jobs(0), "starting_time"), ["0", "0", "1000"]);
+    project.run(&["workload.apps={ training = 1 }"]);
+    assert_says(&project.jobs(0)[1]["reason"], &["needs a GPU with 8 GiB"]);
+}

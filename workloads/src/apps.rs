@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rgpusim_files::{Builtins, Node, Result, builtins};
-use rgpusim_sim::{App, Cycle, JobSpec, Source, SourceKind};
+use rgpusim_sim::{App, Cycle, GpuMemory, JobSpec, Source, SourceKind};
 
 use crate::random::{Purpose, Seed};
 
@@ -13,11 +13,11 @@ const MAX_CV: f64 = 10.0;
 pub const APPS: Builtins = builtins!("app", "apps", ["compute-bound", "copy-bound", "call-bound", "training"]);
 
 /// The assumed weights for jobs with one GPU.
-pub const DEFAULT_MIX: &[(&str, f64)] =
+const ONE_GPU_MIX: &[(&str, f64)] =
     &[("training", 4.0), ("compute-bound", 3.0), ("copy-bound", 2.0), ("call-bound", 1.0)];
 
 /// The assumed weights for jobs with several GPUs, which must pay for being scattered.
-pub const DEFAULT_MULTI_GPU_MIX: &[(&str, f64)] = &[("training", 1.0)];
+const MULTI_GPU_MIX: &[(&str, f64)] = &[("training", 1.0)];
 
 /// An app and its source.
 #[derive(Debug, Clone)]
@@ -49,34 +49,52 @@ impl AppFile {
 
 /// Apps by index, each with a weight. At least one weight is positive.
 #[derive(Debug, Clone)]
-pub struct AppMix(Vec<(usize, f64)>);
+pub struct AppMix {
+    weights: Vec<(usize, f64)>,
+    is_builtin: bool,
+}
 
 impl AppMix {
     /// `None` if no weight is positive.
     pub fn new(weights: impl IntoIterator<Item = (usize, f64)>) -> Option<Self> {
         let weights: Vec<_> = weights.into_iter().filter(|&(_, weight)| weight > 0.0).collect();
-        (!weights.is_empty()).then_some(Self(weights))
+        (!weights.is_empty()).then_some(Self { weights, is_builtin: false })
+    }
+
+    /// The built-in weights for jobs with one GPU and for jobs with several, over `apps` of the built-in names.
+    pub fn builtin(apps: &[App]) -> [Self; 2] {
+        [ONE_GPU_MIX, MULTI_GPU_MIX].map(|mix| {
+            let index = |name| apps.iter().position(|app| app.name() == name);
+            Self {
+                weights: mix.iter().filter_map(|&(name, weight)| Some((index(name)?, weight))).collect(),
+                is_builtin: true,
+            }
+        })
     }
 
     fn at(&self, quantile: f64) -> Option<usize> {
-        let mut rest = quantile * self.0.iter().map(|(_, weight)| weight).sum::<f64>();
-        let passed = self.0.iter().find(|(_, weight)| {
+        let mut rest = quantile * self.weights.iter().map(|(_, weight)| weight).sum::<f64>();
+        let passed = self.weights.iter().find(|(_, weight)| {
             rest -= weight;
             rest < 0.0
         });
-        passed.or(self.0.last()).map(|&(app, _)| app)
+        passed.or(self.weights.last()).map(|&(app, _)| app)
     }
 }
 
 /// Draws an app for each GPU job that has none, and returns how many those were.
-pub fn assign_apps(jobs: &mut [JobSpec], one_gpu: &AppMix, several_gpus: &AppMix, seed: Seed) -> usize {
+pub fn assign_apps(jobs: &mut [JobSpec], apps: &[App], one_gpu: &AppMix, several_gpus: &AppMix, seed: Seed) -> usize {
     let mut rng = seed.stream(Purpose::Apps);
     let mut assigned = 0;
     for job in jobs {
         // One draw for every job, so that a change of weights moves as few jobs as it can.
         let quantile = rng.random();
         if job.shape.gpus > 0 && job.app.is_none() {
-            job.app = if job.shape.gpus == 1 { one_gpu } else { several_gpus }.at(quantile);
+            let mix = if job.shape.gpus == 1 { one_gpu } else { several_gpus };
+            job.app = mix.at(quantile);
+            // Our guess at a job's memory must not keep it off a GPU that it could really have used.
+            let guess = job.app.filter(|_| mix.is_builtin).and_then(|app| apps[app].gpu_memory());
+            job.gpu_memory = job.gpu_memory.or(guess.map(GpuMemory::UpTo));
             assigned += 1;
         }
     }

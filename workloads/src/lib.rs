@@ -12,7 +12,7 @@ mod prepare;
 mod random;
 mod read;
 
-pub use apps::{APPS, AppFile, AppMix, DEFAULT_MIX, DEFAULT_MULTI_GPU_MIX, assign_apps};
+pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
 pub use gpu_models::{GpuModelEntry, builtin_gpu_models};
 pub use load::{ModelLoad, OfferedLoad, arrival_span, offered_load, rescale_to_load};

@@ -2,7 +2,7 @@
 
 use rgpusim_files::{Node, Result, unknown};
 use rgpusim_sim::{App, JobSpec, Source};
-use rgpusim_workloads::{APPS, AppFile, AppMix, DEFAULT_MIX, DEFAULT_MULTI_GPU_MIX, Seed, assign_apps};
+use rgpusim_workloads::{APPS, AppFile, AppMix, Seed, assign_apps};
 
 use crate::inputs::Inputs;
 use crate::notes::{Notes, Topic, count, percent};
@@ -46,16 +46,13 @@ impl Apps {
 
     /// Draws an app for each GPU job that names none.
     pub(super) fn assign(&self, jobs: &mut [JobSpec], document: &Node, seed: Seed, notes: &mut Notes) -> Result<()> {
-        let builtin = |weights: &[(&str, f64)]| {
-            AppMix::new(weights.iter().filter_map(|&(name, weight)| Some((self.find(name).ok()?, weight))))
-        };
         let stated = |key| document.get(key).map(|table| self.mix(table)).transpose();
         let (one_gpu, several_gpus) = (stated("workload.apps")?, stated("workload.multi_gpu_apps")?);
         let origin = if one_gpu.is_some() { "`workload.apps`" } else { "the built-in mix" };
-        let several_gpus = several_gpus.or_else(|| one_gpu.clone()).or_else(|| builtin(DEFAULT_MULTI_GPU_MIX));
-        if let (Some(one_gpu), Some(several_gpus)) = (one_gpu.or_else(|| builtin(DEFAULT_MIX)), several_gpus)
-            && let drawn @ 1.. = assign_apps(jobs, &one_gpu, &several_gpus, seed)
-        {
+        let [builtin_one, builtin_several] = AppMix::builtin(&self.apps);
+        let several_gpus = several_gpus.or_else(|| one_gpu.clone()).unwrap_or(builtin_several);
+        let drawn = assign_apps(jobs, &self.apps, &one_gpu.unwrap_or(builtin_one), &several_gpus, seed);
+        if drawn > 0 {
             notes.add(
                 Topic::Assumed,
                 format!(

@@ -64,7 +64,6 @@ impl Jobs {
                     .error_at("workload.trace", "there are no jobs; give `workload.trace` or `[workload.generate]`"));
             }
         };
-        apps.assign(&mut jobs.jobs, document, seed, notes)?;
         let partial = jobs.jobs.iter().filter(|job| matches!(job.gpu_memory, Some(GpuMemory::Thousandths(_)))).count();
         if partial > 0 {
             let meaning = match config.gpu_fraction {
@@ -76,6 +75,7 @@ impl Jobs {
                 .add(Topic::Assumed, format!("a part of a GPU, which {} ask for, is {meaning}", count(partial, "job")));
             config.gpu_fraction.apply(&mut jobs.jobs);
         }
+        apps.assign(&mut jobs.jobs, document, seed, notes)?;
         Ok(jobs)
     }
 
