@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rgpusim_sim::{Execution, Fate, JobSpec, Outcome, Time};
+use rgpusim_workloads::arrival_span;
 
 use crate::config::PowerConfig;
 use crate::setup::Setup;
@@ -25,6 +26,7 @@ pub(crate) fn metrics(
     power: Option<&PowerConfig>,
 ) -> Vec<(&'static str, Option<Value>)> {
     let (usage, window) = (&outcome.usage, setup.scenario().window());
+    let arrivals = arrival_span(&setup.jobs);
     let jobs = || setup.jobs.iter().zip(&outcome.fates);
     let count = |test: fn(&Fate) -> bool| outcome.fates.iter().filter(|fate| test(fate)).count() as f64;
     let completed = count(|fate| matches!(fate, Fate::Completed(_)));
@@ -38,7 +40,7 @@ pub(crate) fn metrics(
         jobs().filter(|(job, fate)| fate.execution().is_some_and(|run| run.end - run.start > job.walltime)).count();
 
     let measured = |measure: fn(&JobSpec, &Execution) -> Option<f64>| -> Vec<f64> {
-        let measured = jobs().filter(|(job, _)| job.submit >= window.start);
+        let measured = jobs().filter(|(job, _)| arrivals.is_empty() || job.submit >= window.start);
         measured
             .filter_map(|(job, fate)| if let Fate::Completed(run) = fate { measure(job, run) } else { None })
             .collect()
@@ -84,7 +86,12 @@ pub(crate) fn metrics(
         ("gpus", number(Some(gpus))),
         ("gpu_seconds", number(Some(gpu_seconds))),
         ("gpu_rejected_share", number(ratio(rejected_gpu_seconds, gpu_seconds))),
+        ("arrivals_s", number(Some(seconds(&arrivals)))),
         ("window_s", number(Some(window_s))),
+        (
+            "window_drained_s",
+            number(setup.scenario().settings.horizon.map(|horizon| seconds(&(outcome.span.end..horizon)))),
+        ),
     ]
 }
 
@@ -125,7 +132,7 @@ fn energy(setup: &Setup, outcome: &Outcome, power: &PowerConfig) -> f64 {
 /// Whether the waiting work, in run time or in GPU time, is greatest in the window's last quarter and has grown
 /// steeply since the first. Only the time of arrivals counts: after it every backlog shrinks.
 fn is_saturated(setup: &Setup, outcome: &Outcome, window: &Range<Time>) -> Option<bool> {
-    let end = window.end.min(rgpusim_workloads::arrival_span(&setup.jobs).end);
+    let end = window.end.min(arrival_span(&setup.jobs).end);
     let quarter = Some((end - window.start).scaled(0.25)).filter(|&quarter| quarter > Time::ZERO)?;
     let edges = [0.0, 1.0, 2.0, 3.0, 4.0].map(|index| window.start + quarter.scaled(index));
     let keeps_growing = |work: fn(&JobSpec) -> f64| {

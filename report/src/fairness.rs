@@ -3,8 +3,8 @@
 use crate::grouping::{Group, Setting};
 use crate::summary::{Metric, Run};
 
-/// The largest difference between two rejected shares that still allows a ratio.
-const REJECTION_LIMIT: f64 = 0.05;
+/// The largest difference between the shares of the work that two series leave out, which still allows a ratio.
+const LEFT_OUT_LIMIT: f64 = 0.05;
 /// Absorbs rounding: in binary, 0.55 - 0.5 is more than 0.05.
 const ROUNDING: f64 = 1e-9;
 
@@ -12,7 +12,7 @@ const ROUNDING: f64 = 1e-9;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Judge {
     Makespan,
-    BatchThroughput,
+    WholeThroughput,
     Goodput,
     /// For clusters of different sizes, among which goodput per GPU would favour the smallest.
     TotalGoodput,
@@ -32,7 +32,7 @@ impl Judge {
     pub(crate) fn metric(self) -> Metric {
         match self {
             Self::Makespan => Metric::MAKESPAN,
-            Self::BatchThroughput => Metric::THROUGHPUT,
+            Self::WholeThroughput => Metric::THROUGHPUT,
             Self::Goodput => Metric::GOODPUT,
             Self::TotalGoodput => Metric::TOTAL_GOODPUT,
             Self::SteadyThroughput => Metric::STEADY_THROUGHPUT,
@@ -43,28 +43,41 @@ impl Judge {
 
 impl Setting {
     pub(crate) fn is_batch(&self) -> bool {
-        self.runs().any(|run| run.get(Metric::WINDOW) == Some(0.0))
+        self.runs().any(|run| run.get(Metric::ARRIVALS) == Some(0.0))
     }
 
-    /// A batch has no window in which a steady throughput could be measured.
+    /// Whether some run had ended all its jobs before the horizon, so that its window holds idle time.
+    pub(crate) fn has_drained(&self) -> bool {
+        self.any_positive(Metric::DRAINED)
+    }
+
+    /// Neither a batch nor a drained run has a steady state.
     pub(crate) fn throughput(&self) -> Metric {
-        if self.is_batch() { Metric::THROUGHPUT } else { Metric::STEADY_THROUGHPUT }
+        if self.is_batch() || self.has_drained() { Metric::THROUGHPUT } else { Metric::STEADY_THROUGHPUT }
     }
 
-    /// Above saturation, waits only measure the length of the trace, and unfinished jobs have no turnaround.
+    /// Above saturation, waits only measure the length of the trace.
     pub(crate) fn judge(&self) -> Judge {
         let has_unfinished = self.any_positive(Metric::UNFINISHED);
-        if self.is_batch() {
-            return if has_unfinished { Judge::BatchThroughput } else { Judge::Makespan };
-        }
-        if !has_unfinished && !self.groups.iter().any(Group::is_saturated) {
+        if !self.is_batch() && !self.groups.iter().any(Group::is_saturated) && !self.differs_in_unfinished() {
             return Judge::Turnaround;
+        }
+        if self.has_drained() || (self.is_batch() && !has_unfinished) {
+            return if has_unfinished { Judge::WholeThroughput } else { Judge::Makespan };
         }
         let has_gpus = self.runs().any(|run| run.get(Metric::GOODPUT).is_some());
         if !has_gpus || !self.any_positive(Metric::GPU_SECONDS) {
             return Judge::SteadyThroughput;
         }
         if self.differs_in_gpus() { Judge::TotalGoodput } else { Judge::Goodput }
+    }
+
+    /// Unfinished jobs have no turnaround, which would flatter the series that leaves many more of them.
+    fn differs_in_unfinished(&self) -> bool {
+        let means = |metric| self.groups.iter().filter_map(move |group| group.mean(metric));
+        let range =
+            means(Metric::UNFINISHED).fold(0.0, f64::max) - means(Metric::UNFINISHED).fold(f64::INFINITY, f64::min);
+        range > LEFT_OUT_LIMIT * means(Metric::COMPLETED).fold(0.0, f64::max) + ROUNDING
     }
 
     pub(crate) fn differs_in_gpus(&self) -> bool {
@@ -85,7 +98,7 @@ impl Setting {
             return Some(Unfair::OtherWork(what));
         }
         let mut shares = rejected_shares(group).into_iter().zip(rejected_shares(baseline));
-        shares.any(|(one, other)| (one - other).abs() > REJECTION_LIMIT + ROUNDING).then_some(Unfair::OtherRejections)
+        shares.any(|(one, other)| (one - other).abs() > LEFT_OUT_LIMIT + ROUNDING).then_some(Unfair::OtherRejections)
     }
 }
 

@@ -70,6 +70,11 @@ impl Study {
         self.settings.iter().flat_map(|setting| &setting.groups)
     }
 
+    /// Whether the setting key of that index has more than one value.
+    pub(crate) fn varies(&self, key: usize) -> bool {
+        self.settings.iter().any(|setting| setting.values[key] != self.settings[0].values[key])
+    }
+
     pub(crate) fn label(&self, group: &Group) -> &str {
         &self.series_labels[group.series]
     }

@@ -17,6 +17,8 @@ impl Metric {
     pub(crate) const KILLED: Self = Self("jobs_killed");
     pub(crate) const UNFINISHED: Self = Self("jobs_unfinished");
     pub(crate) const WINDOW: Self = Self("window_s");
+    pub(crate) const ARRIVALS: Self = Self("arrivals_s");
+    pub(crate) const DRAINED: Self = Self("window_drained_s");
     pub(crate) const MAKESPAN: Self = Self("makespan_s");
     pub(crate) const THROUGHPUT: Self = Self("throughput_jobs_per_h");
     pub(crate) const STEADY_THROUGHPUT: Self = Self("steady_throughput_jobs_per_h");
@@ -34,12 +36,14 @@ impl Metric {
     pub(crate) const TOTAL_GOODPUT: Self = Self("gpu_goodput * gpus");
 
     const FINAL_STATES: [Self; 4] = [Self::COMPLETED, Self::REJECTED, Self::KILLED, Self::UNFINISHED];
-    const COLUMNS: [Self; 18] = [
+    const COLUMNS: [Self; 20] = [
         Self::COMPLETED,
         Self::REJECTED,
         Self::KILLED,
         Self::UNFINISHED,
         Self::WINDOW,
+        Self::ARRIVALS,
+        Self::DRAINED,
         Self::MAKESPAN,
         Self::THROUGHPUT,
         Self::STEADY_THROUGHPUT,
@@ -56,7 +60,7 @@ impl Metric {
     ];
 
     fn may_be_empty(self) -> bool {
-        self != Self::WINDOW && self != Self::GPUS && !Self::FINAL_STATES.contains(&self)
+        ![Self::WINDOW, Self::ARRIVALS, Self::GPUS].contains(&self) && !Self::FINAL_STATES.contains(&self)
     }
 }
 

@@ -31,6 +31,9 @@ pub(crate) fn of(study: &Study) -> String {
     }
     closing.extend(study.replications().map(|count| format!("Numbers are means of {count} replications.")));
     if shown.iter().any(|setting| setting.any_positive(Metric::GPU_SECONDS)) {
+        closing.push(
+            "`GPUs busy` (in kernels) and `stranded` are parts of the GPU time over each run's own makespan.".into(),
+        );
         closing.push("`rejected` is the part of the requested GPU seconds that was rejected.".into());
     }
     closing.push(sources(study.settings.iter().flat_map(Setting::runs)));
@@ -56,6 +59,9 @@ fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
             criterion += &format!(" The baseline is {baseline}.");
         }
         notes = withheld_ratios(&rows);
+        if setting.runs().all(|run| run.get(Metric::WAIT) == Some(0.0)) {
+            notes.push("No job waited, so the load is too low for the policies to differ in waits.".into());
+        }
     }
     table(&[heading(study, setting), criterion], &study.series_heading, &rows, columns, notes)
 }
@@ -75,10 +81,10 @@ fn settings_table(study: &Study, settings: &[Setting]) -> Vec<String> {
             "* Saturated: turnaround and waits only measure the trace's length; compare jobs/h or goodput.".into(),
         );
     }
-    let throughput = match settings.iter().filter(|setting| setting.is_batch()).count() {
+    let throughput = match settings.iter().filter(|setting| setting.throughput() == Metric::THROUGHPUT).count() {
         0 => "the steady throughput",
-        batches if batches == settings.len() => "over the makespan of the batch",
-        _ => "the steady throughput, or over the makespan for a batch (a row with no load)",
+        batches if batches == settings.len() => "over the makespan",
+        _ => "the steady throughput, or over the makespan for a batch or where all jobs end before the horizon",
     };
     let heading = format!("{} {}; jobs/h is {throughput}", study.series_heading, study.series_labels[0]);
     table(&[heading], &printable(&study.setting_keys.join(" / ")), &rows, columns, notes)
@@ -117,7 +123,10 @@ fn leading_columns(rows: &[Row<'_>]) -> Vec<Column> {
             Judge::Turnaround => metric_column("turnaround", rows, judge.metric(), duration),
             Judge::Goodput => metric_column("goodput", rows, judge.metric(), number),
             Judge::TotalGoodput => metric_column("GPU work", rows, judge.metric(), number),
-            Judge::BatchThroughput | Judge::SteadyThroughput => continue,
+            Judge::SteadyThroughput if rows.iter().any(|row| row.setting.is_batch()) => {
+                metric_column("steady", rows, judge.metric(), number)
+            }
+            Judge::WholeThroughput | Judge::SteadyThroughput => continue,
         });
     }
     columns
@@ -141,6 +150,9 @@ fn heading(study: &Study, setting: &Setting) -> String {
     };
     let state = match setting.load_in_words() {
         _ if setting.is_batch() => "a batch; jobs/h is over the makespan".into(),
+        _ if setting.has_drained() => {
+            format!("{saturation}; jobs/h is over the makespan, as the work ends before the horizon")
+        }
         Some(load) => format!("offered load {load}, {saturation}"),
         None => saturation,
     };
@@ -150,7 +162,7 @@ fn heading(study: &Study, setting: &Setting) -> String {
 fn criterion(judge: Judge) -> &'static str {
     match judge {
         Judge::Makespan => "Judged by makespan; lower is better.",
-        Judge::BatchThroughput => "Judged by jobs/h, as jobs are unfinished; higher is better.",
+        Judge::WholeThroughput => "Judged by jobs/h, as jobs are unfinished; higher is better.",
         Judge::Goodput => "Judged by GPU goodput, as there is a backlog; higher is better.",
         Judge::TotalGoodput => {
             "Judged by GPU work (goodput times GPUs: the GPUs' worth of work done), as there is a backlog and the \
@@ -167,7 +179,7 @@ fn ratio(row: &Row<'_>) -> Result<f64, String> {
     match (row.setting.unfairness(row.group), row.group.mean(metric), row.setting.baseline().mean(metric)) {
         (Some(Unfair::OtherWork(what)), ..) => Err(format!("the work was not the same as the baseline's ({what}).")),
         (Some(Unfair::OtherRejections), ..) => Err("the rejected part of the GPU seconds or of the jobs differs from \
-            the baseline's by over 5 points. Try `workload.reshape = true` or `workload.common_jobs = true`."
+            the baseline's by over 5 points. Try `workload.reshape = true`, or else `workload.common_jobs = true`."
             .into()),
         (None, Some(value), Some(baseline)) if baseline > 0.0 => Ok(value / baseline - 1.0),
         (None, ..) => Err("the judged metric is not defined, or is zero for the baseline.".into()),

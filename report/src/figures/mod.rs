@@ -21,7 +21,7 @@ const MAX_KEY_IN_NAME: usize = 100;
 pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
     let cast = Cast::new(study);
     let mut figures = vec![("throughput".into(), sweep::bars(&cast))];
-    for (key, name) in file_names(&study.setting_keys).iter().enumerate() {
+    for (key, name) in file_names(&study.setting_keys).iter().enumerate().filter(|&(key, _)| study.varies(key)) {
         for quantity in [Quantity::Throughput, Quantity::Goodput, Quantity::Turnaround] {
             figures.push((format!("{}-vs-{name}", quantity.name()), sweep::lines(&cast, quantity, key)));
         }

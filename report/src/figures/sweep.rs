@@ -103,11 +103,12 @@ impl<'a> Grid<'a> {
             figure.panels.push(Panel { title: title.clone(), marks });
         }
         let values: Vec<Spread> = all.iter().filter_map(|sample| sample.value).collect();
-        let batches: Vec<&&Setting> = settings.iter().filter(|setting| setting.is_batch()).collect();
+        let batches: Vec<&&Setting> =
+            settings.iter().filter(|setting| setting.throughput() == Metric::THROUGHPUT).collect();
         figure.y = y_axis(quantity, &values, batches.len(), settings.len());
         if quantity == Quantity::Throughput && (1..settings.len()).contains(&batches.len()) {
             let batches = list(batches.iter().map(|setting| cast.study.assignments(setting).join(", ")));
-            figure.warnings.push(format!("Throughput is steady, but over the makespan for the batches: {batches}."));
+            figure.warnings.push(format!("Throughput is steady, but over the makespan for {batches}."));
         }
         if quantity == Quantity::Goodput && settings.iter().any(|setting| setting.differs_in_gpus()) {
             figure
@@ -167,7 +168,7 @@ fn y_axis(quantity: Quantity, values: &[Spread], batches: usize, settings: usize
 /// Throughput as bars, in groups by the first swept key if there is one.
 pub(super) fn bars(cast: &Cast<'_>) -> Figure {
     let (study, count) = (cast.study, cast.styles.len());
-    let key = (study.settings.len() > 1).then_some(0);
+    let key = (0..study.setting_keys.len()).find(|&key| study.varies(key));
     let grid = Grid::new(cast, key, MAX_CATEGORIES.min(MAX_BARS / count));
     let mut figure = grid.figure(cast, Quantity::Throughput, |series, samples| {
         let bar = |Sample { at, value, .. }| {

@@ -11,6 +11,7 @@ placement  jobs/h  turnaround  vs gres  mean wait  GPUs busy  stranded  remote  
 pool         40.0   12 min 30    -25 %       42 s       48 %      31 %    20 %       0 %
 gres         40.0   16 min 40                42 s       48 %      31 %     0 %       0 %
 
+`GPUs busy` (in kernels) and `stranded` are parts of the GPU time over each run's own makespan.
 `rejected` is the part of the requested GPU seconds that was rejected.
 calibration: k40 | link: fdr
 ";
@@ -20,7 +21,7 @@ calibration: k40 | link: fdr
 #[test]
 fn a_backlog_in_one_series_makes_goodput_the_judge_of_all() {
     // 0.6 against 0.5.
-    for backlog in ["saturated=true", "jobs_completed=99 jobs_unfinished=1"] {
+    for backlog in ["saturated=true", "jobs_completed=94 jobs_unfinished=6"] {
         let words = Folder::pair(backlog, "gpu_goodput=0.6").words();
         assert_says(&words, &["Judged by GPU goodput", "higher is better", "pool 40.0 0.600 +20 %"]);
     }
@@ -64,8 +65,30 @@ fn a_batch_is_judged_by_makespan_unless_jobs_are_unfinished() {
     // Half the makespan is twice the throughput.
     let pool = format!("{BATCH} makespan_s=3600 throughput_jobs_per_h=100");
     assert_says(&Folder::pair(BATCH, &pool).words(), &["over the makespan", "by makespan", "pool 100 1 h 00 -50 %"]);
-    let cut = Folder::pair(&format!("{BATCH} jobs_completed=97 jobs_unfinished=2 jobs_killed=1"), &pool).words();
+    let left = "arrivals_s=0 jobs_completed=97 jobs_unfinished=2 jobs_killed=1";
+    let cut = Folder::pair(left, "arrivals_s=0 window_drained_s=2400 throughput_jobs_per_h=100").words();
     assert_says(&cut, &["Judged by jobs/h", "pool 100 +100 %", "gres: of 100 jobs, 2 unfinished, 1 killed."]);
+    assert_says(&Folder::pair(left, &format!("{left} gpu_goodput=0.6")).words(), &["by GPU goodput", "+20 %"]);
+}
+
+#[test]
+fn goodput_does_not_judge_a_window_in_which_the_work_ran_out() {
+    // Both do all the work, so their goodputs say nothing. 5400 s against 7200 s does.
+    let words = Folder::pair("saturated=true window_drained_s=9", "window_drained_s=1809 makespan_s=5400").words();
+    assert_says(&words, &["the work ends before the horizon", "by makespan", "pool 50.0 1 h 30 -25 %"]);
+}
+
+#[test]
+fn a_horizon_that_cuts_all_series_alike_leaves_turnaround_the_judge() {
+    let cut = "jobs_completed=60 jobs_unfinished=40";
+    assert_says(&Folder::pair(cut, &format!("{cut} mean_turnaround_s=900")).words(), &["by mean turnaround", "-10 %"]);
+}
+
+#[test]
+fn an_empty_window_is_not_a_batch_and_no_wait_is_remarked_on() {
+    let empty = "window_s=0 mean_turnaround_s= saturated=";
+    assert_says(&Folder::pair(empty, empty).words(), &["No ratio for pool", "not defined"]);
+    assert_says(&Folder::pair("mean_wait_s=0", "mean_wait_s=0").words(), &["No job waited"]);
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_batch_with_unequal_rejections_says_both() {
 #[test]
 fn goodput_warns_of_series_with_different_gpus() {
     for (change, warns) in [("gpus=4", true), ("", false)] {
-        let folder = Folder::new("variant,seed", &[("a,1", ""), ("b,1", change)]);
+        let folder = Folder::new("variant,seed", &[("a,1", ""), ("b,1", change), ("a,2", "")]);
         folder.draw();
         assert_eq!(folder.lettering("goodput-vs-seed").contains("favours the smaller cluster"), warns);
     }

@@ -8,9 +8,11 @@ use tempfile::TempDir;
 const ORDINARY_RUN: &str = "replication=0 placement=gres calibration=k40 link=fdr jobs_completed=100 jobs_rejected=0 \
     jobs_killed=0 jobs_unfinished=0 makespan_s=7200 throughput_jobs_per_h=50 steady_throughput_jobs_per_h=40 \
     gpu_goodput=0.5 offered_load=0.9 saturated=false mean_turnaround_s=1000 mean_wait_s=42 gpu_utilization=0.48 \
-    gpu_stranded=0.31 remote_gpu_share=0 gpus=8 gpu_seconds=5000 gpu_rejected_share=0 window_s=6000";
+    gpu_stranded=0.31 remote_gpu_share=0 gpus=8 gpu_seconds=5000 gpu_rejected_share=0 window_s=6000 \
+    arrivals_s=6000 window_drained_s=0";
 
-pub(crate) const BATCH: &str = "window_s=0 steady_throughput_jobs_per_h= gpu_goodput= offered_load= saturated=";
+pub(crate) const BATCH: &str =
+    "arrivals_s=0 window_s=0 steady_throughput_jobs_per_h= gpu_goodput= offered_load= saturated=";
 pub(crate) const NO_GPUS: &str =
     "gpus=0 gpu_goodput= gpu_utilization= gpu_stranded= remote_gpu_share= gpu_seconds= gpu_rejected_share=";
 
