@@ -51,6 +51,7 @@ impl Experiment {
         let mut setup = Setup::new(self, &point, 0)?;
         let mut notes = std::mem::take(&mut setup.notes);
         setup.describe_load(&mut notes);
+        setup.describe_surprises(&point, &self.sweep, &mut notes);
         setup
             .describe_rejections(&self.policy(&point)?, &point.config.policy.placement, &mut notes)
             .map_err(|cause| InputError::new(&self.name, cause))?;

@@ -106,6 +106,7 @@ pub(crate) struct WorkloadConfig {
     _apps: Option<BTreeMap<String, f64>>,
     #[serde(rename = "multi_gpu_apps")]
     _multi_gpu_apps: Option<BTreeMap<String, f64>>,
+    pub(crate) recorded_link: Option<String>,
     pub(crate) gpu_fraction: GpuFraction,
     pub(crate) window: Option<Window>,
     pub(crate) max_runtime: Option<Time>,

@@ -53,15 +53,18 @@ impl Experiment {
         for assignment in overrides {
             let (key, value) = Node::parse_assignment("--set", assignment)?;
             let new_axis = key.strip_prefix("sweep.").map(|key| key.trim_matches('"'));
-            if new_axis.is_some() || sweep.sweeps(&key) {
+            let is_list = value.items().is_some_and(|items| items.iter().all(|item| item.entries().is_none()));
+            if new_axis.is_some() || sweep.sweeps(&key) || is_list {
                 let values = if value.items().is_some() { value } else { value.into_array() };
                 sweep.replace(new_axis.unwrap_or(&key), &values)?;
             } else {
+                sweep.check_not_swept(&key, &value)?;
                 sweep.override_in_variants(&key, &value);
                 sweep::apply(&mut base, &key, &value)?;
             }
         }
         base.check_format(FORMAT)?;
+        sweep.check_variants()?;
         let defaults = Node::parse(Text::new("built-in defaults", include_str!("../defaults.toml")))?;
         base.fill_from(&defaults);
         let replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();

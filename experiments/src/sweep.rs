@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use rgpusim_files::{Node, Result};
+use rgpusim_workloads::APPS;
 use toml::Value;
 
 /// Keys that describe the whole experiment, and so cannot differ between its runs.
@@ -56,6 +57,34 @@ impl Sweep {
         key != VARIANT && self.axes.iter().any(|axis| axis.name == key)
     }
 
+    /// Whether any swept value or variant sets `key`, or a table above it.
+    pub(crate) fn sets(&self, key: &str) -> bool {
+        self.axes
+            .iter()
+            .flat_map(|axis| &axis.choices)
+            .flat_map(|choice| &choice.overrides)
+            .any(|(theirs, value)| gives(theirs, value, key))
+    }
+
+    /// Refuses to set what a swept key would then overwrite.
+    pub(crate) fn check_not_swept(&self, key: &str, value: &Node) -> Result<()> {
+        let mut swept = self.axes.iter().map(|axis| &axis.name).filter(|name| *name != VARIANT);
+        match swept.find(|swept| gives(key, value, swept) || is_below(key, swept)) {
+            Some(swept) => Err(value.error(format!("this would have no effect, since `{swept}` is swept"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a variant that sets a swept key.
+    pub(crate) fn check_variants(&self) -> Result<()> {
+        let variants = self.axes.iter().filter(|axis| axis.name == VARIANT).flat_map(|axis| &axis.choices);
+        // A variant's table may well hold a key that is swept, as a layout holds a count of nodes.
+        let mut single = variants
+            .flat_map(|choice| &choice.overrides)
+            .filter(|(key, _)| !self.axes.iter().any(|axis| is_below(&axis.name, key)));
+        single.try_for_each(|(key, value)| self.check_not_swept(key, value))
+    }
+
     /// Sweeps `key` over an array of values.
     pub(crate) fn replace(&mut self, key: &str, values: &Node) -> Result<()> {
         check_key(key, values)?;
@@ -94,8 +123,19 @@ impl Sweep {
     }
 }
 
-/// Sets a key, and drops its alternative.
+/// Whether setting `key` to `value` gives `wanted` a value.
+fn gives(key: &str, value: &Node, wanted: &str) -> bool {
+    key == wanted || (is_below(wanted, key) && value.get(&wanted[key.len() + 1..]).is_some())
+}
+
+/// Sets a key, and drops its alternative. One key of a built-in app changes that key, and keeps the others.
 pub(crate) fn apply(document: &mut Node, key: &str, value: &Node) -> Result<()> {
+    if let Some(app) = APPS.names().find(|app| is_below(key, &format!("apps.{app}")))
+        && document.get(&format!("apps.{app}")).is_none()
+    {
+        let (file, name) = Node::parse_assignment("built-in", &format!("apps.{app}.file={app}"))?;
+        document.set(&file, name)?;
+    }
     if let Some(other) = alternative(key) {
         document.remove(other);
     }

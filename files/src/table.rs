@@ -160,6 +160,9 @@ impl<'a> Table<'a> {
             if filled == 0 || (row.cells[0].starts_with('#') && !row.has_number()) {
                 continue;
             }
+            if self.body[start..].trim_start_matches(' ').starts_with('#') {
+                return Err(row.error("this may be a comment or a row; delete it, or put its first cell in quotes"));
+            }
             if row.cells.len() < width || filled > self.header.len() {
                 return Err(row.error(format!("the row has {} cells, and the header has {width}", row.cells.len())));
             }

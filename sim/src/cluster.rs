@@ -101,6 +101,8 @@ pub struct Network {
     pub bandwidth: Rate,
     /// One way, between two nodes.
     pub latency: Time,
+    /// The bandwidth and latency at which the jobs' run times hold; `None` is this network's.
+    pub recorded: Option<(Rate, Time)>,
     /// Between the GPUs of one node; `None` is the slower local copy rate.
     pub gpu_link: Option<Rate>,
     /// How the switches are wired.

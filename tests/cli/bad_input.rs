@@ -40,6 +40,7 @@ fn a_fault_in_the_experiment_is_shown_at_its_line() {
         ),
         ("[policy]", "[sweep]\n\"policy.selct\" = [\"first-fit\"]\n[policy]", ":28:1", "did you mean `select`?"),
         ("[policy]", "[sweep]\n\"cluster.nodes.m.count\" = [1]\n[policy]", ":28:1", "unknown name `m`"),
+        ("[policy]", "[[variants]]\nname = 'a'\nseed = 3\n[sweep]\nseed = [1]\n[policy]", ":29:8", "`seed` is swept"),
         ("[policy]", "[sweep]\nseed = []\n[policy]", ":28:8", "empty"),
         ("[policy]", "[sweep]\nseed = [1, 1]\n[policy]", ":28:8", "listed twice"),
     ] {
@@ -58,6 +59,7 @@ fn a_fault_in_the_trace_is_shown_at_its_line() {
         ("500.25", "500,25", 4, "the row has 8 cells"),
         ("500.25", "\"1,500\"", 4, "ambiguous"),
         ("500.25", "1 500.25", 4, "without separators of thousands"),
+        ("c,", "# c,", 4, "may be a comment"),
         ("c,", "Total,", 4, "a spreadsheet's totals"),
         ("c,", "\n\na,", 6, "first used on line 2"),
         ("1,solver\nc", "1,solvr\nc", 3, "did you mean `solver`?"),

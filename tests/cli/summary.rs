@@ -93,3 +93,23 @@ fn a_name_that_looks_like_a_formula_stays_text() {
     project.edit("jobs.csv", "b,", "=1+1,").run(&["cluster.nodes.n.name=@n"]);
     assert_eq!(["job_id", "nodes", "gpus"].map(|name| project.jobs(0)[1][name].clone()), ["'=1+1", "'@n1", "'@n1:0"]);
 }
+
+#[test]
+fn a_batch_has_no_warm_up_and_a_late_horizon_does_not_judge_it() {
+    // Under `gres` job c ends at 1500.25 s.
+    let project = Project::new();
+    let output = project.edit("jobs.csv", "12.5", "0").run(&["model.warmup=10 s", "model.horizon=1 h"]);
+    assert_numbers(
+        &project.summary()[0],
+        &[("mean_wait_s", 1000.0 / 3.0), ("arrivals_s", 0.0), ("window_drained_s", 2099.75)],
+    );
+    assert_says(&output, &["Judged by makespan"]);
+}
+
+#[test]
+fn work_that_falls_after_the_arrivals_is_warned_of() {
+    // Job i of 100 arrives at i seconds and runs for 1000, of which 901 + i come after the last arrival.
+    let jobs: String = (0..100).map(|job| format!("{job},{job},1000,1,0,1\n")).collect();
+    let output = Project::new().write("jobs.csv", format!("id,submit,runtime,nodes,cpus,gpus\n{jobs}")).run(&[]);
+    assert_says(&output, &["% of the GPU seconds fall after the last arrival", "warning:     95"]);
+}

@@ -131,10 +131,34 @@ fn the_resolved_experiment_gives_the_same_result_from_its_own_folder() {
 #[test]
 fn a_note_names_the_swept_values_at_which_it_holds() {
     let project = Project::new();
-    project.edit("jobs.csv", "1.5,1,", "1.5,3,").append("[sweep]\n'cluster.nodes.n.gpus' = [0, 1, 2, 3]\n");
+    project.edit("jobs.csv", "1.5,1,", "1.5,3,").append("[sweep]\n'cluster.nodes.n.count' = [1, 3, 4]\n");
     let output = project.command(0, &["check", "experiment.toml"]);
     assert_says(
         &output,
-        &["[gpus 1 or 2] 1 job (60 % of the GPU seconds) can never run", "jobs:        jobs.csv: 3 jobs"],
+        &["[count 3 or 4] 1 job (60 % of the GPU seconds) can never run", "jobs:        jobs.csv: 3 jobs"],
     );
+}
+
+#[test]
+fn a_recorded_link_gives_multi_node_jobs_the_same_work_on_every_link() {
+    // A cycle is 100 ms and 1 GB around the ring: 300 ms at the recorded 5 GB/s, and 1100 ms at 1 GB/s.
+    let project = Project::new();
+    project.write("jobs.csv", "id,submit,runtime,nodes,cpus,gpus,app\na,0,300,2,1,1,solver\n");
+    project.write("link.toml", "name = 'l'\nsource = { kind = 'assumed' }\nbandwidth = '5 GB/s'\nlatency = '0 s'\n");
+    let sweep =
+        ["apps.solver={ kernel = '100 ms', exchange = '1 GB' }", "cluster.network.bandwidth=['1 GB/s', '5 GB/s']"];
+    assert_says(&project.run(&sweep), &["set `workload.recorded_link`"]);
+    assert_eq!(column(&project.summary(), "makespan_s"), ["300", "300"]);
+    project.run(&[sweep[0], sweep[1], "workload.recorded_link=link.toml"]);
+    assert_eq!(column(&project.summary(), "makespan_s"), ["1100", "300"]);
+}
+
+#[test]
+fn an_override_of_a_built_in_app_keeps_its_other_keys_and_a_misspelt_one_is_noticed() {
+    // 295 ms of kernel, 0.225 ms of copies and now 704.775 ms on the host, on one of two GPUs.
+    let project = Project::new();
+    project.write("jobs.csv", "id,submit,runtime,nodes,cpus,gpus,app\na,0,100,1,1,1,compute-bound\n");
+    let output = project.run(&["apps.compute-bound.host=704.775 ms", "apps.trainig.kernel=1 s"]);
+    assert_eq!(project.summary()[0]["gpu_utilization"], "0.1475");
+    assert_says(&output, &["no job has the app `trainig`"]);
 }

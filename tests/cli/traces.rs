@@ -72,10 +72,13 @@ fn a_window_starts_with_the_jobs_then_running_and_a_cap_cuts_what_is_left() {
         (column(&jobs, "submission_time"), column(&jobs, "runtime")),
         (vec!["0", "80", "180"], vec!["300", "100", "100"])
     );
-    // Of 1300 GPU seconds the window keeps 900 + 100 + 100, and of those the cap keeps 500.
+    // Of 1300 GPU seconds the window keeps 900 + 100 + 100, and with the cap 500.
     assert_says(
         &output,
-        &["keeps 3 of 5 jobs and 84.6 % of the GPU seconds, with 1 under way", "shortens 1 job and keeps 45.5 %"],
+        &[
+            "keeps 3 of 5 jobs and 84.6 % of the GPU seconds, with 1 under way",
+            "shortens 1 job and, with the window, keeps 38.5 %",
+        ],
     );
 }
 

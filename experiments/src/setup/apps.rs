@@ -56,8 +56,7 @@ impl Apps {
             notes.add(
                 Topic::Assumed,
                 format!(
-                    "{} with no app draw from {origin}: what they gain from sharing and lose to remoting comes from those apps",
-                    count(drawn, "GPU job")
+                    "GPU jobs with no app draw from {origin}: what they gain from sharing and lose to remoting comes from those apps"
                 ),
             );
         }

@@ -16,6 +16,8 @@ use crate::notes::{Notes, Topic, count, duration, figure};
 /// For GPUs that state neither a model nor their memory.
 const ASSUMED_GPU_MEMORY: Bytes = Bytes::new(16 << 30);
 
+const UNNAMED: &str = "unnamed";
+
 pub(crate) struct Hardware {
     pub(crate) cluster: Cluster,
     pub(crate) calibration: Calibration,
@@ -32,10 +34,23 @@ impl Hardware {
             CalibrationFile::decode(open("cluster.calibration", &CALIBRATIONS)?)?;
         notes.add(Topic::Calibration, provenance.label());
         provenance.lines().for_each(|line| notes.add(Topic::Source, line));
-        let (network, link_label) = network(point, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
+        let (mut network, link_label) =
+            network(point, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
+        if point.config.workload.recorded_link.is_some() {
+            let link = LinkFile::decode(open("workload.recorded_link", &LINKS)?)?;
+            notes.add(Topic::Assumed, format!("the run times of multi-node jobs hold on {}", link.provenance.label()));
+            network.recorded = Some((link.bandwidth, link.latency));
+        }
         let nodes = Nodes::new(point, inputs, seed, notes)?;
         let cluster = cluster_spec(&nodes, &gpu_models(point)?, notes)?.connect(network);
         notes.add(Topic::Cluster, describe(&cluster));
+        let models = || cluster.models().map(|model| cluster.model(model));
+        if models().any(|model| model.name != UNNAMED) && models().all(|model| model.speed == 1.0) {
+            notes.add(
+                Topic::Assumed,
+                "kernels run equally fast on every GPU model; `gpu_models.NAME.speed` changes that",
+            );
+        }
         Ok(Self { cluster, calibration, calibration_label: provenance.label(), link_label })
     }
 }
@@ -77,12 +92,9 @@ fn network(point: &Point, link: &LinkFile, notes: &mut Notes) -> Result<(Network
     if config.bandwidth.is_none() || config.latency.is_none() {
         link.provenance.lines().for_each(|line| notes.add(Topic::Source, line));
     }
-    if config.bandwidth.is_some() && point.labels.iter().any(|(axis, _)| axis == "cluster.network.link") {
-        notes.add(Topic::Warning, "`cluster.network.bandwidth` overrides the bandwidth of every swept link");
-    }
     let gpu_link = config.gpu_link.map_or_else(String::new, |link| format!(", {} between a node's GPUs", rate(link)));
     notes.add(Topic::Network, format!("{label}: {} and {} on {wiring}{gpu_link}", rate(bandwidth), duration(latency)));
-    Ok((Network { bandwidth, latency, gpu_link: config.gpu_link, topology }, label))
+    Ok((Network { bandwidth, latency, recorded: None, gpu_link: config.gpu_link, topology }, label))
 }
 
 /// The built-in models under the experiment's, by lower-case name.
@@ -127,7 +139,7 @@ fn cluster_spec(nodes: &Nodes<'_>, models: &BTreeMap<String, GpuModelEntry>, not
             if memory.get() == 0 {
                 return Err(nodes.error(node, "gpu_memory", "a GPU's memory cannot be zero"));
             }
-            let name = kind.0.unwrap_or("unnamed");
+            let name = kind.0.unwrap_or(UNNAMED);
             if let Some(source) = entry.filter(|_| node.gpu_memory.is_none()).and_then(|entry| entry.source.as_ref()) {
                 notes.add(Topic::Source, format!("the {memory} of {} is {source}", name.to_lowercase()));
             }

@@ -64,15 +64,13 @@ impl Jobs {
                     .error_at("workload.trace", "there are no jobs; give `workload.trace` or `[workload.generate]`"));
             }
         };
-        let partial = jobs.jobs.iter().filter(|job| matches!(job.gpu_memory, Some(GpuMemory::Thousandths(_)))).count();
-        if partial > 0 {
+        if jobs.jobs.iter().any(|job| matches!(job.gpu_memory, Some(GpuMemory::Thousandths(_)))) {
             let meaning = match config.gpu_fraction {
                 GpuFraction::Memory => "that part of its memory",
                 GpuFraction::Time => "at most that part of its time",
                 _ => "that part of its memory and at most that part of its time",
             };
-            notes
-                .add(Topic::Assumed, format!("a part of a GPU, which {} ask for, is {meaning}", count(partial, "job")));
+            notes.add(Topic::Assumed, format!("a request for a part of a GPU is {meaning}"));
             config.gpu_fraction.apply(&mut jobs.jobs);
         }
         apps.assign(&mut jobs.jobs, document, seed, notes)?;
@@ -103,6 +101,7 @@ impl Jobs {
     /// Applies the window, and then the cap to what is left of each run time.
     pub(super) fn cut(&mut self, point: &Point, notes: &mut Notes) -> Result<()> {
         let (document, config) = (&point.document, &point.config.workload);
+        let whole = Tally::of(&self.jobs);
         if let Some(window) = config.window {
             let Origin::Trace(trace) = &self.origin else {
                 return Err(document.error_at(
@@ -113,7 +112,6 @@ impl Jobs {
             if window.to.is_some_and(|to| to <= window.from) {
                 return Err(document.error_at("workload.window.to", "the window must end after it starts"));
             }
-            let before = Tally::of(&self.jobs);
             let carried = window.cut(&mut self.jobs, &trace.starts);
             if self.jobs.is_empty() {
                 let span = rgpusim_workloads::arrival_span(&trace.jobs);
@@ -121,7 +119,7 @@ impl Jobs {
                 return Err(document.error_at("workload.window", cause));
             }
             let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
-            let kept = before.kept_in(&self.jobs);
+            let kept = whole.kept_in(&self.jobs);
             notes.add(
                 Topic::Jobs,
                 format!("the window from {from} to {to} {kept}, with {carried} under way when it opens"),
@@ -131,12 +129,12 @@ impl Jobs {
             if cap == Time::ZERO {
                 return Err(document.error_at("workload.max_runtime", "a cap of zero would leave no work"));
             }
-            let before = Tally::of(&self.jobs);
             let cut = count(cap_runtimes(&mut self.jobs, cap), "job");
-            let kept = percent(Tally::of(&self.jobs).gpu_seconds, before.gpu_seconds);
+            let kept = percent(Tally::of(&self.jobs).gpu_seconds, whole.gpu_seconds);
+            let with = if config.window.is_some() { ", with the window," } else { "" };
             notes.add(
                 Topic::Jobs,
-                format!("the cap of {} shortens {cut} and keeps {kept} of the GPU seconds", duration(cap)),
+                format!("the cap of {} shortens {cut} and{with} keeps {kept} of the GPU seconds", duration(cap)),
             );
         }
         Ok(())

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::footprint::{Footprint, Phase, Resource};
 use crate::app::Demand;
-use crate::{Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, NodeId, Time, Topology};
+use crate::{Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, Network, NodeId, Rate, Time, Topology};
 
 /// A GPU's time, and its PCIe link in each direction.
 const RESOURCES_PER_GPU: u32 = 3;
@@ -16,8 +16,8 @@ pub(crate) struct Profile {
     remote: Demand,
     /// The cycle on local GPUs of its own, in the shape that the job asked for, in seconds.
     local_cycle: f64,
-    /// What the cycle gains by the job having been split over more nodes than it asked for.
-    split_cost: f64,
+    /// What its exchange takes longer here: on more nodes than it asked for, or on another link than was recorded.
+    extra_exchange: f64,
 }
 
 impl Profile {
@@ -28,7 +28,7 @@ impl Profile {
 
     /// The stretch on local GPUs of its own with this speed, on an idle network.
     pub(crate) fn local_stretch(&self, speed: f64) -> f64 {
-        self.stretch(self.local_cycle + self.split_cost + self.local.kernel * (speed.recip() - 1.0))
+        self.stretch(self.local_cycle + self.extra_exchange + self.local.kernel * (speed.recip() - 1.0))
     }
 
     /// A cycle against the local one. Rounding must not cost a local job a nanosecond.
@@ -77,20 +77,20 @@ impl<'a> CostModel<'a> {
 
     /// `None` if the local cycle takes no time, so that the job's work is undefined.
     pub(crate) fn profile(&self, job: &JobSpec, app: &App) -> Option<Profile> {
-        let latency = self.cluster.network().latency;
+        let Network { bandwidth, latency, recorded, .. } = *self.cluster.network();
         let mut local = app.demand(&self.calibration.local, Time::ZERO);
         let mut remote = app.demand(&self.calibration.remote, latency);
-        let exchange_on = |nodes: u32| {
+        let exchange_on = |nodes: u32, (port, latency): (Rate, Time)| {
             if job.shape.gpus == 1 || local.exchange == 0.0 {
                 0.0
             } else if nodes == 1 {
                 local.exchange / self.gpu_link
             } else {
-                latency.seconds() + local.exchange / self.gpu_link.min(self.port)
+                latency.seconds() + local.exchange / self.gpu_link.min(port.bytes_per_second())
             }
         };
-        let exchange = exchange_on(job.asked_nodes);
-        let split_cost = exchange_on(job.shape.nodes) - exchange;
+        let exchange = exchange_on(job.asked_nodes, recorded.unwrap_or((bandwidth, latency)));
+        let extra_exchange = exchange_on(job.shape.nodes, (bandwidth, latency)) - exchange;
         let copies = local.upload.bytes / local.upload.top_rate + local.download.bytes / local.download.top_rate;
         let unlimited = local.fixed + local.kernel + copies + exchange;
         // A job held to a part of the GPU's time spends the rest on the host.
@@ -98,7 +98,7 @@ impl<'a> CostModel<'a> {
             job.gpu_time_limit.map_or(unlimited, |part| unlimited.max(local.kernel * 1e3 / f64::from(part.max(1))));
         local.fixed += local_cycle - unlimited;
         remote.fixed += local_cycle - unlimited;
-        (local_cycle > 0.0).then_some(Profile { local, remote, local_cycle, split_cost })
+        (local_cycle > 0.0).then_some(Profile { local, remote, local_cycle, extra_exchange })
     }
 
     pub(super) fn footprint(&self, profile: &Profile, allocation: &Allocation) -> Footprint {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Executing;
 use crate::catalog::Catalog;
-use crate::{Free, GpuMemory, Placement, Policy, Request, Scenario, Settings, SimError, Time, View};
+use crate::{Cpus, Free, GpuMemory, Placement, Policy, Request, Scenario, Settings, SimError, Time, View};
 
 /// For each job, in the scenario's order, why the policy could never run it.
 pub fn rejections(scenario: &Scenario<'_>, policy: &Policy) -> Result<Vec<Option<Arc<str>>>, SimError> {
@@ -46,9 +46,10 @@ impl<'a> Admission<'a> {
 fn explain(request: &Request, view: &View<'_>) -> String {
     let (nodes, gpus) = (request.nodes(), request.gpus());
     let wanted = if nodes == 1 { "a node".to_owned() } else { format!("{nodes} nodes") };
+    let cpus = format!("{} CPU{}", request.cpus(), if request.cpus() == Cpus::ONE { "" } else { "s" });
     let size = match request.memory().get() {
-        0 => format!("{} CPUs", request.cpus()),
-        _ => format!("{} CPUs and {}", request.cpus(), request.memory()),
+        0 => cpus,
+        _ => format!("{cpus} and {}", request.memory()),
     };
     let mut clients = view.clients(request);
     if clients.len() < nodes as usize {
@@ -67,10 +68,13 @@ fn explain(request: &Request, view: &View<'_>) -> String {
         return format!("needs {gpus} GPUs of one model; the cluster has {most} that it can use");
     }
     let per_node = request.gpus_at(0);
+    let plural = if per_node == 1 { "" } else { "s" };
     clients.intersect(&view.nodes_with_idle_gpus(request.models(), per_node));
     match clients.len() {
         found if found < nodes as usize => {
-            format!("needs {wanted} with {size} and {per_node} local GPUs that it can use; the cluster has {found}")
+            format!(
+                "needs {wanted} with {size} and {per_node} local GPU{plural} that it can use; the cluster has {found}"
+            )
         }
         _ if nodes > 1 && gpus > 0 => format!("the placement finds no {wanted} with GPUs of one model for it"),
         _ => "the placement finds no room for it on the empty cluster".to_owned(),

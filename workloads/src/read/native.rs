@@ -28,7 +28,7 @@ pub(super) fn read_jobs(table: &Table<'_>) -> Result<Trace> {
             .map(|name| table.column(name));
     let (mut trace, mut ids) = (Trace::default(), JobIds::default());
     let mut app_indices: FxHashMap<String, usize> = FxHashMap::default();
-    let mut without_walltime = 0;
+    let mut lacks_walltime = false;
     table.for_each_row(|row| {
         let nodes = row.number(nodes, NodeCount::parse)?;
         let shape = Shape {
@@ -41,7 +41,7 @@ pub(super) fn read_jobs(table: &Table<'_>) -> Result<Trace> {
         let mut job = JobSpec::new(row.text(id)?, submit, runtime, shape);
         match row.optional_number(walltime, Time::parse_seconds)? {
             Some(walltime) => job.walltime = walltime,
-            None => without_walltime += 1,
+            None => lacks_walltime = true,
         }
         job.gpu_memory = row.optional_number(gpu_memory, gib)?.map(GpuMemory::Bytes);
         job.app = row.optional_text(app).map(|name| {
@@ -55,10 +55,8 @@ pub(super) fn read_jobs(table: &Table<'_>) -> Result<Trace> {
         trace.jobs.push(job);
         Ok(())
     })?;
-    if without_walltime > 0 {
-        trace
-            .assumptions
-            .push(format!("{without_walltime} jobs state no walltime, so the scheduler knows their run times"));
+    if lacks_walltime {
+        trace.assumptions.push("the scheduler knows the run time of a job that states no walltime".to_owned());
     }
     Ok(trace)
 }

@@ -1,16 +1,16 @@
-//! What a finished setup says about its load, and about the jobs that can never run.
+//! The offered load, and warnings where it misleads.
 
-use std::collections::BTreeMap;
-
-use rgpusim_sim::{JobSpec, Policy, SimError, Time, rejections};
+use rgpusim_sim::{JobSpec, Time};
 use rgpusim_workloads::arrival_span;
 
-use super::Setup;
-use crate::notes::{Notes, Topic, count, duration, figure, percent};
+use crate::notes::{Notes, Topic, duration, figure, percent};
+use crate::setup::Setup;
 
 /// Below this on every resource, jobs seldom wait.
 const LOW_LOAD: f64 = 0.3;
-const REASONS_SHOWN: usize = 3;
+/// Above this part of the work, the offered load misleads. In a handful of jobs it nearly always is.
+const LATE_WORK: f64 = 0.25;
+const MANY_JOBS: usize = 50;
 
 impl Setup {
     pub(crate) fn describe_load(&self, notes: &mut Notes) {
@@ -57,47 +57,23 @@ impl Setup {
                 format!("the first 1 % of the jobs take {part} of the time of arrivals, so {cause}"),
             );
         }
-        if self.scenario().window().is_empty() {
-            notes.add(Topic::Warning, "the warm-up leaves no window in which to measure");
-        }
-    }
-
-    /// Warns of the jobs that `policy` rejects, by their commonest reasons.
-    pub(crate) fn describe_rejections(
-        &self,
-        policy: &Policy,
-        placement: &str,
-        notes: &mut Notes,
-    ) -> Result<(), SimError> {
-        let reasons = rejections(&self.scenario(), policy)?;
-        let mut by_reason: BTreeMap<&str, Vec<&JobSpec>> = BTreeMap::new();
-        for (job, reason) in self.jobs.iter().zip(&reasons).filter_map(|(job, reason)| Some((job, reason.as_deref()?)))
-        {
-            by_reason.entry(reason).or_default().push(job);
-        }
-        if by_reason.is_empty() {
-            return Ok(());
-        }
-        let rejected = || by_reason.values().flatten().copied();
-        let (gpu_seconds, all) =
-            (rejected().map(JobSpec::gpu_seconds).sum(), self.jobs.iter().map(JobSpec::gpu_seconds).sum());
-        let share =
-            if all > 0.0 { format!(" ({} of the GPU seconds)", percent(gpu_seconds, all)) } else { String::new() };
-        let mut text = format!("{}{share} can never run under {placement}", count(rejected().count(), "job"));
-        let mut commonest: Vec<_> = by_reason.iter().collect();
-        commonest.sort_by_key(|(_, jobs)| std::cmp::Reverse(jobs.len()));
-        for (reason, jobs) in commonest.iter().take(REASONS_SHOWN) {
-            let others = if jobs.len() > 1 { format!(" and {} more", jobs.len() - 1) } else { String::new() };
-            text += &format!("\n  `{}`{others}: {reason}", jobs[0].id);
-        }
-        if commonest.len() > REASONS_SHOWN {
-            text += &format!(
-                "\n  and {}, which a run's jobs.csv gives",
-                count(commonest.len() - REASONS_SHOWN, "other reason")
+        let late = |job: &JobSpec| (job.submit + job.runtime - span.end).seconds() * f64::from(job.shape.gpus);
+        let (late, all) =
+            (self.jobs.iter().map(late).sum::<f64>(), self.jobs.iter().map(JobSpec::gpu_seconds).sum::<f64>());
+        if late > LATE_WORK * all && self.jobs.len() >= MANY_JOBS {
+            let cause = "so the cluster is less loaded than stated; try `workload.max_runtime`, or more jobs";
+            notes.add(
+                Topic::Warning,
+                format!("{} of the GPU seconds fall after the last arrival, {cause}", percent(late, all)),
             );
         }
-        notes.add(Topic::Warning, text);
-        Ok(())
+        if self.scenario().window().is_empty() {
+            let (warmup, arrivals) = (duration(self.settings.warmup), duration(span.end - span.start));
+            notes.add(
+                Topic::Warning,
+                format!("the warm-up of {warmup} leaves nothing to measure; jobs arrive over {arrivals}"),
+            );
+        }
     }
 }
 

@@ -1,0 +1,41 @@
+//! Settings that do less, or other, than they seem to.
+
+use rgpusim_files::Node;
+use rgpusim_sim::{App, JobSpec};
+
+use crate::experiment::Point;
+use crate::notes::{Notes, Topic};
+use crate::setup::Setup;
+use crate::sweep::Sweep;
+
+impl Setup {
+    pub(crate) fn describe_surprises(&self, point: &Point, sweep: &Sweep, notes: &mut Notes) {
+        let (network, cluster) = (&point.config.cluster.network, &self.hardware.cluster);
+        if network.bandwidth.is_some() && sweep.sets("cluster.network.link") {
+            notes.add(Topic::Warning, "`cluster.network.bandwidth` overrides the bandwidth of every compared link");
+        }
+        let app = |job: &JobSpec| job.app.filter(|_| job.shape.gpus > 0).map(|app| &self.apps[app]);
+        let crosses_network =
+            |job: &JobSpec| job.asked_nodes > 1 && job.shape.gpus > 1 && app(job).is_some_and(App::exchanges);
+        if ["link", "bandwidth", "latency"].iter().any(|key| sweep.sets(&format!("cluster.network.{key}")))
+            && point.config.workload.recorded_link.is_none()
+            && self.jobs.iter().any(crosses_network)
+        {
+            notes.add(
+                Topic::Warning,
+                "multi-node jobs take their run time on every link, so on a slower one they do less work; \
+                 set `workload.recorded_link` to compare links",
+            );
+        }
+        let defined =
+            |table| point.document.get(table).and_then(Node::entries).unwrap_or_default().iter().map(|(name, _)| name);
+        for name in defined("apps").filter(|name| !self.jobs.iter().filter_map(app).any(|app| app.name() == *name)) {
+            notes.add(Topic::Warning, format!("no job has the app `{name}`"));
+        }
+        for name in defined("gpu_models")
+            .filter(|name| !cluster.models().any(|model| cluster.model(model).name == name.to_lowercase()))
+        {
+            notes.add(Topic::Warning, format!("no node has the GPU model `{name}`"));
+        }
+    }
+}
