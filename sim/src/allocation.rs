@@ -63,7 +63,8 @@ impl Allocation {
         self.grants.iter().filter(|grant| grant.is_remote()).count()
     }
 
-    pub(crate) fn is_shared_by(&self, request: &Request) -> bool {
+    /// Whether a job with this request would leave room on its GPUs for others.
+    pub fn is_shared_by(&self, request: &Request) -> bool {
         self.shared && request.can_share()
     }
 

@@ -64,7 +64,7 @@ impl<'a> Catalog<'a> {
         let Scenario { cluster, apps, jobs: specs, .. } = *scenario;
         let costs = CostModel::new(cluster, scenario.calibration);
         let mut requests = Vec::new();
-        let mut known = FxHashMap::default();
+        let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
         let mut arrivals = Vec::with_capacity(specs.len());
         for (index, job) in specs.iter().enumerate() {
             let key =
@@ -74,8 +74,10 @@ impl<'a> Catalog<'a> {
                 Entry::Vacant(entry) => {
                     let id = *entry.insert(RequestId(requests.len() as u32));
                     let (models, gpu_memory) = (job.usable_models(cluster, apps), job.gpu_memory_with(apps));
+                    let family = *families.entry((job.shape.nodes, job.shape.gpus, models, gpu_memory)).or_insert(id);
                     requests.push(Request {
                         id,
+                        family,
                         shape: job.shape,
                         models,
                         gpu_memory,

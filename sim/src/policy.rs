@@ -28,8 +28,8 @@ pub trait Queue {
 
 /// Decides where a job runs, as a function of its request and a view that may be hypothetical.
 pub trait Placement {
-    /// Where the job would run, if it fits. Whether it fits must depend only on what is free, and freeing more must
-    /// never turn `Some` into `None`. To wait for anything else, decline.
+    /// Where the job would run, if it fits. Whether it fits must depend only on what is free, and neither freeing
+    /// more nor asking for fewer CPUs or less memory may turn `Some` into `None`. To wait for anything else, decline.
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation>;
 
     /// Whether a job would rather wait than take `offer`. If it declines, so must one with a longer walltime.

@@ -11,6 +11,7 @@ pub struct RequestId(pub(crate) u32);
 #[derive(Debug, Clone)]
 pub struct Request {
     pub(crate) id: RequestId,
+    pub(crate) family: RequestId,
     pub(crate) shape: Shape,
     pub(crate) models: ModelSet,
     pub(crate) gpu_memory: GpuMemory,
@@ -22,6 +23,22 @@ impl Request {
     /// Equal for equal requests.
     pub fn id(&self) -> RequestId {
         self.id
+    }
+
+    /// Equal for requests that need the same nodes and GPUs, whatever their CPUs, memory and apps.
+    pub fn family(&self) -> RequestId {
+        self.family
+    }
+
+    /// This request without its CPUs and memory. If that does not fit, none of its family does.
+    #[must_use]
+    pub fn relaxed(&self) -> Self {
+        Self { shape: Shape { cpus: Cpus::default(), memory: Bytes::default(), ..self.shape }, ..self.clone() }
+    }
+
+    /// A stretch that no allocation beats.
+    pub fn least_stretch(&self) -> f64 {
+        self.profile.as_ref().map_or(1.0, Profile::least_stretch)
     }
 
     /// The number of nodes.

@@ -3,7 +3,7 @@
 //! The wait comes from the running jobs' expected ends. The job assumes that no other will take those GPUs first.
 
 use rgpusim_sim::{Allocation, ModelId, NodeId, Placement, Request, Time, View};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::RgpuExclusive;
 use crate::Options;
@@ -52,7 +52,7 @@ fn is_local_before(deadline: Time, request: &Request, model: ModelId, view: &Vie
             found.intersect(&view.nodes_with_idle_gpus(model.into(), gpus));
             (nodes.saturating_sub(found.len()), gpus, found)
         });
-    let mut returned: FxHashMap<NodeId, Returned> = FxHashMap::default();
+    let mut returned: FxHashMap<NodeId, Returned> = FxHashMap::with_capacity_and_hasher(64, FxBuildHasher);
     for job in view.running(..deadline).filter(|job| job.expected_end() < deadline) {
         let (theirs, allocation) = (job.job().request(), job.allocation());
         for &node in allocation.nodes() {

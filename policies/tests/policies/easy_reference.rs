@@ -84,6 +84,12 @@ proptest! {
             world.select = select;
             prop_assert_eq!(starts(&world.run("easy", placement)), expected.clone());
         }
+        // Or it takes GPUs from a pool, beside CPUs that never run out and make its request one of a family.
+        let pool = jobs.iter().fold(World::of(&[(9999, 1), (0, nodes as u32 - 1)]), |world, job| {
+            let shape = (1, rng.random_range(1..9), job.nodes as u32);
+            world.job(job.submit as f64, job.runtime as f64, shape).with(|spec| spec.walltime = seconds(job.walltime as f64))
+        });
+        prop_assert_eq!(starts(&pool.run("easy", "rgpu-exclusive")), expected);
     }
 }
 

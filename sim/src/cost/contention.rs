@@ -2,7 +2,8 @@
 //!
 //! A job's presence at a resource is the part of its cycle that it spends there. Each job's cycle follows from the
 //! others' presences, so jobs are solved in turn until nothing moves. A start or an end solves the job's neighbours;
-//! from there a change spreads only through resources whose total has moved by more than the tolerance.
+//! from there a change spreads only through resources whose total has moved by more than the tolerance. Above a total
+//! of 1 the tolerance is relative, as a step's time then is.
 
 use std::collections::VecDeque;
 
@@ -138,7 +139,7 @@ impl Contention {
             used.presence += damping * gap;
             crowd.presence += damping * gap;
             is_halfway |= ((1.0 - damping) * gap).abs() > tolerance;
-            if (crowd.presence - crowd.announced).abs() > tolerance {
+            if (crowd.presence - crowd.announced).abs() > tolerance * crowd.presence.max(1.0) {
                 moved.push(used.resource);
             }
         }
@@ -153,7 +154,8 @@ impl Contention {
     fn announce(&mut self, resource: u32, by: u32) {
         let crowd = &mut self.crowds[resource as usize];
         // A wide link, such as an uplink, has many users and holds back few of them.
-        let peak = std::mem::replace(&mut crowd.announced, crowd.presence).max(crowd.presence) + self.tolerance;
+        let peak = std::mem::replace(&mut crowd.announced, crowd.presence).max(crowd.presence);
+        let peak = peak + self.tolerance * peak.max(1.0);
         for &(user, _) in crowd.users.iter().filter(|&&(user, headroom)| user != by && peak > headroom.into()) {
             enqueue(&mut self.contenders, &mut self.queue, user);
         }

@@ -18,6 +18,8 @@ pub(crate) struct Profile {
     local_cycle: f64,
     /// What its exchange takes longer here: on more nodes than it asked for, or on another link than was recorded.
     extra_exchange: f64,
+    /// On the fastest GPUs, all in one host, by the cheaper path.
+    least_cycle: f64,
 }
 
 impl Profile {
@@ -29,6 +31,10 @@ impl Profile {
     /// The stretch on local GPUs of its own with this speed, on an idle network.
     pub(crate) fn local_stretch(&self, speed: f64) -> f64 {
         self.stretch(self.local_cycle + self.extra_exchange + self.local.kernel * (speed.recip() - 1.0))
+    }
+
+    pub(crate) fn least_stretch(&self) -> f64 {
+        self.least_cycle / self.local_cycle * (1.0 - 1e-9)
     }
 
     /// A cycle against the local one. Rounding must not cost a local job a nanosecond.
@@ -91,14 +97,19 @@ impl<'a> CostModel<'a> {
         };
         let exchange = exchange_on(job.asked_nodes, recorded.unwrap_or((bandwidth, latency)));
         let extra_exchange = exchange_on(job.shape.nodes, (bandwidth, latency)) - exchange;
-        let copies = local.upload.bytes / local.upload.top_rate + local.download.bytes / local.download.top_rate;
-        let unlimited = local.fixed + local.kernel + copies + exchange;
+        let least_exchange = exchange_on(1, (bandwidth, latency));
+        let around_kernel = |Demand { fixed, upload, download, .. }: &Demand| {
+            fixed + upload.bytes / upload.top_rate + download.bytes / download.top_rate
+        };
+        let unlimited = around_kernel(&local) + local.kernel + exchange;
         // A job held to a part of the GPU's time spends the rest on the host.
         let local_cycle =
             job.gpu_time_limit.map_or(unlimited, |part| unlimited.max(local.kernel * 1e3 / f64::from(part.max(1))));
         local.fixed += local_cycle - unlimited;
         remote.fixed += local_cycle - unlimited;
-        (local_cycle > 0.0).then_some(Profile { local, remote, local_cycle, extra_exchange })
+        let top_speed = self.cluster.models().map(|model| self.cluster.model(model).speed).fold(1.0, f64::max);
+        let least_cycle = around_kernel(&local).min(around_kernel(&remote)) + local.kernel / top_speed + least_exchange;
+        (local_cycle > 0.0).then_some(Profile { local, remote, local_cycle, extra_exchange, least_cycle })
     }
 
     pub(super) fn footprint(&self, profile: &Profile, allocation: &Allocation) -> Footprint {

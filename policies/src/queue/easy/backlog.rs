@@ -1,32 +1,54 @@
-//! The waiting jobs in lines, one for each request, in which the first job that is short enough is found quickly.
+//! The waiting jobs, in a line for each request and a family of lines for each need of nodes and GPUs.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rgpusim_sim::{Job, JobId, RequestId, Time};
+use rgpusim_sim::{Job, JobId, Request, RequestId, Time};
+use rustc_hash::FxHashMap;
 
-/// The walltime of a place that no job holds. No input can state it.
-const VACANT: Time = Time::MAX;
+use super::line::Line;
 
 #[derive(Default)]
 pub(super) struct Backlog {
     order: BTreeSet<JobId>,
-    lines: BTreeMap<RequestId, Line>,
+    families: BTreeMap<RequestId, Family>,
+    /// Where each line stands in its family.
+    soonest: FxHashMap<RequestId, Time>,
     /// How many jobs have ended.
     ends: u64,
 }
 
+#[derive(Default)]
+pub(super) struct Family {
+    lines: BTreeMap<(Time, RequestId), (Line, Misfit)>,
+    pub(super) misfit: Misfit,
+}
+
+/// The number of ends at which a request was found not to fit. It cannot fit before the next.
+#[derive(Default)]
+pub(super) struct Misfit(Cell<Option<u64>>);
+
 impl Backlog {
     pub(super) fn push(&mut self, job: Job<'_>) {
         self.order.insert(job.id());
-        self.lines.entry(job.request().id()).or_default().push(job.id(), job.walltime());
+        self.change(job.request(), |line| line.push(job.id(), job.walltime()));
     }
 
     pub(super) fn remove(&mut self, job: Job<'_>) {
         self.order.remove(&job.id());
-        let request = job.request().id();
-        if self.lines.get_mut(&request).is_some_and(|line| line.remove(job.id())) {
-            self.lines.remove(&request);
+        self.change(job.request(), |line| line.remove(job.id()));
+    }
+
+    fn change(&mut self, request: &Request, change: impl FnOnce(&mut Line)) {
+        let lines = &mut self.families.entry(request.family()).or_default().lines;
+        let old = self.soonest.remove(&request.id()).and_then(|soonest| lines.remove(&(soonest, request.id())));
+        let (mut line, misfit) = old.unwrap_or_default();
+        change(&mut line);
+        if let Some(soonest) = line.shortest().map(|walltime| walltime.scaled(request.least_stretch())) {
+            self.soonest.insert(request.id(), soonest);
+            lines.insert((soonest, request.id()), (line, misfit));
+        } else if lines.is_empty() {
+            self.families.remove(&request.family());
         }
     }
 
@@ -34,101 +56,26 @@ impl Backlog {
         self.order.first().copied()
     }
 
-    /// Something is free again, so every request may fit.
-    pub(super) fn reopen(&mut self) {
+    pub(super) fn count_end(&mut self) {
         self.ends += 1;
     }
 
-    /// Passes over a line until the next [`Backlog::reopen`].
-    pub(super) fn close(&self, line: &Line) {
-        line.closed_at.set(Some(self.ends));
+    pub(super) fn mark(&self, misfit: &Misfit) {
+        misfit.0.set(Some(self.ends));
     }
 
-    /// The lines that are not closed, each with its first job that arrived after `passed`.
-    pub(super) fn open_behind(&self, passed: JobId) -> impl Iterator<Item = (&Line, JobId)> {
-        let open = self.lines.values().filter(|line| line.closed_at.get() != Some(self.ends));
-        open.filter_map(move |line| Some((line, line.first_after(passed, |_| true)?.0)))
-    }
-}
-
-/// Jobs in the order of arrival, under a binary tree of their shortest walltimes.
-#[derive(Default)]
-pub(super) struct Line {
-    jobs: Vec<JobId>,
-    /// The root is at 1, and the leaves are the second half.
-    shortest: Vec<Time>,
-    closed_at: Cell<Option<u64>>,
-}
-
-impl Line {
-    fn places(&self) -> usize {
-        self.shortest.len() / 2
+    fn may_fit(&self, misfit: &Misfit) -> bool {
+        misfit.0.get() != Some(self.ends)
     }
 
-    fn push(&mut self, job: JobId, walltime: Time) {
-        if self.jobs.len() == self.places() {
-            self.repack();
-        }
-        self.jobs.push(job);
-        self.set(self.jobs.len() - 1, walltime);
+    /// The families that may fit.
+    pub(super) fn families(&self) -> impl Iterator<Item = &Family> {
+        self.families.values().filter(|family| self.may_fit(&family.misfit))
     }
 
-    /// Drops the vacant places, and leaves as many new ones as there are jobs.
-    fn repack(&mut self) {
-        let leaves = self.jobs.iter().copied().zip(self.shortest[self.places()..].iter().copied());
-        let waiting: Vec<(JobId, Time)> = leaves.filter(|&(_, walltime)| walltime != VACANT).collect();
-        self.jobs.clear();
-        self.shortest = vec![VACANT; 2 * (2 * waiting.len()).next_power_of_two()];
-        waiting.into_iter().for_each(|(job, walltime)| self.push(job, walltime));
-    }
-
-    /// Returns whether the line is now empty.
-    fn remove(&mut self, job: JobId) -> bool {
-        if let Ok(place) = self.jobs.binary_search(&job) {
-            self.set(place, VACANT);
-        }
-        self.shortest[1] == VACANT
-    }
-
-    fn set(&mut self, place: usize, walltime: Time) {
-        let mut node = self.places() + place;
-        self.shortest[node] = walltime;
-        while node > 1 {
-            node /= 2;
-            self.shortest[node] = self.shortest[2 * node].min(self.shortest[2 * node + 1]);
-        }
-    }
-
-    /// The first job after `passed` whose walltime `fits`. If a walltime fits, every shorter one must.
-    pub(super) fn first_after(&self, passed: JobId, mut fits: impl FnMut(Time) -> bool) -> Option<(JobId, Time)> {
-        // The test is costly, so it is asked only about walltimes that earlier answers leave open.
-        let (mut longest_fit, mut shortest_misfit) = (None, VACANT);
-        let mut fits = |walltime: Time| {
-            if Some(walltime) > longest_fit && walltime < shortest_misfit {
-                if fits(walltime) { longest_fit = Some(walltime) } else { shortest_misfit = walltime }
-            }
-            Some(walltime) <= longest_fit
-        };
-        let from = if self.jobs[0] > passed { 0 } else { self.jobs.partition_point(|&job| job <= passed) };
-        let place = self.search(1, 0..self.places(), from, &mut fits)?;
-        Some((self.jobs[place], self.shortest[self.places() + place]))
-    }
-
-    fn search(
-        &self,
-        node: usize,
-        places: std::ops::Range<usize>,
-        from: usize,
-        fits: &mut impl FnMut(Time) -> bool,
-    ) -> Option<usize> {
-        if places.end <= from || !fits(self.shortest[node]) {
-            return None;
-        }
-        if places.len() == 1 {
-            return Some(places.start);
-        }
-        let middle = places.start.midpoint(places.end);
-        self.search(2 * node, places.start..middle, from, fits)
-            .or_else(|| self.search(2 * node + 1, middle..places.end, from, fits))
+    /// The lines that may fit, each with the least time that one of its jobs can be expected to take, in that order.
+    pub(super) fn lines<'a>(&'a self, family: &'a Family) -> impl Iterator<Item = (Time, &'a Line, &'a Misfit)> {
+        let lines = family.lines.iter().map(|(&(soonest, _), (line, misfit))| (soonest, line, misfit));
+        lines.filter(|(.., misfit)| self.may_fit(misfit))
     }
 }

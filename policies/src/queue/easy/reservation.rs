@@ -14,12 +14,13 @@ pub(super) struct Reservation {
     /// The nodes and hosts that the job would get at `time`, and how many of its GPUs would be remote.
     nodes: NodeSet,
     remote_gpus: usize,
+    needs_idle_gpus: bool,
 }
 
 impl Reservation {
     pub(super) fn new(view: &View<'_>) -> Self {
         let (future, nodes) = (Future::new(view), NodeSet::of(view.cluster(), []));
-        Self { future, job: None, time: view.now(), has_declined: false, nodes, remote_gpus: 0 }
+        Self { future, job: None, time: view.now(), has_declined: false, nodes, remote_gpus: 0, needs_idle_gpus: false }
     }
 
     /// Finds the first expected end after which `job` would start, searching from the last reservation.
@@ -66,6 +67,23 @@ impl Reservation {
         }
     }
 
+    /// How long a job of a family, which has this offer, may stay. If too few GPUs would be left for the reserved job
+    /// wherever it went, only until the reserved time.
+    pub(super) fn longest_stay(&self, request: &Request, offer: &Allocation, view: &View<'_>) -> Time {
+        let counts_decide = self.needs_idle_gpus && request.gpus() > 0 && !offer.is_shared_by(request);
+        let Some(reserved) = self.job.filter(|_| counts_decide).map(|id| view.job(id).request()) else {
+            return Time::MAX;
+        };
+        let then = view.at(self.time, &self.future.free);
+        let leaves_enough = |taken| {
+            reserved.models().iter().any(|model| {
+                then.idle_gpus_of(model) >= reserved.gpus() + if model == taken { request.gpus() } else { 0 }
+            })
+        };
+        let mut available = request.models().iter().filter(|&model| view.idle_gpus_of(model) >= request.gpus());
+        if available.any(leaves_enough) { Time::MAX } else { self.time - view.now() }
+    }
+
     /// Where jobs with this request, which has this offer now, may start without delaying the reserved one.
     pub(super) fn gap<'a>(
         &'a mut self,
@@ -80,6 +98,10 @@ impl Reservation {
     fn remember(&mut self, offer: &Allocation, view: &View<'_>) {
         self.nodes = NodeSet::of(view.cluster(), touched_nodes(offer));
         self.remote_gpus = offer.remote_gpus();
+        self.needs_idle_gpus = self
+            .job
+            .map(|id| view.job(id).request())
+            .is_some_and(|request| request.gpus() > 0 && !offer.is_shared_by(request));
     }
 
     fn offer(&self, placement: &dyn Placement, view: &View<'_>) -> Option<Allocation> {

@@ -1,0 +1,90 @@
+//! The waiting jobs that have one request, among which the first that is short enough is found quickly.
+
+use rgpusim_sim::{JobId, Time};
+
+/// The walltime of a place that no job holds. No input can state it.
+const VACANT: Time = Time::MAX;
+
+/// Jobs in the order of arrival, under a binary tree of their shortest walltimes.
+#[derive(Default)]
+pub(super) struct Line {
+    jobs: Vec<JobId>,
+    /// The root is at 1, and the leaves are the second half.
+    shortest: Vec<Time>,
+}
+
+impl Line {
+    fn places(&self) -> usize {
+        self.shortest.len() / 2
+    }
+
+    pub(super) fn push(&mut self, job: JobId, walltime: Time) {
+        if self.jobs.len() == self.places() {
+            self.repack();
+        }
+        self.jobs.push(job);
+        self.set(self.jobs.len() - 1, walltime);
+    }
+
+    /// Drops the vacant places, and leaves as many new ones as there are jobs.
+    fn repack(&mut self) {
+        let leaves = self.jobs.iter().copied().zip(self.shortest[self.places()..].iter().copied());
+        let waiting: Vec<(JobId, Time)> = leaves.filter(|&(_, walltime)| walltime != VACANT).collect();
+        self.jobs.clear();
+        self.shortest = vec![VACANT; 2 * (2 * waiting.len()).next_power_of_two()];
+        waiting.into_iter().for_each(|(job, walltime)| self.push(job, walltime));
+    }
+
+    /// The shortest walltime; `None` if the line is empty.
+    pub(super) fn shortest(&self) -> Option<Time> {
+        self.shortest.get(1).copied().filter(|&walltime| walltime != VACANT)
+    }
+
+    pub(super) fn remove(&mut self, job: JobId) {
+        if let Ok(place) = self.jobs.binary_search(&job) {
+            self.set(place, VACANT);
+        }
+    }
+
+    fn set(&mut self, place: usize, walltime: Time) {
+        let mut node = self.places() + place;
+        self.shortest[node] = walltime;
+        while node > 1 {
+            node /= 2;
+            self.shortest[node] = self.shortest[2 * node].min(self.shortest[2 * node + 1]);
+        }
+    }
+
+    /// The first job after `passed` whose walltime `fits`. If a walltime fits, every shorter one must.
+    pub(super) fn first_after(&self, passed: JobId, mut fits: impl FnMut(Time) -> bool) -> Option<(JobId, Time)> {
+        // The test is costly, so it is asked only about walltimes that earlier answers leave open.
+        let (mut longest_fit, mut shortest_misfit) = (None, VACANT);
+        let mut fits = |walltime: Time| {
+            if Some(walltime) > longest_fit && walltime < shortest_misfit {
+                if fits(walltime) { longest_fit = Some(walltime) } else { shortest_misfit = walltime }
+            }
+            Some(walltime) <= longest_fit
+        };
+        let from = if self.jobs[0] > passed { 0 } else { self.jobs.partition_point(|&job| job <= passed) };
+        let place = self.search(1, 0..self.places(), from, &mut fits)?;
+        Some((self.jobs[place], self.shortest[self.places() + place]))
+    }
+
+    fn search(
+        &self,
+        node: usize,
+        places: std::ops::Range<usize>,
+        from: usize,
+        fits: &mut impl FnMut(Time) -> bool,
+    ) -> Option<usize> {
+        if places.end <= from || !fits(self.shortest[node]) {
+            return None;
+        }
+        if places.len() == 1 {
+            return Some(places.start);
+        }
+        let middle = places.start.midpoint(places.end);
+        self.search(2 * node, places.start..middle, from, fits)
+            .or_else(|| self.search(2 * node + 1, middle..places.end, from, fits))
+    }
+}
