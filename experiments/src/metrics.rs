@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use rgpusim_sim::{Execution, Fate, JobSpec, Outcome, Time};
-use rgpusim_workloads::arrival_span;
+use rgpusim_sim::{Execution, Fate, JobSpec, Outcome, Time, arrival_span, total_gpu_seconds};
 
 use crate::config::PowerConfig;
 use crate::setup::Setup;
@@ -33,7 +32,7 @@ pub(crate) fn metrics(
     let gpus = setup.hardware.cluster.gpus().len() as f64;
     let (makespan, window_s) = (seconds(&outcome.span), seconds(&window));
     let mean_runtime = setup.jobs.iter().map(|job| job.runtime.seconds()).sum::<f64>() / setup.jobs.len() as f64;
-    let gpu_seconds: f64 = setup.jobs.iter().map(JobSpec::gpu_seconds).sum();
+    let gpu_seconds = total_gpu_seconds(&setup.jobs);
     let rejected_gpu_seconds =
         jobs().filter(|(_, fate)| matches!(fate, Fate::Rejected(_))).map(|(job, _)| job.gpu_seconds()).sum();
     let over_walltime =
@@ -67,7 +66,7 @@ pub(crate) fn metrics(
         ("steady_throughput_jobs_per_h", number(ratio(3600.0 * usage.window_work, mean_runtime * window_s))),
         ("gpu_goodput", number(ratio(usage.window_gpu_work, gpus * window_s))),
         ("offered_load", number(setup.load.as_ref().and_then(|load| load.headline))),
-        ("saturated", is_saturated(setup, outcome, &window).map(Value::Flag)),
+        ("saturated", is_saturated(setup, outcome, &window, arrivals.end).map(Value::Flag)),
         ("mean_turnaround_s", number(mean(&turnarounds))),
         ("p95_turnaround_s", number(p95(turnarounds))),
         ("p95_run_stretch", number(p95(stretches))),
@@ -131,8 +130,8 @@ fn energy(setup: &Setup, outcome: &Outcome, power: &PowerConfig) -> f64 {
 
 /// Whether the waiting work, in run time or in GPU time, is greatest in the window's last quarter and has grown
 /// steeply since the first. Only the time of arrivals counts: after it every backlog shrinks.
-fn is_saturated(setup: &Setup, outcome: &Outcome, window: &Range<Time>) -> Option<bool> {
-    let end = window.end.min(arrival_span(&setup.jobs).end);
+fn is_saturated(setup: &Setup, outcome: &Outcome, window: &Range<Time>, last_arrival: Time) -> Option<bool> {
+    let end = window.end.min(last_arrival);
     let quarter = Some((end - window.start).scaled(0.25)).filter(|&quarter| quarter > Time::ZERO)?;
     let edges = [0.0, 1.0, 2.0, 3.0, 4.0].map(|index| window.start + quarter.scaled(index));
     let keeps_growing = |work: fn(&JobSpec) -> f64| {

@@ -11,6 +11,7 @@ mod spreadsheet;
 mod suggest;
 mod table;
 mod text;
+mod write;
 
 pub use bounded::{Count, Positive};
 pub use builtin::Builtins;
@@ -20,3 +21,4 @@ pub use spreadsheet::{guard_text, unguard_text};
 pub use suggest::unknown;
 pub use table::{Column, Layout, Row, Table};
 pub use text::Text;
+pub use write::write_atomically;

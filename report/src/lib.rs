@@ -22,12 +22,11 @@ mod run_tables;
 mod summary;
 mod words;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
 use rayon::prelude::*;
-use rgpusim_files::InputError;
+use rgpusim_files::{InputError, write_atomically};
 
 use crate::grouping::Study;
 
@@ -85,12 +84,7 @@ impl Results {
 }
 
 fn write(path: PathBuf, bytes: io::Result<Vec<u8>>) -> Result<PathBuf, ReportError> {
-    let written = bytes.and_then(|bytes| {
-        let mut file = AtomicWriteFile::open(&path)?;
-        file.write_all(&bytes)?;
-        file.commit()
-    });
-    match written {
+    match bytes.and_then(|bytes| write_atomically(&path, &bytes)) {
         Ok(()) => Ok(path),
         Err(cause) => Err(ReportError::Write { path, cause }),
     }

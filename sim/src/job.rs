@@ -1,5 +1,6 @@
 //! Jobs as a workload states them, true run time included. Policies never see this type.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::{App, Bytes, Cluster, Cpus, ModelId, ModelSet, Time};
@@ -109,4 +110,15 @@ impl JobSpec {
         };
         cluster.models().filter(is_usable).collect()
     }
+}
+
+/// From the first arrival to the last.
+pub fn arrival_span(jobs: &[JobSpec]) -> Range<Time> {
+    let submits = || jobs.iter().map(|job| job.submit);
+    submits().min().unwrap_or_default()..submits().max().unwrap_or_default()
+}
+
+/// The whole-GPU seconds that the jobs ask for.
+pub fn total_gpu_seconds(jobs: &[JobSpec]) -> f64 {
+    jobs.iter().map(JobSpec::gpu_seconds).sum()
 }

@@ -33,7 +33,7 @@ pub use catalog::{Job, JobId};
 pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Network, NodeId, Topology};
 pub use engine::{Round, Running, rejections, simulate};
 pub use error::{Fault, SimError};
-pub use job::{GpuMemory, JobSpec, Shape};
+pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_gpu_seconds};
 pub use outcome::{Bin, Execution, Fate, Outcome, Usage};
 pub use policy::{Decision, NodeSelection, Placement, Policy, Queue};
 pub use request::{Request, RequestId};

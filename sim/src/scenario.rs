@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{App, Calibration, Cluster, JobSpec, Time};
+use crate::{App, Calibration, Cluster, JobSpec, Time, arrival_span};
 
 /// The input of one simulation.
 #[derive(Debug, Clone, Copy)]
@@ -42,8 +42,8 @@ impl Default for Settings {
 impl Scenario<'_> {
     /// From the warm-up to the horizon, or else to the last arrival. No policy can change it. It may be empty.
     pub fn window(&self) -> Range<Time> {
-        let submits = || self.jobs.iter().map(|job| job.submit);
-        let start = submits().min().unwrap_or_default() + self.settings.warmup;
-        start..self.settings.horizon.or_else(|| submits().max()).unwrap_or_default().max(start)
+        let arrivals = arrival_span(self.jobs);
+        let start = arrivals.start + self.settings.warmup;
+        start..self.settings.horizon.unwrap_or(arrivals.end).max(start)
     }
 }

@@ -1,13 +1,11 @@
 //! `rgpusim init`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use atomic_write_file::AtomicWriteFile;
 use clap::Args;
 use rgpusim_experiments::STUDIES;
-use rgpusim_files::{InputError, unknown};
+use rgpusim_files::{InputError, unknown, write_atomically};
 
 use super::{say, study_names};
 
@@ -32,12 +30,7 @@ impl Init {
         if self.out.symlink_metadata().is_ok() && !self.force {
             return Err(InputError::new(name, "the file exists; choose another with `--out`, or add `--force`").into());
         }
-        let write = || {
-            let mut file = AtomicWriteFile::open(&self.out)?;
-            file.write_all(study.content().as_bytes())?;
-            file.commit()
-        };
-        write().with_context(|| format!("cannot write {name}"))?;
+        write_atomically(&self.out, study.content().as_bytes()).with_context(|| format!("cannot write {name}"))?;
         Ok(say(&format!("wrote {name}; run it with: rgpusim run {name} --out out\n"))?)
     }
 }

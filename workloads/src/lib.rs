@@ -15,7 +15,7 @@ mod read;
 pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
 pub use gpu_models::{GpuModelEntry, builtin_gpu_models};
-pub use load::{ModelLoad, OfferedLoad, arrival_span, offered_load, rescale_to_load};
+pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
 pub use prepare::{GpuFraction, Window, cap_runtimes, reshape, sample_nodes};
 pub use random::Seed;
 pub use read::{FileFormat, NodeList, NodeRow, Skipped, Trace, read_nodes, read_trace};

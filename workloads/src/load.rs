@@ -1,8 +1,6 @@
 //! Offered load: what the jobs ask for in each second of arrivals, over what the cluster has.
 
-use std::ops::Range;
-
-use rgpusim_sim::{App, Cluster, JobSpec, ModelId, Time};
+use rgpusim_sim::{App, Cluster, JobSpec, ModelId, Time, arrival_span, total_gpu_seconds};
 
 /// The load on each resource; `None` where the cluster has none of it.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,12 +30,6 @@ pub struct ModelLoad {
     pub pinned: f64,
 }
 
-/// From the first arrival to the last.
-pub fn arrival_span(jobs: &[JobSpec]) -> Range<Time> {
-    let submits = || jobs.iter().map(|job| job.submit);
-    submits().min().unwrap_or_default()..submits().max().unwrap_or_default()
-}
-
 fn node_seconds(jobs: &[JobSpec], per_node: impl Fn(&JobSpec) -> f64) -> f64 {
     jobs.iter().map(|job| job.runtime.seconds() * f64::from(job.shape.nodes) * per_node(job)).sum()
 }
@@ -45,7 +37,7 @@ fn node_seconds(jobs: &[JobSpec], per_node: impl Fn(&JobSpec) -> f64) -> f64 {
 /// The seconds that a cluster of this size needs for the jobs' GPU time, or their CPU time if none wants a GPU.
 fn busy_seconds(jobs: &[JobSpec], cpus: f64, gpus: f64) -> Option<f64> {
     if jobs.iter().any(|job| job.shape.gpus > 0) {
-        ratio(jobs.iter().map(JobSpec::gpu_seconds).sum(), gpus)
+        ratio(total_gpu_seconds(jobs), gpus)
     } else {
         ratio(node_seconds(jobs, |job| job.shape.cpus.count()), cpus)
     }
@@ -78,7 +70,7 @@ pub fn offered_load(jobs: &[JobSpec], apps: &[App], cluster: &Cluster) -> Option
         headline: busy_seconds(jobs, cpus, gpus).map(|busy| busy / seconds),
         cpus: ratio(node_seconds(jobs, |job| job.shape.cpus.count()), cpus * seconds),
         memory: ratio(node_seconds(jobs, |job| job.shape.memory.get() as f64), memory * seconds),
-        gpus: ratio(jobs.iter().map(JobSpec::gpu_seconds).sum(), gpus * seconds),
+        gpus: ratio(total_gpu_seconds(jobs), gpus * seconds),
         models,
     })
 }

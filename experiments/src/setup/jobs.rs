@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{GpuMemory, JobSpec, Time};
+use rgpusim_sim::{GpuMemory, JobSpec, Time, arrival_span, total_gpu_seconds};
 use rgpusim_workloads::{Generator, GpuFraction, Seed, Trace, cap_runtimes, rescale_to_load};
 
 use super::apps::Apps;
@@ -35,11 +35,11 @@ pub(super) struct Tally {
 
 impl Tally {
     pub(super) fn of(jobs: &[JobSpec]) -> Self {
-        Self { jobs: jobs.len(), gpu_seconds: jobs.iter().map(JobSpec::gpu_seconds).sum() }
+        Self { jobs: jobs.len(), gpu_seconds: total_gpu_seconds(jobs) }
     }
 
     pub(super) fn kept_in(&self, jobs: &[JobSpec]) -> String {
-        let gpu_seconds = percent(Self::of(jobs).gpu_seconds, self.gpu_seconds);
+        let gpu_seconds = percent(total_gpu_seconds(jobs), self.gpu_seconds);
         format!("keeps {} of {} and {gpu_seconds} of the GPU seconds", jobs.len(), count(self.jobs, "job"))
     }
 }
@@ -114,7 +114,7 @@ impl Jobs {
             }
             let carried = window.cut(&mut self.jobs, &trace.starts);
             if self.jobs.is_empty() {
-                let span = rgpusim_workloads::arrival_span(&trace.jobs);
+                let span = arrival_span(&trace.jobs);
                 let cause = format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end);
                 return Err(document.error_at("workload.window", cause));
             }
@@ -130,7 +130,7 @@ impl Jobs {
                 return Err(document.error_at("workload.max_runtime", "a cap of zero would leave no work"));
             }
             let cut = count(cap_runtimes(&mut self.jobs, cap), "job");
-            let kept = percent(Tally::of(&self.jobs).gpu_seconds, whole.gpu_seconds);
+            let kept = percent(total_gpu_seconds(&self.jobs), whole.gpu_seconds);
             let with = if config.window.is_some() { ", with the window," } else { "" };
             notes.add(
                 Topic::Jobs,

@@ -8,8 +8,8 @@ mod nodes;
 mod remarks;
 
 use rgpusim_files::Result;
-use rgpusim_sim::{App, JobSpec, Scenario, Settings};
-use rgpusim_workloads::{OfferedLoad, Seed, arrival_span, offered_load, reshape};
+use rgpusim_sim::{App, JobSpec, Scenario, Settings, arrival_span};
+use rgpusim_workloads::{OfferedLoad, Seed, offered_load, reshape};
 
 use crate::Experiment;
 use crate::experiment::Point;

@@ -1,7 +1,6 @@
 //! The offered load, and warnings where it misleads.
 
-use rgpusim_sim::{JobSpec, Time};
-use rgpusim_workloads::arrival_span;
+use rgpusim_sim::{JobSpec, Time, arrival_span, total_gpu_seconds};
 
 use crate::notes::{Notes, Topic, duration, figure, percent};
 use crate::setup::Setup;
@@ -58,8 +57,7 @@ impl Setup {
             );
         }
         let late = |job: &JobSpec| (job.submit + job.runtime - span.end).seconds() * f64::from(job.shape.gpus);
-        let (late, all) =
-            (self.jobs.iter().map(late).sum::<f64>(), self.jobs.iter().map(JobSpec::gpu_seconds).sum::<f64>());
+        let (late, all) = (self.jobs.iter().map(late).sum::<f64>(), total_gpu_seconds(&self.jobs));
         if late > LATE_WORK * all && self.jobs.len() >= MANY_JOBS {
             let cause = "so the cluster is less loaded than stated; try `workload.max_runtime`, or more jobs";
             notes.add(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rgpusim_sim::{JobSpec, Policy, SimError, rejections};
+use rgpusim_sim::{JobSpec, Policy, SimError, rejections, total_gpu_seconds};
 
 use crate::notes::{Notes, Topic, count, percent};
 use crate::setup::Setup;
@@ -27,8 +27,7 @@ impl Setup {
             return Ok(());
         }
         let rejected = || by_reason.values().flatten().copied();
-        let (gpu_seconds, all) =
-            (rejected().map(JobSpec::gpu_seconds).sum(), self.jobs.iter().map(JobSpec::gpu_seconds).sum());
+        let (gpu_seconds, all) = (rejected().map(JobSpec::gpu_seconds).sum(), total_gpu_seconds(&self.jobs));
         let share =
             if all > 0.0 { format!(" ({} of the GPU seconds)", percent(gpu_seconds, all)) } else { String::new() };
         let mut text = format!("{}{share} can never run under {placement}", count(rejected().count(), "job"));
