@@ -139,6 +139,14 @@ pub(crate) struct PolicyConfig {
     offload: Fraction,
     pub(crate) migrate: bool,
     pub(crate) status: StatusConfig,
+    #[serde(rename = "partitions")]
+    _partitions: IgnoredAny,
+    #[serde(rename = "kill_at_walltime")]
+    _kill_at_walltime: IgnoredAny,
+    #[serde(rename = "backfill")]
+    _backfill: IgnoredAny,
+    #[serde(rename = "priority")]
+    _priority: IgnoredAny,
 }
 
 impl PolicyConfig {

@@ -1,6 +1,6 @@
 //! The hardware: nodes, GPUs and the network between them.
 
-use crate::{Bytes, Cpus, Rate, SimError, Time};
+use crate::{Bytes, Cpus, Partition, Rate, SimError, Time};
 
 /// A node of the cluster. Ids follow the order in which the nodes were given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,6 +117,7 @@ struct NodeSpec {
     cpus: Cpus,
     memory: Bytes,
     gpus: std::ops::Range<u32>,
+    weight: u32,
 }
 
 /// A cluster under construction.
@@ -125,6 +126,7 @@ pub struct ClusterSpec {
     nodes: Vec<NodeSpec>,
     gpus: Vec<(NodeId, ModelId)>,
     models: Vec<GpuModel>,
+    partitions: Vec<Partition>,
 }
 
 impl ClusterSpec {
@@ -153,7 +155,7 @@ impl ClusterSpec {
         cpus: Cpus,
         memory: Bytes,
         gpus: Option<(u32, ModelId)>,
-    ) -> Result<(), SimError> {
+    ) -> Result<NodeId, SimError> {
         let (id, first) = (NodeId(self.nodes.len() as u32), self.gpus.len() as u32);
         let count = gpus.map_or(0, |(count, _)| count);
         if count > Self::MAX_GPUS_PER_NODE {
@@ -165,8 +167,18 @@ impl ClusterSpec {
         if let Some((_, model)) = gpus {
             self.gpus.resize((first + count) as usize, (id, model));
         }
-        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, gpus: first..first + count });
-        Ok(())
+        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, gpus: first..first + count, weight: 1 });
+        Ok(id)
+    }
+
+    /// Gives a node another [weight](Cluster::weight) than 1.
+    pub fn set_weight(&mut self, node: NodeId, weight: u32) {
+        self.nodes[node.index()].weight = weight;
+    }
+
+    /// Adds a partition of nodes that have been added.
+    pub fn add_partition(&mut self, partition: Partition) {
+        self.partitions.push(partition);
     }
 
     /// Joins the nodes by a network.
@@ -211,6 +223,16 @@ impl Cluster {
     /// All of a node's memory.
     pub fn memory(&self, node: NodeId) -> Bytes {
         self.spec.nodes[node.index()].memory
+    }
+
+    /// Slurm's `Weight`: of the nodes that fit, it takes those of the least.
+    pub fn weight(&self, node: NodeId) -> u32 {
+        self.spec.nodes[node.index()].weight
+    }
+
+    /// Every partition, in order. A cluster may have none.
+    pub fn partitions(&self) -> &[Partition] {
+        &self.spec.partitions
     }
 
     /// The GPUs in a node.

@@ -68,6 +68,14 @@ pub struct JobSpec {
     pub gpu_time_limit: Option<u16>,
     /// The names of the GPU models that it accepts; `None` is any.
     pub gpu_models: Option<Arc<[String]>>,
+    /// The name of its partition; `None` is the default one. A cluster without partitions ignores it.
+    pub partition: Option<Arc<str>>,
+    /// Who submitted it, for fair share.
+    pub user: Option<Arc<str>>,
+    /// The account that it is charged to, for fair share.
+    pub account: Option<Arc<str>>,
+    /// How long it really waited, if its log says.
+    pub observed_wait: Option<Time>,
 }
 
 impl JobSpec {
@@ -84,6 +92,10 @@ impl JobSpec {
             gpu_memory: None,
             gpu_time_limit: None,
             gpu_models: None,
+            partition: None,
+            user: None,
+            account: None,
+            observed_wait: None,
         }
     }
 
