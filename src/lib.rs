@@ -15,8 +15,8 @@ pub mod policy {
     pub use rgpusim_policies::{Options, Sharing};
     pub use rgpusim_sim::{
         Allocation, Bytes, Cluster, Cpus, Decision, Fault, Free, GpuId, GpuModel, GpuStatus, Grant, Job, JobId, Kernel,
-        Mapping, ModelId, ModelSet, NodeId, NodeSelection, NodeSet, NodeStatus, Placement, Pool, Queue, Random, Rate,
-        Request, RequestId, Round, Running, Time, View,
+        Mapping, ModelId, ModelSet, NodeId, NodeSelection, NodeSet, NodeStatus, Owner, Partition, Placement, Pool,
+        Queue, Random, Rate, Request, RequestId, Round, Running, Time, View,
     };
 }
 

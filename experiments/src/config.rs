@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use rgpusim_files::{Count, Fraction, Positive};
-use rgpusim_policies::{PolicyChoice, Sharing};
-use rgpusim_sim::{Bytes, ClusterSpec, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
+use rgpusim_policies::{Backfill, PolicyChoice, Priority, Sharing};
+use rgpusim_sim::{Bytes, ClusterSpec, Confinement, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
 use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, Window};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -139,21 +139,17 @@ pub(crate) struct PolicyConfig {
     offload: Fraction,
     pub(crate) migrate: bool,
     pub(crate) status: StatusConfig,
-    #[serde(rename = "partitions")]
-    _partitions: IgnoredAny,
-    #[serde(rename = "kill_at_walltime")]
-    _kill_at_walltime: IgnoredAny,
-    #[serde(rename = "backfill")]
-    _backfill: IgnoredAny,
-    #[serde(rename = "priority")]
-    _priority: IgnoredAny,
+    pub(crate) partitions: Confinement,
+    pub(crate) kill_at_walltime: bool,
+    backfill: Backfill,
+    pub(crate) priority: Priority,
 }
 
 impl PolicyConfig {
     pub(crate) fn choice(&self) -> PolicyChoice<'_> {
         let Self { queue, placement, select, mapping, .. } = self;
-        let (sharing, offload, migrate) = (self.sharing, self.offload.get(), self.migrate);
-        PolicyChoice { queue, placement, select, sharing, mapping, offload, migrate }
+        let (&Self { sharing, migrate, backfill, priority, .. }, offload) = (self, self.offload.get());
+        PolicyChoice { queue, placement, select, sharing, mapping, offload, migrate, backfill, priority }
     }
 }
 

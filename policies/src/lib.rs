@@ -9,4 +9,5 @@ mod queue;
 mod registry;
 mod selection;
 
+pub use queue::{Backfill, Priority};
 pub use registry::{Options, PolicyChoice, Registry, Sharing, UnknownPolicy};

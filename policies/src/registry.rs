@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use crate::mapping::{AdaptiveGreedy, AdaptiveRandom, GlobalReservation, Pinned, StateAware, StaticOffload};
 use crate::placement::{Gres, GresShared, Pool, RgpuAdaptive, RgpuExclusive, RgpuShared};
-use crate::queue::{Easy, Fifo, Migrating, Sjf};
-use crate::selection::{BestFit, FirstFit};
+use crate::queue::{Backfill, Easy, InOrder, Migrating, Priority, SlurmBackfill};
+use crate::selection::{BestFit, FirstFit, Slurm};
 
 /// Which of the GPUs with room a sharing placement takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -32,6 +32,8 @@ pub struct Options {
     pub sharing: Sharing,
     /// `policy.offload`.
     pub offload: f64,
+    pub(crate) backfill: Backfill,
+    pub(crate) priority: Priority,
 }
 
 /// The names and settings that make one policy.
@@ -51,6 +53,10 @@ pub struct PolicyChoice<'a> {
     pub offload: f64,
     /// `policy.migrate`.
     pub migrate: bool,
+    /// `[policy.backfill]`.
+    pub backfill: Backfill,
+    /// `[policy.priority]`.
+    pub priority: Priority,
 }
 
 /// A name that the registry lacks.
@@ -80,9 +86,10 @@ impl Registry {
     /// The policies that come with rgpusim.
     pub fn builtin() -> Self {
         Self { queues: Vec::new(), placements: Vec::new(), selections: Vec::new(), mappings: Vec::new() }
-            .with_queue("fifo", |_| Fifo::default())
-            .with_queue("easy", |_| Easy::default())
-            .with_queue("sjf", |_| Sjf::default())
+            .with_queue("fifo", InOrder::by_priority)
+            .with_queue("easy", Easy::new)
+            .with_queue("sjf", InOrder::by_walltime)
+            .with_queue("slurm-backfill", SlurmBackfill::new)
             .with_placement("gres", Gres::new)
             .with_placement("gres-shared", GresShared::new)
             .with_placement("rgpu-exclusive", RgpuExclusive::new)
@@ -91,6 +98,7 @@ impl Registry {
             .with_placement("pool", Pool::new)
             .with_selection("first-fit", || FirstFit)
             .with_selection("best-fit", || BestFit)
+            .with_selection("slurm", || Slurm)
             .with_mapping("static", |_| Pinned)
             .with_mapping("static-offload", StaticOffload::new)
             .with_mapping("global-reservation", |_| GlobalReservation::default())
@@ -148,13 +156,15 @@ impl<'a> PolicyChoice<'a> {
     /// A queue and a placement, with first fit and nothing else of note.
     pub fn plain(queue: &'a str, placement: &'a str) -> Self {
         let (select, sharing) = ("first-fit", Sharing::default());
-        Self { queue, placement, select, sharing, mapping: "static", offload: 0.0, migrate: false }
+        let (backfill, priority) = Default::default();
+        Self { queue, placement, select, sharing, mapping: "static", offload: 0.0, migrate: false, backfill, priority }
     }
 
     /// A fresh policy for one run.
     pub fn build(&self, registry: &Registry) -> Result<Policy, UnknownPolicy> {
-        let Self { sharing, offload, .. } = *self;
-        let options = Options { selection: find("select", self.select, &registry.selections)?(), sharing, offload };
+        let Self { sharing, offload, backfill, priority, .. } = *self;
+        let selection = find("select", self.select, &registry.selections)?();
+        let options = Options { selection, sharing, offload, backfill, priority };
         let queue = find("queue", self.queue, &registry.queues)?(&options);
         let placement = find("placement", self.placement, &registry.placements)?(&options);
         let mapping = find("mapping", self.mapping, &registry.mappings)?;

@@ -114,6 +114,10 @@ impl Allocation {
         {
             return Err(Fault::new("it got the same node or GPU twice"));
         }
+        let stray_host = self.held().map(|grant| grant.host).find(|&host| !request.may_use_gpus_of(host));
+        if let Some(node) = self.nodes.iter().copied().find(|&node| !request.may_run_on(node)).or(stray_host) {
+            return Err(Fault::new(format!("{} is outside its partition", cluster.name(node))));
+        }
         let mut rest = self.grants();
         for (position, &node) in (0..).zip(&self.nodes) {
             let (got, asked) =

@@ -1,10 +1,13 @@
 //! The scenario's jobs in arrival order, with equal requests merged.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use crate::cost::{CostModel, Profile};
+use crate::partition::Partitions;
 use crate::{Cluster, GpuMemory, JobSpec, Request, RequestId, Scenario, SimError, Time};
 
 /// Names a job. Ids follow the order of arrival.
@@ -18,12 +21,23 @@ impl JobId {
     }
 }
 
+/// Who a job belongs to. Users and accounts are each numbered from zero; jobs that name none have one in common.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Owner {
+    /// The account that is charged.
+    pub account: u32,
+    /// The user, who has the same number in every account.
+    pub user: u32,
+}
+
 /// A job as policies see it: with its walltime, and without its run time.
 #[derive(Debug, Clone, Copy)]
 pub struct Job<'a> {
     id: JobId,
     submit: Time,
     walltime: Time,
+    owner: Owner,
     request: &'a Request,
 }
 
@@ -43,6 +57,11 @@ impl<'a> Job<'a> {
         self.walltime
     }
 
+    /// Who it belongs to.
+    pub fn owner(&self) -> Owner {
+        self.owner
+    }
+
     /// What it needs.
     pub fn request(&self) -> &'a Request {
         self.request
@@ -54,9 +73,12 @@ pub(crate) struct Catalog<'a> {
     pub(crate) cluster: &'a Cluster,
     pub(crate) costs: CostModel<'a>,
     pub(crate) requests: Vec<Request>,
+    /// In order.
+    pub(crate) owners: Vec<Owner>,
+    pub(crate) kills_at_walltime: bool,
     specs: &'a [JobSpec],
-    /// Each job's index in `specs`, and its request.
-    arrivals: Vec<(u32, RequestId)>,
+    /// Each job's index in `specs`, its request and its owner.
+    arrivals: Vec<(u32, RequestId, Owner)>,
 }
 
 impl<'a> Catalog<'a> {
@@ -66,10 +88,13 @@ impl<'a> Catalog<'a> {
         let mut requests = Vec::new();
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
         let mut arrivals = Vec::with_capacity(specs.len());
+        let partitions = Partitions::new(cluster, scenario.settings.confinement);
+        let (mut accounts, mut users, mut owners) = (FxHashMap::default(), FxHashMap::default(), BTreeSet::new());
         for (index, job) in specs.iter().enumerate() {
+            let partition = partitions.of(job);
             let key =
                 (job.shape, job.asked_nodes, job.app, job.gpu_memory, job.gpu_time_limit, job.gpu_models.as_deref());
-            let id = match known.entry(key) {
+            let id = match known.entry((key, partition)) {
                 Entry::Occupied(entry) => *entry.get(),
                 Entry::Vacant(entry) => {
                     let id = *entry.insert(RequestId(requests.len() as u32));
@@ -77,23 +102,32 @@ impl<'a> Catalog<'a> {
                     // A pool enforces only the memory that is stated.
                     let is_unstated = is_pooled && gpu_memory == GpuMemory::Whole;
                     let gpu_memory = if is_unstated { GpuMemory::Bytes(job.state_with(apps)) } else { gpu_memory };
-                    let family = *families.entry((job.shape.nodes, job.shape.gpus, models, gpu_memory)).or_insert(id);
+                    let need = (job.shape.nodes, job.shape.gpus, models, gpu_memory, partition);
                     requests.push(Request {
                         id,
-                        family,
+                        family: *families.entry(need).or_insert(id),
                         shape: job.shape,
                         models,
                         gpu_memory,
+                        bounds: partitions.bounds(job),
                         is_pooled,
                         profile: profile(job, scenario, &costs)?,
                     });
                     id
                 }
             };
-            arrivals.push((index as u32, id));
+            let owner = Owner { account: number(&mut accounts, &job.account), user: number(&mut users, &job.user) };
+            owners.insert(owner);
+            arrivals.push((index as u32, id, owner));
         }
-        arrivals.sort_by_key(|&(index, _)| specs[index as usize].submit);
-        Ok(Self { cluster, costs, requests, specs, arrivals })
+        arrivals.sort_by_key(|&(index, ..)| specs[index as usize].submit);
+        let (owners, kills_at_walltime) = (owners.into_iter().collect(), scenario.settings.kills_at_walltime);
+        Ok(Self { cluster, costs, requests, owners, kills_at_walltime, specs, arrivals })
+    }
+
+    /// When a job with this start is killed, if ever.
+    pub(crate) fn deadline(&self, id: JobId, start: Time) -> Option<Time> {
+        self.kills_at_walltime.then(|| start + self.spec(id).walltime)
     }
 
     pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = JobId> + use<> {
@@ -101,8 +135,8 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn job(&self, id: JobId) -> Job<'_> {
-        let spec = self.spec(id);
-        Job { id, submit: spec.submit, walltime: spec.walltime, request: self.request(id) }
+        let (spec, owner) = (self.spec(id), self.arrivals[id.index()].2);
+        Job { id, submit: spec.submit, walltime: spec.walltime, owner, request: self.request(id) }
     }
 
     pub(crate) fn request(&self, id: JobId) -> &Request {
@@ -116,6 +150,11 @@ impl<'a> Catalog<'a> {
     pub(crate) fn spec_index(&self, id: JobId) -> usize {
         self.arrivals[id.index()].0 as usize
     }
+}
+
+fn number<'a>(known: &mut FxHashMap<Option<&'a str>, u32>, name: &'a Option<Arc<str>>) -> u32 {
+    let next = known.len() as u32;
+    *known.entry(name.as_deref()).or_insert(next)
 }
 
 fn profile(job: &JobSpec, scenario: &Scenario<'_>, costs: &CostModel<'_>) -> Result<Option<Profile>, SimError> {

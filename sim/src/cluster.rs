@@ -1,6 +1,6 @@
 //! The hardware: nodes, GPUs and the network between them.
 
-use crate::{Bytes, Cpus, Partition, Rate, SimError, Time};
+use crate::{Bytes, Cpus, NodeSet, Partition, Rate, SimError, Time};
 
 /// A node of the cluster. Ids follow the order in which the nodes were given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -183,7 +183,7 @@ impl ClusterSpec {
 
     /// Joins the nodes by a network.
     pub fn connect(self, network: Network) -> Cluster {
-        Cluster { spec: self, network }
+        Cluster { all_nodes: NodeSet::first(self.nodes.len()), spec: self, network }
     }
 }
 
@@ -192,12 +192,18 @@ impl ClusterSpec {
 pub struct Cluster {
     spec: ClusterSpec,
     network: Network,
+    all_nodes: NodeSet,
 }
 
 impl Cluster {
     /// Every node, in order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
         (0..self.spec.nodes.len() as u32).map(NodeId)
+    }
+
+    /// Every node, as a set.
+    pub fn all_nodes(&self) -> &NodeSet {
+        &self.all_nodes
     }
 
     /// Every GPU, in order.

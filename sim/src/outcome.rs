@@ -34,7 +34,7 @@ pub enum Fate {
     Running(Execution),
     /// It did all its work.
     Completed(Execution),
-    /// The policy ended it.
+    /// It reached its walltime, or the policy ended it.
     Killed(Execution),
 }
 

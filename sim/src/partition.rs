@@ -1,6 +1,11 @@
 //! Partitions: the parts of a cluster to which jobs are submitted.
 
-use crate::{NodeId, Time};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::{Allocation, Cluster, JobSpec, NodeId, NodeSet, Placement, Request, Time, View};
 
 /// A named set of nodes, with its limits. Partitions may overlap.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,5 +29,82 @@ impl Partition {
     /// A partition with no limit, and Slurm's default tier and factor.
     pub fn new(name: &str, nodes: Vec<NodeId>) -> Self {
         Self { name: name.to_owned(), nodes, is_default: false, max_time: None, tier: 1, job_factor: 1 }
+    }
+}
+
+/// What a partition keeps its GPU jobs to. A job without GPUs always stays on its partition's nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Confinement {
+    /// Its nodes and its GPUs.
+    Strict,
+    /// Its GPUs, driven from any node.
+    AnyNode,
+    /// Its nodes, which may drive any GPU.
+    AnyGpu,
+    /// Neither.
+    Open,
+}
+
+/// Where one request may run. `None` is anywhere.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Bounds {
+    pub(crate) partition: Option<usize>,
+    pub(crate) clients: Option<Arc<NodeSet>>,
+    pub(crate) hosts: Option<Arc<NodeSet>>,
+}
+
+/// The cluster's partitions, as jobs ask for them.
+pub(crate) struct Partitions<'a> {
+    by_name: FxHashMap<Option<&'a str>, usize>,
+    /// `None` for a partition that has every node.
+    nodes: Vec<Option<Arc<NodeSet>>>,
+    confinement: Confinement,
+}
+
+impl<'a> Partitions<'a> {
+    pub(crate) fn new(cluster: &'a Cluster, confinement: Confinement) -> Self {
+        let numbered = || cluster.partitions().iter().enumerate();
+        let named = numbered().map(|(index, partition)| (Some(partition.name.as_str()), index));
+        let default = numbered().filter(|(_, partition)| partition.is_default).map(|(index, _)| (None, index));
+        let nodes = cluster.partitions().iter().map(|partition| {
+            let nodes = NodeSet::of(cluster, partition.nodes.iter().copied());
+            (nodes.len() < cluster.nodes().len()).then(|| Arc::new(nodes))
+        });
+        Self { by_name: named.chain(default).collect(), nodes: nodes.collect(), confinement }
+    }
+
+    /// The partition that a job names, or else the default one.
+    pub(crate) fn of(&self, job: &JobSpec) -> Option<usize> {
+        self.by_name.get(&job.partition.as_deref()).copied()
+    }
+
+    pub(crate) fn bounds(&self, job: &JobSpec) -> Bounds {
+        use Confinement::{AnyGpu, AnyNode, Strict};
+        let partition = self.of(job);
+        let nodes = |is_kept: bool| partition.filter(|_| is_kept).and_then(|index| self.nodes[index].clone());
+        Bounds {
+            partition,
+            clients: nodes(job.shape.gpus == 0 || matches!(self.confinement, Strict | AnyGpu)),
+            hosts: nodes(job.shape.gpus == 0 || matches!(self.confinement, Strict | AnyNode)),
+        }
+    }
+}
+
+/// A placement that sees only the GPUs that a job's partition allows.
+pub(crate) struct Confined(pub(crate) Box<dyn Placement>);
+
+impl Placement for Confined {
+    fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
+        self.0.place(request, &view.confined(request))
+    }
+
+    fn declines(&self, request: &Request, walltime: Time, offer: &Allocation, view: &View<'_>) -> bool {
+        self.0.declines(request, walltime, offer, &view.confined(request))
+    }
+
+    fn is_pool(&self) -> bool {
+        self.0.is_pool()
     }
 }

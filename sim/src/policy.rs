@@ -1,5 +1,6 @@
 //! The traits that policies implement.
 
+use crate::partition::Confined;
 use crate::{Allocation, Fault, Job, JobId, Mapping, NodeId, NodeSet, Request, Round, Running, Time, View};
 
 /// What a queue tells the engine to do.
@@ -67,7 +68,7 @@ pub struct Policy {
 impl Policy {
     /// Joins any queue with any placement.
     pub fn new(name: impl Into<String>, queue: Box<dyn Queue>, placement: Box<dyn Placement>) -> Self {
-        Self { name: name.into(), queue, placement, mapping: None }
+        Self { name: name.into(), queue, placement: Box::new(Confined(placement)), mapping: None }
     }
 
     /// Pools the GPUs under a mapping, which needs kernel fidelity.

@@ -1,7 +1,8 @@
 //! What a job needs, as policies see it.
 
 use crate::cost::Profile;
-use crate::{Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, Shape};
+use crate::partition::Bounds;
+use crate::{Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, NodeId, NodeSet, Shape};
 
 /// Names a [`Request`]. Jobs that differ only in their times have the same one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +16,7 @@ pub struct Request {
     pub(crate) shape: Shape,
     pub(crate) models: ModelSet,
     pub(crate) gpu_memory: GpuMemory,
+    pub(crate) bounds: Bounds,
     /// Whether a mapping moves its processes, several of which may be on one GPU.
     pub(crate) is_pooled: bool,
     /// `None` for a job with no GPU.
@@ -27,7 +29,7 @@ impl Request {
         self.id
     }
 
-    /// Equal for requests that need the same nodes and GPUs, whatever their CPUs, memory and apps.
+    /// Equal for requests that need the same nodes and GPUs in one partition, whatever their CPUs, memory and apps.
     pub fn family(&self) -> RequestId {
         self.family
     }
@@ -71,6 +73,26 @@ impl Request {
     /// The GPU models that the job accepts and fits in. All its GPUs must be of one of them.
     pub fn models(&self) -> ModelSet {
         self.models
+    }
+
+    /// The place of the job's partition in [`Cluster::partitions`]. With none it may run anywhere.
+    pub fn partition(&self) -> Option<usize> {
+        self.bounds.partition
+    }
+
+    /// Whether its partition lets the job use a node's CPUs and memory.
+    pub fn may_run_on(&self, node: NodeId) -> bool {
+        self.bounds.clients.as_ref().is_none_or(|nodes| nodes.contains(node))
+    }
+
+    /// Whether its partition lets the job use a node's GPUs.
+    pub fn may_use_gpus_of(&self, node: NodeId) -> bool {
+        self.bounds.hosts.as_ref().is_none_or(|nodes| nodes.contains(node))
+    }
+
+    /// The nodes of which the job may use anything; `None` is all.
+    pub fn reach(&self) -> Option<&NodeSet> {
+        self.bounds.hosts.as_ref().and(self.bounds.clients.as_deref())
     }
 
     /// Whether the job leaves any of a GPU's memory to others.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use crate::{App, Calibration, Cluster, JobSpec, Time, arrival_span};
+use crate::{App, Calibration, Cluster, Confinement, JobSpec, Time, arrival_span};
 
 /// The input of one simulation.
 #[derive(Debug, Clone, Copy)]
@@ -33,6 +33,10 @@ pub struct Settings {
     pub tolerance: f64,
     /// The most jobs that may share a GPU.
     pub max_jobs_per_gpu: u32,
+    /// What a partition keeps its GPU jobs to.
+    pub confinement: Confinement,
+    /// Whether a job is killed once it has run for its walltime, however it was slowed.
+    pub kills_at_walltime: bool,
     /// How closely GPU jobs are followed. The settings below matter only at kernel fidelity.
     pub fidelity: Fidelity,
     /// How kernels share a GPU.
@@ -88,6 +92,8 @@ impl Default for Settings {
             warmup: Time::ZERO,
             tolerance: 0.001,
             max_jobs_per_gpu: u32::MAX,
+            confinement: Confinement::Strict,
+            kills_at_walltime: false,
             fidelity: Fidelity::Job,
             gpu_queue: GpuQueue::TimeSlice,
             seed: 0,

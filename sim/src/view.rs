@@ -5,11 +5,11 @@ use std::ops::{Bound, RangeBounds};
 use crate::catalog::Catalog;
 use crate::engine::Executing;
 use crate::{
-    Allocation, Bytes, Cluster, Cpus, Free, GpuId, Job, JobId, ModelId, ModelSet, NodeId, NodeSet, Request, Running,
-    Time,
+    Allocation, Bytes, Cluster, Cpus, Free, GpuId, Job, JobId, ModelId, ModelSet, NodeId, NodeSet, Owner, Request,
+    Running, Time,
 };
 
-/// The cluster at one time, real or hypothetical.
+/// The cluster at one time, real or hypothetical. In a placement, no search finds what the job's partition forbids.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     catalog: &'a Catalog<'a>,
@@ -19,11 +19,13 @@ pub struct View<'a> {
     /// In a hypothetical view, the jobs planned to end by `now` have ended.
     is_hypothetical: bool,
     avoided: Option<&'a NodeSet>,
+    /// The nodes whose GPUs the job being placed may use; `None` is all.
+    hosts: Option<&'a NodeSet>,
 }
 
 impl<'a> View<'a> {
     pub(crate) fn new(catalog: &'a Catalog<'a>, executing: &'a Executing, free: &'a Free, now: Time) -> Self {
-        Self { catalog, executing, free, now, is_hypothetical: false, avoided: None }
+        Self { catalog, executing, free, now, is_hypothetical: false, avoided: None, hosts: None }
     }
 
     /// The cluster at a later `time`, when `free` is free and the jobs planned to end by then have ended.
@@ -39,6 +41,10 @@ impl<'a> View<'a> {
         Self { avoided: Some(nodes), ..self }
     }
 
+    pub(crate) fn confined(self, request: &'a Request) -> Self {
+        Self { hosts: request.bounds.hosts.as_deref(), ..self }
+    }
+
     /// The view's time.
     pub fn now(&self) -> Time {
         self.now
@@ -52,6 +58,16 @@ impl<'a> View<'a> {
     /// A job that has arrived.
     pub fn job(&self, id: JobId) -> Job<'a> {
         self.catalog.job(id)
+    }
+
+    /// Everyone who owns a job of the workload, in order, as the accounting database would list them.
+    pub fn owners(&self) -> &'a [Owner] {
+        &self.catalog.owners
+    }
+
+    /// How long a job of this walltime is expected to hold its resources at this stretch.
+    pub fn expected_time(&self, walltime: Time, stretch: f64) -> Time {
+        walltime.scaled(if self.catalog.kills_at_walltime { stretch.min(1.0) } else { stretch })
     }
 
     /// The free resources, to clone and plan on.
@@ -112,9 +128,14 @@ impl<'a> View<'a> {
 
     /// How many GPUs of a model have no job.
     pub fn idle_gpus_of(&self, model: ModelId) -> u32 {
-        let avoided = self.avoided.iter().flat_map(|nodes| nodes.iter()).flat_map(|node| self.cluster().gpus_in(node));
-        let hidden = avoided.filter(|&gpu| self.jobs_on(gpu) == 0 && self.cluster().model_of(gpu) == model).count();
-        self.free.idle_of(model).saturating_sub(hidden as u32)
+        if self.avoided.is_none() && self.hosts.is_none() {
+            return self.free.idle_of(model);
+        }
+        let mut hidden = self.free.with_idle_gpus(model.into(), 1);
+        let shown = self.visible(hidden.clone(), self.hosts);
+        hidden.subtract(&shown);
+        let idle_in = |nodes: &NodeSet| nodes.iter().map(|node| self.idle_gpus_in(node)).sum();
+        if shown.len() <= hidden.len() { idle_in(&shown) } else { self.free.idle_of(model) - idle_in(&hidden) }
     }
 
     /// How many jobs hold a GPU.
@@ -143,22 +164,27 @@ impl<'a> View<'a> {
         if is_avoided { 0 } else { self.free.places(self.cluster(), request, gpu) }
     }
 
-    /// The nodes with the CPUs and memory for one of a job's nodes.
+    /// The nodes on which a job may run that have the CPUs and memory for one of its nodes.
     pub fn clients(&self, request: &Request) -> NodeSet {
-        self.visible(self.free.clients(request))
+        self.visible(self.free.clients(request), request.bounds.clients.as_deref())
     }
 
     /// The nodes with at least `count` idle GPUs of one of `models`.
     pub fn nodes_with_idle_gpus(&self, models: ModelSet, count: u32) -> NodeSet {
-        self.visible(self.free.with_idle_gpus(models, count))
+        let nodes = self.free.with_idle_gpus(models, count);
+        self.visible(nodes, self.hosts.filter(|_| count > 0))
     }
 
     /// The nodes with at least `count` GPUs of `model` that [have room](View::has_room) for a job.
     pub fn nodes_with_gpu_room(&self, request: &Request, model: ModelId, count: u32) -> NodeSet {
-        self.visible(self.free.with_gpu_room(self.cluster(), request, model, count))
+        let nodes = self.free.with_gpu_room(self.cluster(), request, model, count);
+        self.visible(nodes, request.bounds.hosts.as_deref().filter(|_| count > 0))
     }
 
-    fn visible(&self, mut nodes: NodeSet) -> NodeSet {
+    fn visible(&self, mut nodes: NodeSet, allowed: Option<&NodeSet>) -> NodeSet {
+        if let Some(allowed) = allowed {
+            nodes.intersect(allowed);
+        }
         if let Some(avoided) = self.avoided {
             nodes.subtract(avoided);
         }

@@ -14,7 +14,9 @@ use crate::sweep::is_below;
 /// Whether an axis can change which jobs a cluster admits.
 pub(crate) fn decides_admission(axis: &str) -> bool {
     let is_hardware = is_below(axis, "cluster") && !is_below(axis, "cluster.network") && axis != "cluster.calibration";
-    is_hardware || is_below(axis, "gpu_models") || ["policy", "policy.placement", "workload.reshape"].contains(&axis)
+    is_hardware
+        || is_below(axis, "gpu_models")
+        || ["policy", "policy.placement", "policy.partitions", "workload.reshape"].contains(&axis)
 }
 
 pub(super) fn keep(

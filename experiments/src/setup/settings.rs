@@ -1,7 +1,7 @@
 //! The settings of the model, and the checks that kernel fidelity needs.
 
 use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{Fidelity, Scenario, Settings, arrival_span, estimate_kernels};
+use rgpusim_sim::{Fidelity, Scenario, Settings, Time, arrival_span, estimate_kernels};
 use rgpusim_workloads::Seed;
 
 use crate::Experiment;
@@ -15,6 +15,7 @@ pub(super) fn settings(point: &Point, seed: Seed) -> Settings {
     if let Some(most) = config.policy.max_jobs_per_gpu {
         settings.max_jobs_per_gpu = most.get();
     }
+    (settings.confinement, settings.kills_at_walltime) = (config.policy.partitions, config.policy.kill_at_walltime);
     (settings.fidelity, settings.gpu_queue, settings.seed) = (model.fidelity, model.gpu_queue, seed.of_cycles());
     (settings.status.refresh, settings.status.costs_round_trip) = (status.refresh, status.round_trip);
     (settings.status.busy_seen_idle, settings.status.idle_seen_busy) =
@@ -32,6 +33,10 @@ pub(super) fn check(point: &Point, scenario: &Scenario<'_>, experiment: &Experim
     };
     if settings.horizon.is_some_and(|horizon| horizon <= first) {
         return is_early("model.horizon", "the horizon");
+    }
+    let period = point.config.policy.priority.period;
+    if period > Time::ZERO && period < Time::SECOND {
+        return Err(document.error_at("policy.priority.period", "must be at least a second, or zero for every event"));
     }
     match &settings.recorded {
         Some(_) if settings.fidelity != Fidelity::Kernel => {

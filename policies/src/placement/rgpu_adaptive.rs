@@ -64,7 +64,9 @@ fn is_local_before(deadline: Time, request: &Request, model: ModelId, view: &Vie
         let lenders = allocation.grants().iter().filter(|grant| grant.is_remote()).map(|grant| grant.host);
         for node in allocation.nodes().iter().copied().chain(lenders) {
             let back = &returned[&node];
-            let is_client = view.free_cpus(node).milli() + back.milli_cpus >= request.cpus().milli()
+            let is_client = request.may_run_on(node)
+                && request.may_use_gpus_of(node)
+                && view.free_cpus(node).milli() + back.milli_cpus >= request.cpus().milli()
                 && view.free_memory(node).get() + back.memory >= request.memory().get();
             let is_of_model = cluster.gpus_in(node).next().is_some_and(|gpu| cluster.model_of(gpu) == model);
             let idle = if is_of_model { view.idle_gpus_in(node) + back.gpus } else { 0 };

@@ -1,7 +1,7 @@
 //! `policy.migrate`, around any queue. As in mrCUDA, a job on remote GPUs moves to local ones that have come free, if
 //! that is expected to end it sooner. It goes before the waiting jobs, which then get the GPUs that it leaves.
 
-use rgpusim_sim::{Allocation, Decision, Fault, GpuId, Job, JobId, Queue, Round, Running, Time, View};
+use rgpusim_sim::{Allocation, Decision, Fault, GpuId, Grant, Job, JobId, Queue, Round, Running, Time, View};
 
 pub(crate) struct Migrating {
     queue: Box<dyn Queue>,
@@ -53,7 +53,8 @@ fn nearer(job: Running<'_>, view: &View<'_>, awaiting: &[GpuId]) -> Option<Alloc
     let (cluster, request, allocation) = (view.cluster(), job.job().request(), job.allocation());
     let mut target: Option<Allocation> = None;
     let grants = allocation.grants().iter().enumerate();
-    for (position, grant) in grants.filter(|(_, grant)| grant.is_remote() && allocation.vacated().is_empty()) {
+    let may_move = |grant: &Grant| grant.is_remote() && request.may_use_gpus_of(grant.client);
+    for (position, grant) in grants.filter(|(_, grant)| may_move(grant) && allocation.vacated().is_empty()) {
         let own = allocation.grants().iter().chain(target.iter().flat_map(|target| target.grants()));
         let local = cluster.gpus_in(grant.client).filter(|gpu| !awaiting.contains(gpu)).filter(|&gpu| {
             let is_open =

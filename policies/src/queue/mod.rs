@@ -1,11 +1,15 @@
 //! Queue disciplines: which waiting job starts next.
 
 mod easy;
-mod fifo;
+mod future;
+mod in_order;
 mod migrating;
-mod sjf;
+mod ranking;
+mod slurm_backfill;
 
 pub(crate) use easy::Easy;
-pub(crate) use fifo::Fifo;
+pub(crate) use in_order::InOrder;
 pub(crate) use migrating::Migrating;
-pub(crate) use sjf::Sjf;
+pub use ranking::Priority;
+pub use slurm_backfill::Backfill;
+pub(crate) use slurm_backfill::SlurmBackfill;

@@ -1,6 +1,6 @@
 //! Scenarios that read as a few lines.
 
-use rgpusim_policies::{PolicyChoice, Registry, Sharing};
+use rgpusim_policies::{Backfill, PolicyChoice, Priority, Registry, Sharing};
 use rgpusim_sim::*;
 
 pub(crate) const PLACEMENTS: [&str; 5] = ["gres", "gres-shared", "rgpu-exclusive", "rgpu-shared", "rgpu-adaptive"];
@@ -42,6 +42,8 @@ pub(crate) struct World {
     pub(crate) sharing: Sharing,
     pub(crate) mapping: &'static str,
     pub(crate) migrate: bool,
+    pub(crate) backfill: Backfill,
+    pub(crate) priority: Priority,
 }
 
 impl World {
@@ -65,6 +67,8 @@ impl World {
             sharing: Sharing::Spread,
             mapping: "static",
             migrate: false,
+            backfill: Backfill::default(),
+            priority: Priority::default(),
         };
         nodes.iter().fold(world, |world, &(cpus, gpus)| world.node(cpus, gpus, "plain", 1.0))
     }
@@ -111,11 +115,11 @@ impl World {
     }
 
     pub(crate) fn try_run(&self, registry: &Registry, queue: &str, placement: &str) -> Result<Outcome, SimError> {
-        let Self { calibration, apps, jobs, settings, select, sharing, mapping, migrate, .. } = self;
-        let policy =
-            PolicyChoice { queue, placement, select, sharing: *sharing, mapping, offload: 0.5, migrate: *migrate }
-                .build(registry)
-                .unwrap();
+        let Self { calibration, apps, jobs, settings, .. } = self;
+        let Self { select, sharing, mapping, migrate, backfill, priority, .. } = *self;
+        let choice =
+            PolicyChoice { queue, placement, select, sharing, mapping, offload: 0.5, migrate, backfill, priority };
+        let policy = choice.build(registry).unwrap();
         simulate(&Scenario { cluster: &self.cluster(), calibration, apps, jobs, settings }, policy)
     }
 

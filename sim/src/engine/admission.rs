@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::Executing;
 use crate::catalog::Catalog;
-use crate::{Cpus, Free, GpuMemory, Placement, Policy, Request, Scenario, Settings, SimError, Time, View};
+use crate::{
+    Cpus, Free, GpuMemory, JobId, Partition, Placement, Policy, Request, Scenario, Settings, SimError, Time, View,
+};
 
 /// For each job, in the scenario's order, why the policy could never run it.
 pub fn rejections(scenario: &Scenario<'_>, policy: &Policy) -> Result<Vec<Option<Arc<str>>>, SimError> {
@@ -12,7 +14,7 @@ pub fn rejections(scenario: &Scenario<'_>, policy: &Policy) -> Result<Vec<Option
     let mut admission = Admission::new(&catalog, scenario.settings);
     let mut reasons = vec![None; scenario.jobs.len()];
     for id in catalog.ids() {
-        reasons[catalog.spec_index(id)] = admission.rejection(catalog.request(id), policy.placement.as_ref());
+        reasons[catalog.spec_index(id)] = admission.rejection(id, policy.placement.as_ref());
     }
     Ok(reasons)
 }
@@ -35,15 +37,29 @@ impl<'a> Admission<'a> {
         }
     }
 
-    pub(super) fn rejection(&mut self, request: &Request, placement: &dyn Placement) -> Option<Arc<str>> {
-        let view = View::new(self.catalog, &self.nothing_running, &self.all_free, Time::ZERO);
-        let verdict = || placement.place(request, &view).is_none().then(|| explain(request, &view).into());
+    pub(super) fn rejection(&mut self, job: JobId, placement: &dyn Placement) -> Option<Arc<str>> {
+        let (spec, request, partitions) =
+            (self.catalog.spec(job), self.catalog.request(job), self.catalog.cluster.partitions());
+        let partition = request.partition().map(|index| &partitions[index]);
+        if let (Some(name), None, false) = (&spec.partition, partition, partitions.is_empty()) {
+            return Some(format!("the cluster has no partition `{name}`").into());
+        }
+        if let Some(Partition { name, max_time: Some(limit), .. }) = partition
+            && spec.walltime > *limit
+        {
+            return Some(format!("its walltime is over the {limit} s that the partition `{name}` allows").into());
+        }
+        let view = View::new(self.catalog, &self.nothing_running, &self.all_free, Time::ZERO).confined(request);
+        let is_bounded = request.bounds.clients.is_some() || request.bounds.hosts.is_some();
+        let whole =
+            || partition.filter(|_| is_bounded).map_or("the cluster".into(), |p| format!("the partition `{}`", p.name));
+        let verdict = || placement.place(request, &view).is_none().then(|| explain(request, &view, &whole()).into());
         self.verdicts[request.id().0 as usize].get_or_insert_with(verdict).clone()
     }
 }
 
-/// The first thing that the empty cluster lacks.
-fn explain(request: &Request, view: &View<'_>) -> String {
+/// The first thing that the empty cluster, or the job's part of it, lacks.
+fn explain(request: &Request, view: &View<'_>, whole: &str) -> String {
     let (nodes, gpus) = (request.nodes(), request.gpus());
     let wanted = if nodes == 1 { "a node".to_owned() } else { format!("{nodes} nodes") };
     let cpus = format!("{} CPU{}", request.cpus(), if request.cpus() == Cpus::ONE { "" } else { "s" });
@@ -53,31 +69,29 @@ fn explain(request: &Request, view: &View<'_>) -> String {
     };
     let mut clients = view.clients(request);
     if clients.len() < nodes as usize {
-        return format!("needs {wanted} with {size}; the cluster has {}", clients.len());
+        return format!("needs {wanted} with {size}; {whole} has {}", clients.len());
     }
     let most = request.models().iter().map(|model| view.idle_gpus_of(model)).max().unwrap_or(0);
     if most == 0 && gpus > 0 {
         return match request.gpu_memory {
             GpuMemory::Bytes(memory) => {
-                format!("needs a GPU with {memory}, of a model that it accepts; the cluster has none")
+                format!("needs a GPU with {memory}, of a model that it accepts; {whole} has none")
             }
-            _ => "needs a GPU of a model that it accepts, with room for any `state`; the cluster has none".to_owned(),
+            _ => format!("needs a GPU of a model that it accepts, with room for any `state`; {whole} has none"),
         };
     }
     if request.is_pooled {
-        return format!("needs the memory for {gpus} processes on GPUs of one model; the cluster has too little");
+        return format!("needs the memory for {gpus} processes on GPUs of one model; {whole} has too little");
     }
     if most < gpus {
-        return format!("needs {gpus} GPUs of one model; the cluster has {most} that it can use");
+        return format!("needs {gpus} GPUs of one model; {whole} has {most} that it can use");
     }
     let per_node = request.gpus_at(0);
     let plural = if per_node == 1 { "" } else { "s" };
     clients.intersect(&view.nodes_with_idle_gpus(request.models(), per_node));
     match clients.len() {
         found if found < nodes as usize => {
-            format!(
-                "needs {wanted} with {size} and {per_node} local GPU{plural} that it can use; the cluster has {found}"
-            )
+            format!("needs {wanted} with {size} and {per_node} local GPU{plural} that it can use; {whole} has {found}")
         }
         _ if nodes > 1 && gpus > 0 => format!("the placement finds no {wanted} with GPUs of one model for it"),
         _ => "the placement finds no room for it on the empty cluster".to_owned(),

@@ -13,6 +13,10 @@ use crate::{Allocation, Fidelity, JobId, Request, Settings, Time, Usage};
 /// Short of the clock's end, so that a half-open range can hold it.
 const LATEST_PLANNED_END: Time = Time::from_nanos(Time::MAX.nanos() - Time::SECOND.nanos());
 
+fn latest_end(catalog: &Catalog<'_>, job: JobId, start: Time) -> Time {
+    catalog.deadline(job, start).unwrap_or(Time::MAX).min(LATEST_PLANNED_END)
+}
+
 struct Progress {
     plan: Plan,
     /// The run time left at `since`, from when the job has advanced at `1 / stretch`.
@@ -107,7 +111,7 @@ impl Executing {
         let moved = Time::from_seconds(self.contention.predict(&copy, slot)) + work.scaled(stretch);
         Some(Forecast {
             gain: work.scaled(here) - moved,
-            planned_end: (now + moved).min(LATEST_PLANNED_END),
+            planned_end: (now + moved).min(latest_end(catalog, job, plan.start)),
             stretch,
             copy,
         })
@@ -152,7 +156,7 @@ impl Executing {
             profile.stretch(self.contention.cycle(slot))
         });
         let is_played = self.fidelity == Fidelity::Kernel && profile.is_some() && spec.runtime > Time::ZERO;
-        let planned_end = (now + spec.walltime.scaled(stretch)).min(LATEST_PLANNED_END);
+        let planned_end = (now + spec.walltime.scaled(stretch)).min(latest_end(catalog, job, now));
         let plan = Plan { job, start: now, allocation, planned_end, stretch, migrations: 0, origin: None };
         let end = (!is_played).then(|| now + spec.runtime.scaled(stretch));
         self.slots[slot as usize] =

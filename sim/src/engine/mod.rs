@@ -39,9 +39,10 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
     let mut idle_wakes = 0;
     while arrivals.peek().is_some() || state.has_jobs() {
         let next_arrival = arrivals.peek().map(|&id| catalog.spec(id).submit);
-        let limit = next_arrival.into_iter().chain(state.next_wake()).fold(horizon, Time::min);
+        let next_known = next_arrival.into_iter().chain(state.next_deadline()).min();
+        let limit = next_known.into_iter().chain(state.next_wake()).fold(horizon, Time::min);
         let next_end = state.next_end(limit).map_err(|(at, fault)| policy_error(at, fault))?;
-        let next_job_event = next_arrival.into_iter().chain(next_end).min();
+        let next_job_event = next_known.into_iter().chain(next_end).min();
         idle_wakes = if next_job_event.is_some() { 0 } else { idle_wakes + 1 };
         let Some(now) =
             next_job_event.into_iter().chain(state.next_wake()).min().filter(|_| idle_wakes < MAX_IDLE_WAKES)
@@ -59,7 +60,7 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
         state.complete_due_jobs();
         state.report_changes(queue.as_mut());
         while let Some(id) = arrivals.next_if(|&id| catalog.spec(id).submit == now) {
-            match admission.rejection(catalog.request(id), placement.as_ref()) {
+            match admission.rejection(id, placement.as_ref()) {
                 Some(reason) => state.reject(id, reason),
                 None => queue.arrived(state.admit(id)),
             }

@@ -31,7 +31,8 @@ impl<'a> Running<'a> {
         self.plan.start
     }
 
-    /// Its start plus its walltime times the stretch predicted then. Only a migration changes this.
+    /// Its start plus its walltime times the stretch predicted then. Only a migration changes this. If jobs are
+    /// killed at their walltime, it is no later than that.
     pub fn planned_end(&self) -> Time {
         self.plan.planned_end
     }

@@ -34,6 +34,8 @@ pub(super) struct State<'a> {
     player: Option<Player<'a>>,
     waiting: BTreeSet<JobId>,
     wakes: BTreeSet<Time>,
+    /// When the running jobs are killed, if they are.
+    deadlines: BTreeSet<(Time, JobId)>,
     unreported: Vec<Change>,
     /// In the scenario's order. A running job's is still `Waiting`.
     fates: Vec<Fate>,
@@ -52,6 +54,7 @@ impl<'a> State<'a> {
             player: (scenario.settings.fidelity == Fidelity::Kernel).then(|| Player::new(catalog, scenario, mapping)),
             waiting: BTreeSet::new(),
             wakes: BTreeSet::new(),
+            deadlines: BTreeSet::new(),
             unreported: Vec::new(),
             fates: vec![Fate::NotSubmitted; scenario.jobs.len()],
             meter: Meter::new(catalog.cluster, first_arrival),
@@ -83,6 +86,10 @@ impl<'a> State<'a> {
         self.wakes.first().copied()
     }
 
+    pub(super) fn next_deadline(&self) -> Option<Time> {
+        self.deadlines.first().map(|&(time, _)| time)
+    }
+
     pub(super) fn advance(&mut self, to: Time) {
         self.now = self.now.max(to);
         self.meter.advance(self.now);
@@ -110,6 +117,9 @@ impl<'a> State<'a> {
         }
         while let Some((_, id)) = self.executing.next_end().filter(|&(end, _)| end == self.now) {
             if self.executing.is_paused(id) { self.end_migration(id) } else { self.complete(id) }
+        }
+        while let Some(&(_, id)) = self.deadlines.first().filter(|&&(time, _)| time == self.now) {
+            self.stop(id, Fate::Killed);
         }
         self.executing.settle();
     }
@@ -198,6 +208,7 @@ impl<'a> State<'a> {
         let request = self.catalog.request(id);
         self.free.hold(self.catalog.cluster, request, &allocation)?;
         self.waiting.remove(&id);
+        self.deadlines.extend(self.catalog.deadline(id, self.now).map(|time| (time, id)));
         self.meter.start_job(request, &allocation);
         let is_played = self.executing.start(self.catalog, id, allocation, self.now);
         if let (Some(player), true, Some(plan)) = (&mut self.player, is_played, self.executing.plan(id)) {
@@ -243,6 +254,9 @@ impl<'a> State<'a> {
     fn stop(&mut self, id: JobId, ending: Ending) -> bool {
         let Some(plan) = self.executing.stop(self.catalog, id, self.now) else { return false };
         self.free.release(self.catalog.cluster, self.catalog.request(id), &plan.allocation);
+        if let Some(time) = self.catalog.deadline(id, plan.start) {
+            self.deadlines.remove(&(time, id));
+        }
         let tally = self.player.as_mut().map(|player| player.stop(id, &mut self.meter)).unwrap_or_default();
         self.meter.add_holders(&plan.allocation, -1);
         self.unreported.push(Change::Ended(plan, ending, tally));

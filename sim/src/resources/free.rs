@@ -13,6 +13,13 @@ struct GpuState {
     load: u64,
     jobs: u32,
     exclusive: bool,
+    withheld: bool,
+}
+
+impl GpuState {
+    fn holders(&self) -> u32 {
+        self.jobs + u32::from(self.withheld)
+    }
 }
 
 /// The free resources of a cluster. A queue may keep a copy to plan on; the engine's own is read-only to policies.
@@ -40,7 +47,7 @@ impl Free {
             sharers().flat_map(|request| request.models().iter().map(|model| request.memory_on(cluster, model) + 1));
         let idle = |gpu| {
             let free_memory = cluster.model(cluster.model_of(gpu)).memory.get();
-            GpuState { free_memory, load: 0, jobs: 0, exclusive: false }
+            GpuState { free_memory, load: 0, jobs: 0, exclusive: false, withheld: false }
         };
         let mut free = Self {
             cpus: LevelIndex::new(nodes, requests.iter().map(|request| request.cpus().milli())),
@@ -97,6 +104,27 @@ impl Free {
         self.shift(cluster, request, allocation, 1);
     }
 
+    /// What `look` finds while these GPUs seem to be held whole.
+    pub fn withholding<T>(&mut self, cluster: &Cluster, gpus: &[GpuId], look: impl FnOnce(&Self) -> T) -> T {
+        self.set_withheld(cluster, gpus, true);
+        let found = look(self);
+        self.set_withheld(cluster, gpus, false);
+        found
+    }
+
+    fn set_withheld(&mut self, cluster: &Cluster, gpus: &[GpuId], withheld: bool) {
+        for on_host in gpus.chunk_by(|&a, &b| cluster.host(a) == cluster.host(b)) {
+            for &gpu in on_host {
+                let (state, idle) =
+                    (&mut self.gpus[gpu.index()], &mut self.idle_by_model[cluster.model_of(gpu).index()]);
+                *idle -= u32::from(state.holders() == 0);
+                state.withheld = withheld;
+                *idle += u32::from(state.holders() == 0);
+            }
+            self.index_gpus(cluster, cluster.host(on_host[0]));
+        }
+    }
+
     /// Frees the allocation if `sign` is 1, and takes it if -1.
     fn shift(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation, sign: i32) {
         let shifted = |value: u64, by: u64| value.saturating_add_signed(i64::from(sign) * by as i64);
@@ -114,12 +142,12 @@ impl Free {
             for grant in on_host {
                 let gpu = &mut self.gpus[grant.gpu.index()];
                 let idle = &mut self.idle_by_model[model.index()];
-                *idle = idle.saturating_sub(u32::from(gpu.jobs == 0));
+                *idle = idle.saturating_sub(u32::from(gpu.holders() == 0));
                 gpu.jobs = gpu.jobs.saturating_add_signed(-sign);
                 gpu.load = gpu.load.saturating_add_signed(-duty);
                 gpu.free_memory = shifted(gpu.free_memory, memory);
                 gpu.exclusive = sign < 0 && !allocation.is_shared_by(request);
-                *idle += u32::from(gpu.jobs == 0);
+                *idle += u32::from(gpu.holders() == 0);
             }
             self.index_gpus(cluster, on_host[0].host);
         }
@@ -140,12 +168,13 @@ impl Free {
     /// One more than the memory that a further job may take on a GPU, or zero if none may join.
     fn room(&self, gpu: GpuId) -> u64 {
         let gpu = &self.gpus[gpu.index()];
-        if gpu.exclusive || gpu.jobs >= self.max_jobs_per_gpu { 0 } else { gpu.free_memory + 1 }
+        if gpu.exclusive || gpu.withheld || gpu.jobs >= self.max_jobs_per_gpu { 0 } else { gpu.free_memory + 1 }
     }
 
     pub(crate) fn has_room(&self, cluster: &Cluster, request: &Request, gpu: GpuId) -> bool {
         let model = cluster.model_of(gpu);
         request.models().contains(model)
+            && request.may_use_gpus_of(cluster.host(gpu))
             && if request.can_share() {
                 self.room(gpu) > request.memory_on(cluster, model)
             } else {
@@ -178,7 +207,7 @@ impl Free {
     }
 
     pub(crate) fn jobs_on(&self, gpu: GpuId) -> u32 {
-        self.gpus[gpu.index()].jobs
+        self.gpus[gpu.index()].holders()
     }
 
     pub(crate) fn load(&self, gpu: GpuId) -> f64 {

@@ -18,6 +18,11 @@ impl NodeSet {
         set
     }
 
+    pub(crate) fn first(count: usize) -> Self {
+        let word = |from: usize| u64::MAX >> (from + 64).saturating_sub(count);
+        Self { words: (0..count).step_by(64).map(word).collect() }
+    }
+
     pub(super) fn from_words(words: &[u64]) -> Self {
         Self { words: SmallVec::from_slice(words) }
     }
@@ -67,6 +72,16 @@ impl NodeSet {
     /// Keeps the nodes that are also in `other`.
     pub fn intersect(&mut self, other: &Self) {
         self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= other);
+    }
+
+    /// Adds the nodes of `other`.
+    pub fn unite(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word |= other);
+    }
+
+    /// Whether all its nodes are in `other`.
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.words.iter().zip(&other.words).all(|(word, other)| word & !other == 0)
     }
 
     /// Takes out the nodes of `other`.

@@ -66,6 +66,12 @@ impl Time {
     pub fn scaled(self, factor: f64) -> Self {
         if factor == 1.0 { self } else { Self((self.0 as f64 * factor + 0.5) as u64) }
     }
+
+    /// The last multiple of `step`, or this time if the step is zero.
+    #[must_use]
+    pub fn rounded_down(self, step: Self) -> Self {
+        Self(self.0 - self.0.checked_rem(step.0).unwrap_or(0))
+    }
 }
 
 impl Add for Time {

@@ -2,7 +2,7 @@
 
 use rgpusim_sim::{Allocation, Fault, Job, JobId, NodeSet, Placement, Request, Time, View};
 
-use super::future::Future;
+use crate::queue::future::Future;
 
 pub(super) struct Reservation {
     /// The cluster at `time`.
@@ -162,7 +162,7 @@ impl Gap<'_> {
         let Self { reservation, request, offer, placement, view, .. } = self;
         let slack = reservation.time - view.now();
         let is_allowed = !touched_nodes(offer).any(|node| reservation.nodes.contains(node))
-            || walltime.scaled(*self.stretch.get_or_insert_with(|| view.stretch(request, offer))) <= slack
+            || view.expected_time(walltime, *self.stretch.get_or_insert_with(|| view.stretch(request, offer))) <= slack
             || *self.is_harmless.get_or_insert_with(|| reservation.survives(request, offer, *placement, view));
         // The placement may have picked a reserved node where another would do as well.
         let detour = || {

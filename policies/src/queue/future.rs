@@ -28,6 +28,12 @@ impl Future {
         }
     }
 
+    pub(super) fn migrated(&mut self, before: Running<'_>, after: Running<'_>, cluster: &Cluster) {
+        self.ended(before, cluster);
+        // The engine has checked that the GPUs are free, and the future has all that is free now.
+        self.started(after, cluster).expect("a migration fits");
+    }
+
     /// The planned end of the last job that has been let go.
     pub(super) fn last_end(&self, view: &View<'_>) -> Option<Time> {
         view.running(..self.held_from).next_back().map(|job| job.planned_end())

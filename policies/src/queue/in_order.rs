@@ -1,0 +1,65 @@
+//! `fifo` and `sjf`: jobs start in order, and nobody overtakes. This is also Slurm's main scheduler: a job that cannot
+//! start holds up its partition and keeps that partition's nodes from the others.
+
+use rgpusim_sim::{Allocation, Cluster, Decision, Fault, Job, JobId, NodeSet, Queue, Round, Running, View};
+
+use super::ranking::Ranking;
+use crate::Options;
+
+pub(crate) struct InOrder(Ranking);
+
+impl InOrder {
+    pub(crate) fn by_priority(options: &Options) -> Self {
+        Self(Ranking::by_priority(options.priority))
+    }
+
+    pub(crate) fn by_walltime(_: &Options) -> Self {
+        Self(Ranking::by_walltime())
+    }
+}
+
+impl Queue for InOrder {
+    fn arrived(&mut self, job: Job<'_>) {
+        self.0.arrived(job);
+    }
+
+    fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
+        self.0.ended(job, view);
+    }
+
+    fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
+        self.0.refresh(&round.view());
+        start_in_order(&mut self.0, round, |_, _| Ok(()))?;
+        self.0.wake_to_reorder(round)
+    }
+}
+
+/// Starts jobs until every partition is held up or empty, and tells of each.
+pub(super) fn start_in_order(
+    ranking: &mut Ranking,
+    round: &mut Round<'_>,
+    mut started: impl FnMut(Running<'_>, &Cluster) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let (mut held_up, mut kept) = (Vec::new(), None::<NodeSet>);
+    while let Some(rank) = ranking.first_outside(&held_up) {
+        if let Some(offer) = offer_beside(round, rank.job, kept.as_ref()) {
+            round.decide(Decision::Start(rank.job, offer))?;
+            ranking.started(rank, &round.view());
+            round.running(rank.job).map_or(Ok(()), |job| started(job, round.view().cluster()))?;
+            continue;
+        }
+        let view = round.view();
+        let Some(partition) = view.job(rank.job).request().partition() else { break };
+        let kept = kept.get_or_insert_with(|| NodeSet::of(view.cluster(), []));
+        view.cluster().partitions()[partition].nodes.iter().for_each(|&node| kept.insert(node));
+        held_up.push(partition);
+    }
+    Ok(())
+}
+
+fn offer_beside(round: &Round<'_>, job: JobId, kept: Option<&NodeSet>) -> Option<Allocation> {
+    let view = kept.map_or(round.view(), |kept| round.view().avoiding(kept));
+    let (job, placement) = (view.job(job), round.placement());
+    let offer = placement.place(job.request(), &view)?;
+    (!placement.declines(job.request(), job.walltime(), &offer, &view)).then_some(offer)
+}
