@@ -47,6 +47,8 @@ pub(crate) struct ClusterConfig {
     pub(crate) nodes: Vec<NodeGroup>,
     #[serde(rename = "nodes_file")]
     _nodes_file: Option<String>,
+    #[serde(rename = "slurm_conf")]
+    _slurm_conf: Option<String>,
     pub(crate) nodes_format: Option<FileFormat>,
     pub(crate) sample_nodes: Option<Nodes>,
     pub(crate) network: NetworkConfig,

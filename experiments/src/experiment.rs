@@ -5,6 +5,7 @@ use std::path::Path;
 use rgpusim_files::{Builtins, InputError, Node, Result, Text, builtins, unknown};
 use rgpusim_policies::Registry;
 use rgpusim_sim::{Fidelity, Policy};
+use rgpusim_workloads::SlurmConf;
 
 use crate::config::{Config, Replications};
 use crate::inputs::Inputs;
@@ -85,7 +86,14 @@ impl Experiment {
         base.check_format(FORMAT)?;
         sweep.check_variants()?;
         let defaults = Node::parse(Text::new("built-in defaults", include_str!("../defaults.toml")))?;
-        base.fill_from(&defaults);
+        let mut common = defaults.clone();
+        if base.get("cluster.slurm_conf").is_some() || sweep.sets("cluster.slurm_conf") {
+            // Each point takes these from its own slurm.conf, and so does a run of `resolved.toml`.
+            for key in SlurmConf::KEYS {
+                common.remove(key);
+            }
+        }
+        base.fill_from(&common);
         let replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();
         if sweep.len().saturating_mul(replications as usize) > MAX_RUNS {
             return Err(InputError::new(
@@ -125,7 +133,11 @@ impl Experiment {
             }
             labels.push((axis.name.clone(), choice.label.clone()));
         }
-        document.fill_from(&self.defaults);
+        let mut defaults = self.defaults.clone();
+        for (key, value) in self.inputs.slurm_conf(&document)?.iter().flat_map(|conf| &conf.defaults) {
+            defaults.set(key, value.clone())?;
+        }
+        document.fill_from(&defaults);
         Ok(Point { config: document.decode()?, document, labels })
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rgpusim_files::{Builtins, Node, Result, Text};
-use rgpusim_workloads::{FileFormat, NodeList, Trace, read_nodes, read_trace};
+use rgpusim_workloads::{FileFormat, NodeList, SlurmConf, Trace, read_nodes, read_trace};
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
@@ -15,6 +15,7 @@ type Cache<T> = Mutex<HashMap<(PathBuf, Option<FileFormat>), Arc<T>>>;
 pub(crate) struct Inputs {
     traces: Cache<Trace>,
     node_lists: Cache<NodeList>,
+    slurm_confs: Mutex<HashMap<PathBuf, Arc<SlurmConf>>>,
     documents: Mutex<HashMap<PathBuf, Node>>,
     paths: Mutex<BTreeSet<PathBuf>>,
 }
@@ -26,6 +27,18 @@ impl Inputs {
 
     pub(crate) fn node_list(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<NodeList>> {
         table(&self.node_lists, path, format, read_nodes)
+    }
+
+    /// The configuration that an experiment's `cluster.slurm_conf` names, if it has that key.
+    pub(crate) fn slurm_conf(&self, document: &Node) -> Result<Option<Arc<SlurmConf>>> {
+        let Some(reference) = document.get("cluster.slurm_conf") else { return Ok(None) };
+        let (path, mut confs) = (self.file(reference)?, lock(&self.slurm_confs));
+        if !confs.contains_key(&path) {
+            let conf = SlurmConf::read(&path)?;
+            conf.files.iter().for_each(|file| self.record(file));
+            confs.insert(path.clone(), Arc::new(conf));
+        }
+        Ok(confs.get(&path).cloned())
     }
 
     /// The built-in or the TOML file that a string names.

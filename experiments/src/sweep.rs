@@ -10,8 +10,10 @@ use toml::Value;
 const FIXED_KEYS: [&str; 5] = ["format", "replications", "sweep", "variants", "provenance"];
 
 /// Keys of which a file has only one, so that overriding one drops the others.
-const ALTERNATIVES: [&[&str]; 2] =
-    [&["cluster.nodes", "cluster.nodes_file"], &["workload.trace", "workload.generate", "workload.jobs"]];
+const ALTERNATIVES: [&[&str]; 2] = [
+    &["cluster.nodes", "cluster.nodes_file", "cluster.slurm_conf"],
+    &["workload.trace", "workload.generate", "workload.jobs"],
+];
 
 pub(crate) type Override = (String, Node);
 

@@ -191,6 +191,12 @@ impl Node {
         Self { key: self.key.clone(), value: self.value.clone(), content: Content::Table(entries) }
     }
 
+    /// This value, as if it were written on a line of another file, counted from 1.
+    pub fn standing_at(self, text: &Arc<Text>, line: usize) -> Self {
+        let place = Place { text: Arc::clone(text), span: text.start_of_line(line)..text.content().len() };
+        Self { key: place.clone(), value: place, content: self.content }
+    }
+
     /// A fault of this value.
     pub fn error(&self, cause: impl Display) -> InputError {
         self.value.error(cause)

@@ -56,8 +56,11 @@ impl Text {
 
     /// A fault of a whole line, counted from 1.
     pub fn error_on_line(&self, line: usize, cause: impl std::fmt::Display) -> InputError {
-        let start = self.content.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        InputError::at(self, start..self.content.len(), cause)
+        InputError::at(self, self.start_of_line(line)..self.content.len(), cause)
+    }
+
+    pub(crate) fn start_of_line(&self, line: usize) -> usize {
+        self.content.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
     }
 
     pub(crate) fn folder(&self) -> &Path {

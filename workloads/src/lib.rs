@@ -12,6 +12,7 @@ mod load;
 mod prepare;
 mod random;
 mod read;
+mod slurm;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
@@ -21,6 +22,7 @@ pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
 pub use prepare::{GpuFraction, Window, cap_runtimes, reshape, sample_nodes};
 pub use random::Seed;
 pub use read::{FileFormat, NodeList, NodeRow, Skipped, Trace, read_nodes, read_trace};
+pub use slurm::{SlurmConf, expand_hosts};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

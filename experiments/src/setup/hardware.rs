@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
 use rgpusim_files::{Builtins, Node, Result, unknown};
 use rgpusim_sim::{Bytes, Calibration, Cluster, ClusterSpec, Network, Rate, Time, Topology};
-use rgpusim_workloads::{GpuModelEntry, Seed, builtin_gpu_models};
+use rgpusim_workloads::{GpuModelEntry, NodeRow, Seed, builtin_gpu_models};
 
-use super::nodes::{Nodes, UNLIMITED_MEMORY};
+use super::nodes::Nodes;
 use crate::config::TopologyKind;
 use crate::experiment::Point;
 use crate::inputs::Inputs;
@@ -134,13 +134,17 @@ fn gpu_models(point: &Point) -> Result<BTreeMap<String, GpuModelEntry>> {
 
 fn cluster_spec(nodes: &Nodes<'_>, models: &BTreeMap<String, GpuModelEntry>, notes: &mut Notes) -> Result<ClusterSpec> {
     let mut spec = ClusterSpec::default();
-    let mut known = BTreeMap::new();
+    let (mut known, mut partitions) = (BTreeMap::new(), nodes.partitions.clone());
     for node in &nodes.rows {
         let kind = (node.gpu_model.as_deref(), node.gpu_memory);
         if node.gpus > 0 && !known.contains_key(&kind) {
             let entry = kind.0.and_then(|name| models.get(&name.to_lowercase()));
             let memory = match (kind, entry.and_then(|entry| entry.memory)) {
                 ((_, Some(memory)), _) | (_, Some(memory)) => memory,
+                ((Some(name), None), None) if nodes.has_foreign_models() => {
+                    notes.add(Topic::Assumed, format!("{name} GPUs have {ASSUMED_GPU_MEMORY}"));
+                    ASSUMED_GPU_MEMORY
+                }
                 ((Some(name), None), None) => {
                     let cause = unknown("GPU model", name, models.keys());
                     return Err(nodes.error(
@@ -165,14 +169,19 @@ fn cluster_spec(nodes: &Nodes<'_>, models: &BTreeMap<String, GpuModelEntry>, not
             known.insert(kind, model.map_err(|cause| nodes.error(node, "gpu_model", cause))?);
         }
         let gpus = known.get(&kind).filter(|_| node.gpus > 0).map(|&model| (node.gpus, model));
-        spec.add_node(&node.name, node.cpus, node.memory, gpus).map_err(|cause| nodes.error(node, "count", cause))?;
+        let id = spec
+            .add_node(&node.name, node.cpus, node.memory, gpus)
+            .map_err(|cause| nodes.error(node, "count", cause))?;
+        spec.set_weight(id, node.weight);
+        node.partitions.iter().for_each(|&index| partitions[index].nodes.push(id));
     }
+    partitions.into_iter().for_each(|partition| spec.add_partition(partition));
     Ok(spec)
 }
 
 fn describe(cluster: &Cluster) -> String {
     let cpus: f64 = cluster.nodes().map(|node| cluster.cpus(node).count()).sum();
-    let memory = if cluster.nodes().any(|node| cluster.memory(node) == UNLIMITED_MEMORY) {
+    let memory = if cluster.nodes().any(|node| cluster.memory(node) == NodeRow::UNLIMITED_MEMORY) {
         "unlimited memory".to_owned()
     } else {
         format!(

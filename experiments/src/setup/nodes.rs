@@ -3,43 +3,56 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rgpusim_files::{InputError, Node, Result};
-use rgpusim_sim::{Bytes, ClusterSpec};
-use rgpusim_workloads::{NodeRow, Seed, sample_nodes};
+use rgpusim_sim::{ClusterSpec, Partition};
+use rgpusim_workloads::{NodeRow, Seed, SlurmConf, sample_nodes};
 
 use crate::config::NodeGroup;
 use crate::experiment::Point;
 use crate::inputs::{Inputs, file_name};
 use crate::notes::{Notes, Topic};
 
-/// The memory of a node that states none: the most that a job can ask for, many times over.
-pub(super) const UNLIMITED_MEMORY: Bytes = Bytes::new(1 << 62);
+const SOURCES: [&str; 3] = ["cluster.nodes", "cluster.nodes_file", "cluster.slurm_conf"];
 
 pub(super) struct Nodes<'a> {
     pub(super) rows: Vec<NodeRow>,
+    /// Without their nodes: each row lists those that it is in.
+    pub(super) partitions: Vec<Partition>,
     document: &'a Node,
-    file: Option<PathBuf>,
+    source: Source,
+}
+
+enum Source {
+    Groups,
+    List(PathBuf),
+    Slurm(Arc<SlurmConf>),
 }
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(point: &'a Point, inputs: &Inputs, seed: Seed, notes: &mut Notes) -> Result<Self> {
         let (document, config) = (&point.document, &point.config.cluster);
-        let file = document.get("cluster.nodes_file").map(|name| inputs.file(name)).transpose()?;
-        let rows = match &file {
-            Some(_) if !config.nodes.is_empty() => {
-                return Err(
-                    document.error_at("cluster.nodes_file", "give `nodes_file` or `[[cluster.nodes]]`, not both")
-                );
-            }
-            Some(path) => {
-                let list = inputs.node_list(path, config.nodes_format)?;
-                notes.ignored_columns(&file_name(path), &list.ignored_columns);
-                list.nodes.clone()
-            }
-            None => expand(&config.nodes, document)?,
+        let mut given =
+            SOURCES.into_iter().skip(usize::from(config.nodes.is_empty())).filter(|key| document.get(key).is_some());
+        if let (Some(first), Some(second)) = (given.next(), given.next()) {
+            let first = if first == SOURCES[0] { "[[cluster.nodes]]" } else { "nodes_file" };
+            let name = second.trim_start_matches("cluster.");
+            return Err(document.error_at(second, format!("give `{name}` or `{first}`, not both")));
+        }
+        let (rows, partitions, source) = if let Some(conf) = inputs.slurm_conf(document)? {
+            conf.assumptions.iter().for_each(|text| notes.add(Topic::Assumed, text));
+            conf.warnings.iter().for_each(|text| notes.add(Topic::Warning, text));
+            (conf.nodes.clone(), conf.partitions.clone(), Source::Slurm(conf))
+        } else if let Some(name) = document.get("cluster.nodes_file") {
+            let path = inputs.file(name)?;
+            let list = inputs.node_list(&path, config.nodes_format)?;
+            notes.ignored_columns(&file_name(&path), &list.ignored_columns);
+            (list.nodes.clone(), Vec::new(), Source::List(path))
+        } else {
+            (expand(&config.nodes, document)?, Vec::new(), Source::Groups)
         };
-        let mut nodes = Self { rows, document, file };
+        let mut nodes = Self { rows, partitions, document, source };
         nodes.check_names()?;
         if let Some(count) = config.sample_nodes.map(|count| count.get() as usize) {
             let (all, all_gpus) = (nodes.rows.len(), nodes.gpus());
@@ -63,11 +76,17 @@ impl<'a> Nodes<'a> {
         self.rows.iter().map(|node| u64::from(node.gpus)).sum()
     }
 
+    /// Whether others chose the names of the GPU models, so that an unknown one is no misspelling.
+    pub(super) fn has_foreign_models(&self) -> bool {
+        matches!(self.source, Source::Slurm(_))
+    }
+
     /// A fault of one node: at its line, or at `key` of its group.
     pub(super) fn error(&self, node: &NodeRow, key: &str, cause: impl Display) -> InputError {
-        match &self.file {
-            Some(path) => InputError::new(format!("{}:{}", path.display(), node.origin), cause),
-            None => self
+        match &self.source {
+            Source::Slurm(conf) => conf.error(node, cause),
+            Source::List(path) => InputError::new(format!("{}:{}", path.display(), node.origin), cause),
+            Source::Groups => self
                 .document
                 .get("cluster.nodes")
                 .and_then(Node::items)
@@ -107,7 +126,8 @@ fn expand(groups: &[NodeGroup], document: &Node) -> Result<Vec<NodeRow>> {
     let mut rows = Vec::with_capacity(total as usize);
     for (origin, group) in groups.iter().enumerate() {
         let row = |name: &str| {
-            let mut row = NodeRow::new(name, group.cpus, group.memory.unwrap_or(UNLIMITED_MEMORY), group.gpus.get());
+            let mut row =
+                NodeRow::new(name, group.cpus, group.memory.unwrap_or(NodeRow::UNLIMITED_MEMORY), group.gpus.get());
             (row.gpu_memory, row.gpu_model, row.origin) = (group.gpu_memory, group.gpu_model.clone(), origin);
             row
         };

@@ -88,12 +88,32 @@ pub struct NodeRow {
     pub gpu_model: Option<String>,
     /// Its line in a file, or the index of its group in an experiment.
     pub origin: usize,
+    /// Slurm's `Weight`.
+    pub weight: u32,
+    /// The indices of the partitions that it is in.
+    pub partitions: Vec<usize>,
+    /// The number of its leaf switch, if the list says.
+    pub switch: Option<u32>,
 }
 
 impl NodeRow {
+    /// The memory of a node that states none: the most that a job can ask for, many times over.
+    pub const UNLIMITED_MEMORY: Bytes = Bytes::new(1 << 62);
+
     /// A node whose GPUs are of no stated kind.
     pub fn new(name: &str, cpus: Cpus, memory: Bytes, gpus: u32) -> Self {
-        Self { name: name.to_owned(), cpus, memory, gpus, gpu_memory: None, gpu_model: None, origin: 0 }
+        Self {
+            name: name.to_owned(),
+            cpus,
+            memory,
+            gpus,
+            gpu_memory: None,
+            gpu_model: None,
+            origin: 0,
+            weight: 1,
+            partitions: Vec::new(),
+            switch: None,
+        }
     }
 }
 

@@ -1,0 +1,131 @@
+//! The nodes of a slurm.conf, in Slurm's order.
+
+use std::cmp::Reverse;
+
+use rgpusim_files::Result;
+use rgpusim_sim::{Bytes, ClusterSpec};
+use rustc_hash::FxHashMap;
+
+use super::hostlist::node_order;
+use super::sections::Sections;
+use super::syntax::{Record, Setting};
+use super::values::U32;
+use super::{Report, gres, machine, some_of};
+use crate::NodeRow;
+
+/// Host lists are short to write and long to hold, so all those of a configuration have one limit.
+const MAX_LISTED: usize = 20_000_000;
+
+/// Every node that is defined. A row's origin is the index of its line.
+pub(super) struct Nodes {
+    pub(super) rows: Vec<NodeRow>,
+    pub(super) is_up: Vec<bool>,
+    positions: FxHashMap<String, usize>,
+    listed: usize,
+}
+
+impl Nodes {
+    pub(super) fn new(sections: &Sections, report: &mut Report) -> Result<Self> {
+        let mut rows = Vec::new();
+        if !sections.counts_memory() {
+            let cause = "memory does not limit jobs, since Slurm's `SelectTypeParameters` do not count it";
+            report.assumptions.push(cause.to_owned());
+        }
+        let counts_memory = sections.counts_memory();
+        for (origin, line) in sections.nodes.iter().enumerate() {
+            let (head, row) = (line.head(), NodeRow { origin, ..row(line, counts_memory, report)? });
+            let names = head.hosts()?;
+            if names.is_empty() || head.is("ALL") {
+                return Err(head.error("expected the names of nodes"));
+            }
+            if rows.len() + names.len() > ClusterSpec::MAX_SIZE as usize {
+                return Err(head.error(format!("more nodes than the limit of {}", ClusterSpec::MAX_SIZE)));
+            }
+            rows.extend(names.into_iter().map(|name| NodeRow { name, ..row.clone() }));
+        }
+        rows.sort_by(|a, b| node_order(&a.name, &b.name));
+        if let Some([first, second]) = rows.array_windows().find(|[a, b]| a.name == b.name) {
+            let cause = format!("`{}` is already defined at {}", first.name, sections.nodes[first.origin].head().place);
+            return Err(sections.nodes[second.origin].head().error(cause));
+        }
+        let lines_up = sections.nodes.iter().map(|line| is_up(line, true)).collect::<Result<Vec<_>>>()?;
+        let mut nodes = Self {
+            is_up: rows.iter().map(|row| lines_up[row.origin]).collect(),
+            positions: rows.iter().enumerate().map(|(at, row)| (row.name.clone(), at)).collect(),
+            rows,
+            listed: 0,
+        };
+        for line in &sections.down_nodes {
+            let is_up = is_up(line, false)?;
+            for name in nodes.names(line.head())? {
+                let at = nodes.defined(&name, line.head())?;
+                nodes.is_up[at] &= is_up;
+            }
+        }
+        let down: Vec<_> =
+            nodes.rows.iter().zip(&nodes.is_up).filter(|(_, is_up)| !**is_up).map(|(row, _)| row).collect();
+        if !down.is_empty() {
+            let gpus: u64 = down.iter().map(|row| u64::from(row.gpus)).sum();
+            let names = some_of(down.iter().map(|row| &row.name));
+            report.warnings.push(format!("left out as down, drained or future, with {gpus} GPUs: {names}"));
+        }
+        Ok(nodes)
+    }
+
+    /// The names in a host list.
+    pub(super) fn names(&mut self, list: &Setting) -> Result<Vec<String>> {
+        let names = list.hosts()?;
+        self.count_listed(names.len(), list)?;
+        Ok(names)
+    }
+
+    pub(super) fn count_listed(&mut self, names: usize, list: &Setting) -> Result<()> {
+        self.listed += names;
+        if self.listed > MAX_LISTED {
+            return Err(list.error(format!("the lists of nodes are over the limit of {MAX_LISTED} names in all")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
+    pub(super) fn defined(&self, name: &str, list: &Setting) -> Result<usize> {
+        self.position(name).ok_or_else(|| list.error(format!("no `NodeName` line defines `{name}`")))
+    }
+}
+
+fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRow> {
+    let (head, (gpus, _)) = (line.head(), gres::of_node(line)?);
+    let memory = match machine::memory(line)? {
+        _ if !counts_memory => NodeRow::UNLIMITED_MEMORY,
+        Some(memory) => memory,
+        None => {
+            report.warn(&head.place, "without `RealMemory` Slurm gives a node 1 MiB, and so no job with memory fits");
+            Bytes::MIB
+        }
+    };
+    let commonest = gpus.iter().min_by_key(|&(_, count)| Reverse(count)).map(|(kind, _)| kind.clone());
+    if let Some(kind) = commonest.as_ref().filter(|_| gpus.len() > 1) {
+        let (stated, taken) = (gres::describe(&gpus), gres::describe(&[(kind.clone(), gres::total(&gpus))].into()));
+        report.warn(&head.place, format!("a node has GPUs of one model here, so the {stated} count as {taken}"));
+    }
+    Ok(NodeRow {
+        gpu_model: commonest.filter(|kind| !kind.is_empty()),
+        weight: line.number("Weight", U32)?.unwrap_or(1) as u32,
+        ..NodeRow::new("", machine::cpus(line, report)?, memory, gres::total(&gpus))
+    })
+}
+
+/// Whether the line's `State` lets its nodes take jobs.
+fn is_up(line: &Record, unstated: bool) -> Result<bool> {
+    let Some(state) = line.get("State") else { return Ok(unstated) };
+    match state.value.to_lowercase().as_str() {
+        "unknown" | "idle" | "cloud" | "allocated" | "mixed" => Ok(true),
+        "down" | "drain" | "drained" | "draining" | "fail" | "failing" | "future" => Ok(false),
+        _ => {
+            Err(state.error(format!("`{}` is none of UNKNOWN, IDLE, CLOUD, DOWN, DRAIN, FAIL and FUTURE", state.value)))
+        }
+    }
+}
