@@ -172,6 +172,7 @@ pub(crate) struct ModelConfig {
     pub(crate) horizon: Option<Time>,
     pub(crate) warmup: Time,
     pub(crate) tolerance: Positive,
+    pub(crate) local_contention: Option<bool>,
     pub(crate) max_kernels: f64,
 }
 

@@ -84,7 +84,7 @@ pub(crate) struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     pub(crate) fn new(scenario: &Scenario<'a>, is_pooled: bool) -> Result<Self, SimError> {
         let Scenario { cluster, apps, jobs: specs, .. } = *scenario;
-        let costs = CostModel::new(cluster, scenario.calibration);
+        let costs = CostModel::new(scenario);
         let mut requests = Vec::new();
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
         let mut arrivals = Vec::with_capacity(specs.len());

@@ -31,6 +31,9 @@ pub struct Settings {
     pub warmup: Time,
     /// How far a resource's total presence may move before its users are solved again.
     pub tolerance: f64,
+    /// Whether, at job fidelity, the exchanges of jobs on their own nodes' GPUs slow one another. Run times recorded
+    /// on this very cluster hold that already. Remote traffic slows them either way.
+    pub local_contention: bool,
     /// The most jobs that may share a GPU.
     pub max_jobs_per_gpu: u32,
     /// What a partition keeps its GPU jobs to.
@@ -91,6 +94,7 @@ impl Default for Settings {
             horizon: None,
             warmup: Time::ZERO,
             tolerance: 0.001,
+            local_contention: true,
             max_jobs_per_gpu: u32::MAX,
             confinement: Confinement::Strict,
             kills_at_walltime: false,

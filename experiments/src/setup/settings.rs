@@ -15,6 +15,8 @@ pub(super) fn settings(point: &Point, seed: Seed) -> Settings {
     if let Some(most) = config.policy.max_jobs_per_gpu {
         settings.max_jobs_per_gpu = most.get();
     }
+    let is_replay = ["cluster.slurm_conf", "workload.trace"].iter().all(|key| point.document.get(key).is_some());
+    settings.local_contention = model.local_contention.unwrap_or(!is_replay);
     (settings.confinement, settings.kills_at_walltime) = (config.policy.partitions, config.policy.kill_at_walltime);
     (settings.fidelity, settings.gpu_queue, settings.seed) = (model.fidelity, model.gpu_queue, seed.of_cycles());
     (settings.status.refresh, settings.status.costs_round_trip) = (status.refresh, status.round_trip);

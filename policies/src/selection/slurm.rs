@@ -1,8 +1,6 @@
 //! `slurm`: the choice of `select/cons_tres` without a topology. It looks for the tightest run of neighbours that
 //! holds the job, among the nodes of the least weight.
 
-use std::cmp::Reverse;
-
 use rgpusim_sim::{NodeId, NodeSelection, NodeSet, Request, View};
 
 pub(crate) struct Slurm;
@@ -19,10 +17,7 @@ impl NodeSelection for Slurm {
             .collect();
         let mut needed = count;
         while needed > 0 {
-            let rank = |&(run, total): &(&[NodeId], u64)| {
-                (weight(run[0]), if run.len() >= needed { Ok(total) } else { Err(Reverse(total)) })
-            };
-            let Some(best) = (0..runs.len()).min_by_key(|&index| rank(&runs[index])) else { return };
+            let Some(best) = best_run(&runs, needed, weight) else { return };
             let (run, _) = runs.remove(best);
             if needed == 1 {
                 chosen.extend(run.iter().min_by_key(|&&node| offer(node)));
@@ -32,4 +27,16 @@ impl NodeSelection for Slurm {
             needed = needed.saturating_sub(run.len());
         }
     }
+}
+
+/// The least offer of the runs that are long enough, or else the greatest. Slurm finds it in one sweep, in which a
+/// run that is too short also displaces a long enough one with a lesser offer; real schedules show this.
+fn best_run(runs: &[(&[NodeId], u64)], needed: usize, weight: impl Fn(NodeId) -> u32) -> Option<usize> {
+    (0..runs.len()).reduce(|best, next| {
+        let ((best_run, best_offer), (run, offer)) = (runs[best], runs[next]);
+        let is_closer =
+            if run.len() >= needed { best_run.len() < needed || offer < best_offer } else { offer > best_offer };
+        let (weight, best_weight) = (weight(run[0]), weight(best_run[0]));
+        if weight < best_weight || (weight == best_weight && is_closer) { next } else { best }
+    })
 }

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::CostModel;
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Use};
 
 /// Solving in turn nearly always contracts. A job that comes back more often than this moves by half steps.
 const UNDAMPED_VISITS: u32 = 24;
@@ -19,10 +19,25 @@ const MAX_VISITS: u32 = 1_000_000;
 #[derive(Debug, Clone, Default)]
 struct Crowd {
     presence: f64,
+    /// The part of it that is not usual traffic.
+    unusual: f64,
     /// The presence when the users were last told of a change.
     announced: f64,
     /// Each one's slot and headroom.
     users: SmallVec<[(u32, f32); 2]>,
+}
+
+impl Crowd {
+    /// The presence that slows a use, apart from the job's `own`.
+    fn against(&self, used: &Use, own: Option<&Use>) -> f64 {
+        let own = own.filter(|own| !(used.is_usual && own.is_usual)).map_or(0.0, |own| own.presence);
+        (if used.is_usual { self.unusual } else { self.presence }) - own
+    }
+
+    fn add(&mut self, used: &Use, presence: f64) {
+        self.presence += presence;
+        self.unusual += if used.is_usual { 0.0 } else { presence };
+    }
 }
 
 #[derive(Debug, Default)]
@@ -67,9 +82,9 @@ impl Contention {
     pub(crate) fn predict(&self, footprint: &Footprint, without: Option<u32>) -> f64 {
         let own = without.map_or(&[][..], |slot| &self.contenders[slot as usize].footprint.uses);
         let others = |index: usize| {
-            let resource = footprint.uses[index].resource;
-            let own = own.binary_search_by_key(&resource, |used| used.resource).map_or(0.0, |at| own[at].presence);
-            self.crowds[resource as usize].presence - own
+            let used = &footprint.uses[index];
+            let own = own.binary_search_by_key(&used.resource, |own| own.resource).ok().map(|at| &own[at]);
+            self.crowds[used.resource as usize].against(used, own)
         };
         footprint.cycle(others, |_, _| {})
     }
@@ -96,7 +111,10 @@ impl Contention {
         for used in std::mem::take(&mut self.contenders[slot as usize].footprint.uses) {
             let crowd = &mut self.crowds[used.resource as usize];
             crowd.users.retain(|(user, _)| *user != slot);
-            crowd.presence = if crowd.users.is_empty() { 0.0 } else { crowd.presence - used.presence };
+            crowd.add(&used, -used.presence);
+            if crowd.users.is_empty() {
+                (crowd.presence, crowd.unusual) = (0.0, 0.0);
+            }
             self.announce(used.resource, slot);
         }
         self.contenders[slot as usize].footprint = Footprint::default();
@@ -129,7 +147,7 @@ impl Contention {
         others.clear();
         others.extend(job.footprint.uses.iter().map(|used| {
             let crowd = &crowds[used.resource as usize];
-            if crowd.users.len() == 1 { 0.0 } else { (crowd.presence - used.presence).max(0.0) }
+            if crowd.users.len() == 1 { 0.0 } else { crowd.against(used, Some(used)).max(0.0) }
         }));
         times.clear();
         times.resize(others.len(), 0.0);
@@ -139,7 +157,7 @@ impl Contention {
         for (used, time) in job.footprint.uses.iter_mut().zip(&*times) {
             let (crowd, gap) = (&mut crowds[used.resource as usize], time * rate - used.presence);
             used.presence += damping * gap;
-            crowd.presence += damping * gap;
+            crowd.add(used, damping * gap);
             is_halfway |= ((1.0 - damping) * gap).abs() > tolerance;
             if (crowd.presence - crowd.announced).abs() > tolerance * crowd.presence.max(1.0) {
                 moved.push(used.resource);

@@ -28,6 +28,8 @@ pub(super) struct Use {
     pub(super) presence: f64,
     /// The others' presence up to which each of its steps there still runs at its top rate.
     pub(super) headroom: f64,
+    /// Whether this is traffic that the run times already allow for, which others of its kind do not slow.
+    pub(super) is_usual: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -103,7 +105,8 @@ impl Footprint {
                     (hop.use_index, hop.own_steps) = (self.uses.len() as u32, own_steps);
                 }
             }
-            self.uses.push(Use { resource: (on_resource[0] >> 35) as u32, presence: 0.0, headroom: f64::INFINITY });
+            let resource = (on_resource[0] >> 35) as u32;
+            self.uses.push(Use { resource, presence: 0.0, headroom: f64::INFINITY, is_usual: false });
         }
         let mut hops = hops.iter();
         for step in steps {

@@ -6,7 +6,8 @@ use super::footprint::{Footprint, Phase, Resource};
 use super::{Path, Profile};
 use crate::app::{Demand, Transfer};
 use crate::{
-    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, Network, NodeId, Rate, Time, Topology, Track, Way,
+    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, Network, NodeId, Rate, Scenario, Time, Topology,
+    Track, Way,
 };
 
 /// A GPU's time, and its PCIe link in each direction.
@@ -23,10 +24,12 @@ pub(crate) struct CostModel<'a> {
     uplink: f64,
     first_port: u32,
     first_uplink: u32,
+    local_contention: bool,
 }
 
 impl<'a> CostModel<'a> {
-    pub(crate) fn new(cluster: &'a Cluster, calibration: &'a Calibration) -> Self {
+    pub(crate) fn new(scenario: &Scenario<'a>) -> Self {
+        let Scenario { cluster, calibration, settings, .. } = *scenario;
         let (network, local) = (cluster.network(), &calibration.local);
         let port = network.bandwidth.bytes_per_second();
         let copy_rate = local.h2d.bandwidth.bytes_per_second().min(local.d2h.bandwidth.bytes_per_second());
@@ -45,6 +48,7 @@ impl<'a> CostModel<'a> {
             },
             first_port,
             first_uplink: first_port + 2 * cluster.nodes().len() as u32,
+            local_contention: settings.local_contention,
         }
     }
 
@@ -116,6 +120,9 @@ impl<'a> CostModel<'a> {
             }
         }
         footprint.finish();
+        if !self.local_contention && allocation.remote_gpus() == 0 {
+            footprint.uses.iter_mut().for_each(|used| used.is_usual = used.resource >= self.first_port);
+        }
         footprint
     }
 
