@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rgpusim_files::{Count, Fraction, Positive};
 use rgpusim_policies::{PolicyChoice, Sharing};
 use rgpusim_sim::{Bytes, ClusterSpec, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
-use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, Window};
+use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, TraceFormat, Window};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -101,7 +101,9 @@ pub(crate) struct PowerConfig {
 pub(crate) struct WorkloadConfig {
     #[serde(rename = "trace")]
     _trace: Option<String>,
-    pub(crate) format: Option<FileFormat>,
+    pub(crate) format: Option<TraceFormat>,
+    #[serde(rename = "columns")]
+    _columns: Option<IgnoredAny>,
     #[serde(rename = "generate")]
     _generate: Option<IgnoredAny>,
     #[serde(rename = "jobs")]

@@ -5,23 +5,33 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rgpusim_files::{Builtins, Node, Result, Text};
-use rgpusim_workloads::{FileFormat, NodeList, Trace, read_nodes, read_trace};
+use rgpusim_workloads::{FileFormat, NodeList, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
 type Cache<T> = Mutex<HashMap<(PathBuf, Option<FileFormat>), Arc<T>>>;
 
+/// A file, its format, and its `workload.columns` as TOML.
+type TraceKey = (PathBuf, Option<TraceFormat>, Option<String>);
+
 #[derive(Default)]
 pub(crate) struct Inputs {
-    traces: Cache<Trace>,
+    traces: Mutex<HashMap<TraceKey, Arc<Trace>>>,
     node_lists: Cache<NodeList>,
     documents: Mutex<HashMap<PathBuf, Node>>,
     paths: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Inputs {
-    pub(crate) fn trace(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<Trace>> {
-        table(&self.traces, path, format, read_trace)
+    pub(crate) fn trace(&self, path: &Path, options: TraceOptions<'_>) -> Result<Arc<Trace>> {
+        let key = (path.to_owned(), options.format, options.columns.map(|columns| columns.to_value().to_string()));
+        let mut traces = lock(&self.traces);
+        if let Some(trace) = traces.get(&key) {
+            return Ok(Arc::clone(trace));
+        }
+        let trace = Arc::new(read_trace(&Text::read(path, TABLE_LIMIT_MIB)?, options)?);
+        traces.insert(key, Arc::clone(&trace));
+        Ok(trace)
     }
 
     pub(crate) fn node_list(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<NodeList>> {
@@ -67,7 +77,7 @@ impl Inputs {
     /// Every trace read so far, in the order of the paths.
     pub(crate) fn traces(&self) -> Vec<(PathBuf, Arc<Trace>)> {
         let mut traces: Vec<_> =
-            lock(&self.traces).iter().map(|((path, _), trace)| (path.clone(), Arc::clone(trace))).collect();
+            lock(&self.traces).iter().map(|((path, ..), trace)| (path.clone(), Arc::clone(trace))).collect();
         traces.sort_by(|a, b| a.0.cmp(&b.0));
         traces
     }

@@ -20,6 +20,12 @@ impl InputError {
         Self(format!("{place}: {cause}"))
     }
 
+    /// Adds a way out.
+    #[must_use]
+    pub fn with_help(self, help: impl Display) -> Self {
+        Self(format!("{}\nhelp: {help}", self.0))
+    }
+
     /// A fault at `span` of `text`, shown with its line.
     pub(crate) fn at(text: &Text, span: Range<usize>, cause: impl Display) -> Self {
         let content = text.content();

@@ -21,6 +21,13 @@ pub struct Layout {
     pub optional: &'static [&'static str],
 }
 
+/// A layout whose names may be a user's.
+#[derive(Clone)]
+struct Names {
+    required: Vec<String>,
+    optional: Vec<String>,
+}
+
 /// A named column, which the file may lack if it is optional.
 #[derive(Debug, Clone, Copy)]
 pub struct Column {
@@ -31,7 +38,7 @@ pub struct Column {
 /// A table whose header has been found.
 pub struct Table<'a> {
     text: &'a Text,
-    layout: &'a Layout,
+    layout: Names,
     layout_index: usize,
     separator: u8,
     header: Vec<String>,
@@ -42,9 +49,50 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// Finds the header, the separator and the one of `layouts` that fits best.
-    pub fn open(text: &'a Text, layouts: &[&'a Layout]) -> Result<Self> {
+    pub fn open(text: &'a Text, layouts: &[&Layout]) -> Result<Self> {
+        Self::find(text, &Names::of(layouts))
+    }
+
+    /// As [`Table::open`], for columns that the user names.
+    pub fn with_columns(text: &'a Text, names: &[&str]) -> Result<Self> {
+        Self::find(text, &[Names::new(names, &[])])
+    }
+
+    /// Opens a file that has no header as if it had this one.
+    pub fn with_header(text: &'a Text, header: &[String], layouts: &[&Layout]) -> Result<Self> {
+        let layouts = Names::of(layouts).into_iter().enumerate().rev();
+        let (layout_index, layout) =
+            layouts.max_by_key(|(_, layout)| layout.score(header)).unwrap_or((0, Names::new(&[], &[])));
+        let table = Self { layout_index, header: header.to_vec(), ..Self::headless(text, layout) };
+        table.check_header().map_err(|cause| InputError::new(text.name(), format!("by the names given, {cause}")))?;
+        Ok(table)
+    }
+
+    /// Opens a file that has no header. Its columns are named `1`, `2` and so on, and it must have those of `names`.
+    pub fn by_position(text: &'a Text, names: &[&str]) -> Result<Self> {
+        let table = Self::headless(text, Names::new(names, &[]));
+        if let Some(name) = table.missing(&table.layout.required).next() {
+            let cause = format!("there is no column {name}; the first row has {}", table.header.len());
+            return Err(InputError::new(text.name(), cause));
+        }
+        Ok(table)
+    }
+
+    /// Takes the separator and the width from the first row.
+    fn headless(text: &'a Text, layout: Names) -> Self {
+        let body = text.content();
+        let first = body.lines().find(|line| line.contains(char::is_alphanumeric) && !line.starts_with('#'));
+        let width = |separator: u8| split(first.unwrap_or_default(), separator).len();
+        // Spaces separate only where nothing else does.
+        let marks = SEPARATORS.into_iter().filter(|&separator| separator != b' ' && width(separator) > 1);
+        let separator = marks.max_by_key(|&separator| width(separator)).unwrap_or(b' ');
+        let header = (1..=width(separator)).map(|number| number.to_string()).collect();
+        Self { text, layout, layout_index: 0, separator, header, header_line: 0, body, decimal_mark: OnceCell::new() }
+    }
+
+    fn find(text: &'a Text, layouts: &[Names]) -> Result<Self> {
         let table = Self::best_header(text, layouts).ok_or_else(|| {
-            let headers: Vec<String> = layouts.iter().map(|layout| layout.required.join(",")).collect();
+            let headers: Vec<String> = layouts.iter().take(2).map(|layout| layout.required.join(",")).collect();
             text.error_on_line(1, format!("no header found; expected the columns `{}`", headers.join("` or `")))
         })?;
         table.check_header().map_err(|cause| text.error_on_line(table.header_line, cause))?;
@@ -52,9 +100,9 @@ impl<'a> Table<'a> {
         Ok(table)
     }
 
-    fn best_header(text: &'a Text, layouts: &[&'a Layout]) -> Option<Self> {
+    fn best_header(text: &'a Text, layouts: &[Names]) -> Option<Self> {
         // One matching word may be chance.
-        let (mut best, mut best_score) = (None, 1);
+        let (mut best, mut best_score) = (None, usize::from(layouts.iter().any(|layout| layout.names().count() > 1)));
         let mut offset = 0;
         let lines = text.content().split_inclusive('\n').enumerate().map(|(index, line)| {
             offset += line.len();
@@ -63,14 +111,14 @@ impl<'a> Table<'a> {
         for (header_line, line, end) in lines.filter(|(_, line, _)| !line.trim().is_empty()).take(HEADER_SEARCH_LINES) {
             for separator in SEPARATORS {
                 let header = split(line, separator);
-                for (layout_index, &layout) in layouts.iter().enumerate() {
-                    let score = layout.names().filter(|name| position(&header, name).is_some()).count();
+                for (layout_index, layout) in layouts.iter().enumerate() {
+                    let score = layout.score(&header);
                     if score > best_score {
                         best_score = score;
                         let (header, body, decimal_mark) = (header.clone(), &text.content()[end..], OnceCell::new());
                         best = Some(Self {
                             text,
-                            layout,
+                            layout: layout.clone(),
                             layout_index,
                             separator,
                             header,
@@ -81,27 +129,27 @@ impl<'a> Table<'a> {
                     }
                 }
             }
-            if best.as_ref().is_some_and(|table| table.missing(table.layout.required).next().is_none()) {
+            if best.as_ref().is_some_and(|table| table.missing(&table.layout.required).next().is_none()) {
                 break;
             }
         }
         best
     }
 
-    fn missing(&self, names: &'static [&'static str]) -> impl Iterator<Item = &'static str> {
-        names.iter().copied().filter(|name| position(&self.header, name).is_none())
+    fn missing<'n>(&self, names: &'n [String]) -> impl Iterator<Item = &'n str> {
+        names.iter().map(String::as_str).filter(|name| position(&self.header, name).is_none())
     }
 
     fn check_header(&self) -> std::result::Result<(), String> {
         // A misspelt optional column would otherwise change the result without a word.
         for cell in self.ignored_columns() {
-            let mut absent = self.missing(self.layout.required).chain(self.missing(self.layout.optional));
+            let mut absent = self.missing(&self.layout.required).chain(self.missing(&self.layout.optional));
             let is_near = |name: &&str| strsim::damerau_levenshtein(&fold(cell), &fold(name)) <= (name.len() + 4) / 7;
             if let Some(name) = absent.find(is_near) {
                 return Err(format!("unknown column `{cell}`; did you mean `{name}`?"));
             }
         }
-        let missing: Vec<&str> = self.missing(self.layout.required).collect();
+        let missing: Vec<&str> = self.missing(&self.layout.required).collect();
         if !missing.is_empty() {
             return Err(format!("the header lacks `{}`", missing.join("`, `")));
         }
@@ -119,7 +167,7 @@ impl<'a> Table<'a> {
             let numbers = cells.iter().filter(|cell| cell.replace(',', ".").parse::<f64>().is_ok()).count();
             cells.len() == self.header.len() && numbers >= 3
         };
-        match self.text.content().lines().take(self.header_line - 1).position(is_data) {
+        match self.text.content().lines().take(self.header_line.saturating_sub(1)).position(is_data) {
             Some(index) => Err(self.text.error_on_line(index + 1, "a row of data stands above the header")),
             None => Ok(()),
         }
@@ -135,6 +183,11 @@ impl<'a> Table<'a> {
         Column { name, index: position(&self.header, name) }
     }
 
+    /// The column of a name that the user gave. Messages call it `label`.
+    pub fn column_as(&self, label: &'static str, name: &str) -> Column {
+        Column { name: label, index: position(&self.header, name) }
+    }
+
     /// The file's columns that its layout does not name.
     pub fn ignored_columns(&self) -> impl Iterator<Item = &str> {
         let is_known = |cell: &str| self.layout.names().any(|name| fold(name) == fold(cell));
@@ -146,6 +199,7 @@ impl<'a> Table<'a> {
         let width = self.header.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let mut reader = reader(self.body, self.separator);
         let mut record = StringRecord::new();
+        let header = if self.header_line == 0 { "each row" } else { "the header" };
         let (mut line, mut counted) = (self.header_line + 1, 0);
         while reader.read_record(&mut record).map_err(|cause| self.text.error_on_line(line, cause))? {
             let from = record.position().map_or(counted, |position| position.byte() as usize);
@@ -164,7 +218,7 @@ impl<'a> Table<'a> {
                 return Err(row.error("this may be a comment or a row; delete it, or put its first cell in quotes"));
             }
             if row.cells.len() < width || filled > self.header.len() {
-                return Err(row.error(format!("the row has {} cells, and the header has {width}", row.cells.len())));
+                return Err(row.error(format!("the row has {} cells, and {header} has {width}", row.cells.len())));
             }
             let is_last = || !self.body[reader.position().byte() as usize..].contains(char::is_alphanumeric);
             if TOTALS.iter().any(|total| row.cells[0].eq_ignore_ascii_case(total)) && is_last() {
@@ -189,9 +243,29 @@ impl<'a> Table<'a> {
     }
 }
 
-impl Layout {
-    fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.required.iter().chain(self.optional).copied()
+impl Names {
+    fn new(required: &[&str], optional: &[&str]) -> Self {
+        let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self { required: owned(required), optional: owned(optional) }
+    }
+
+    fn of(layouts: &[&Layout]) -> Vec<Self> {
+        layouts.iter().map(|layout| Self::new(layout.required, layout.optional)).collect()
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.required.iter().chain(&self.optional).map(String::as_str)
+    }
+
+    fn score(&self, header: &[String]) -> usize {
+        self.names().filter(|name| position(header, name).is_some()).count()
+    }
+}
+
+impl Column {
+    /// Whether the file has it.
+    pub fn is_present(self) -> bool {
+        self.index.is_some()
     }
 }
 

@@ -5,10 +5,12 @@
 //! This crate knows nothing of policies or experiment files.
 
 mod apps;
+mod dates;
 mod generate;
 mod gpu_models;
 mod groups;
 mod load;
+mod mapping;
 mod prepare;
 mod random;
 mod read;
@@ -20,7 +22,9 @@ pub use groups::expand_groups;
 pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
 pub use prepare::{GpuFraction, Window, cap_runtimes, reshape, sample_nodes};
 pub use random::Seed;
-pub use read::{FileFormat, NodeList, NodeRow, Skipped, Trace, read_nodes, read_trace};
+pub use read::format::{TraceFormat, TraceOptions, read_trace};
+pub use read::trace::{Counts, Limit, Record, Remark, Trace};
+pub use read::{FileFormat, NodeList, NodeRow, read_nodes};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use rgpusim_files::{InputError, Result};
 use rgpusim_sim::{GpuMemory, JobSpec, Time, arrival_span, total_gpu_seconds};
-use rgpusim_workloads::{Generator, GpuFraction, Seed, Trace, cap_runtimes, expand_groups, rescale_to_load};
+use rgpusim_workloads::{
+    Generator, GpuFraction, Seed, Trace, TraceOptions, cap_runtimes, expand_groups, rescale_to_load,
+};
 
 use super::apps::Apps;
 use super::nodes::Nodes;
@@ -53,7 +55,12 @@ impl Jobs {
         let mut jobs = match ["workload.trace", "workload.generate", "workload.jobs"].map(|key| document.get(key)) {
             [Some(name), None, None] => {
                 let path = inputs.file(name)?;
-                Self::from_trace(inputs.trace(&path, config.format)?, &path, apps, notes)?
+                Self::from_trace(
+                    inputs.trace(&path, TraceOptions::new(config.format, document.get("workload.columns")))?,
+                    &path,
+                    apps,
+                    notes,
+                )?
             }
             [None, Some(table), None] => {
                 let generator = Generator::decode(table, config.load.is_some(), |name| apps.find(name))?;
@@ -98,6 +105,8 @@ impl Jobs {
         for (reason, rows) in reasons {
             notes.add(Topic::Jobs, format!("{} could not become jobs: {reason}", count(rows, "row")));
         }
+        trace.notes.iter().for_each(|note| notes.add(Topic::Jobs, note));
+        trace.warnings.iter().for_each(|warning| notes.add(Topic::Warning, format!("{file}: {warning}")));
         trace.assumptions.iter().for_each(|assumption| notes.add(Topic::Assumed, assumption));
         notes.ignored_columns(&file, &trace.ignored_columns);
         // Without the extensions, so that a gzipped trace gives the same table.
@@ -119,7 +128,8 @@ impl Jobs {
             if window.to.is_some_and(|to| to <= window.from) {
                 return Err(document.error_at("workload.window.to", "the window must end after it starts"));
             }
-            let carried = window.cut(&mut self.jobs, &trace.starts);
+            let starts = trace.records.iter().zip(&trace.jobs).map(|(record, job)| record.start.unwrap_or(job.submit));
+            let carried = window.cut(&mut self.jobs, &starts.collect::<Vec<_>>());
             if self.jobs.is_empty() {
                 let span = arrival_span(&trace.jobs);
                 let cause = format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end);

@@ -9,5 +9,6 @@ mod window;
 pub use cap::cap_runtimes;
 pub use gpu_fraction::GpuFraction;
 pub use reshape::reshape;
+pub(crate) use reshape::spread;
 pub use sample::sample_nodes;
 pub use window::Window;

@@ -31,7 +31,8 @@ pub fn reshape(jobs: &mut [JobSpec], apps: &[App], cluster: &Cluster) -> usize {
     split
 }
 
-fn spread(shape: Shape, nodes: u32) -> Shape {
+/// The same totals on so many nodes.
+pub(crate) fn spread(shape: Shape, nodes: u32) -> Shape {
     let share = |each: u64| (u128::from(each) * u128::from(shape.nodes)).div_ceil(nodes.into()) as u64;
     Shape {
         nodes,

@@ -6,7 +6,8 @@ use rgpusim_files::{Column, Count, Layout, Result, Row, Table};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
 use rustc_hash::FxHashMap;
 
-use super::{GpusInNode, GpusPerNode, JobIds, NodeReader, NodeRow, Skipped, Trace};
+use super::trace::{Builder, Record};
+use super::{GpusInNode, GpusPerNode, NodeReader, NodeRow};
 
 pub(super) const PODS: Layout = Layout {
     required: &[
@@ -37,7 +38,7 @@ fn filled<'a>(row: &'a Row<'_>, column: Column) -> Option<&'a str> {
 }
 
 /// A pod arrives when it is created, and runs from when it was scheduled until it was deleted.
-pub(super) fn read_pods(table: &Table<'_>) -> Result<Trace> {
+pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let [name, cpus, memory, gpus, gpu_milli, gpu_spec, created, deleted, scheduled] = [
         "name",
         "cpu_milli",
@@ -50,11 +51,10 @@ pub(super) fn read_pods(table: &Table<'_>) -> Result<Trace> {
         "scheduled_time",
     ]
     .map(|name| table.column(name));
-    let (mut trace, mut ids) = (Trace::default(), JobIds::default());
+    let (phase, mut ends) = (table.column("pod_phase"), Vec::new());
     let mut model_lists: FxHashMap<String, Arc<[String]>> = FxHashMap::default();
     table.for_each_row(|row| {
         let id = row.text(name)?;
-        ids.claim(id.into(), row)?;
         let (cpus, memory) = size(row, cpus, memory)?;
         let shape = Shape { nodes: 1, cpus, memory, gpus: row.number(gpus, GpusPerNode::parse)? };
         let part = row.number(gpu_milli, Count::<0, 1000>::parse)? as u16;
@@ -71,10 +71,7 @@ pub(super) fn read_pods(table: &Table<'_>) -> Result<Trace> {
         };
         let (start, runtime) = match run {
             Ok(run) => run,
-            Err(reason) => {
-                trace.skipped.push(Skipped { line: row.line(), id: id.to_owned(), reason });
-                return Ok(());
-            }
+            Err(reason) => return trace.skip(row.line(), id, reason),
         };
         let mut job = JobSpec::new(id, submit, runtime, shape);
         if shape.gpus > 0 {
@@ -85,20 +82,17 @@ pub(super) fn read_pods(table: &Table<'_>) -> Result<Trace> {
                 model_lists.entry(list.to_owned()).or_insert_with(names).clone()
             });
         }
-        trace.jobs.push(job);
-        trace.starts.push(start);
-        Ok(())
+        ends.push(start + runtime);
+        let state = trace.name(filled(row, phase));
+        trace.add(job, Record { state, start: Some(start), ..Record::on_line(row.line()) })
     })?;
-    let ends = || trace.jobs.iter().zip(&trace.starts).map(|(job, &start)| start + job.runtime);
-    let last = ends().max();
-    let cut_off = ends().filter(|&end| Some(end) == last).count();
-    trace.assumptions.push("pods state no walltime, so the scheduler knows their run times".to_owned());
+    let last = ends.iter().max();
+    let cut_off = ends.iter().filter(|&end| Some(end) == last).count();
+    trace.assume("pods state no walltime, so the scheduler knows their run times");
     if cut_off > 1 {
-        trace
-            .assumptions
-            .push(format!("{cut_off} pods end at the trace's last second, and may really have run longer"));
+        trace.assume(format!("{cut_off} pods end at the trace's last second, and may really have run longer"));
     }
-    Ok(trace)
+    Ok(())
 }
 
 pub(super) fn node_reader(table: &Table<'_>) -> NodeReader {

@@ -1,17 +1,18 @@
 //! Readers of job traces and node lists: one file for each format.
 
 mod alibaba_2023;
+pub(crate) mod format;
+mod mapped;
 mod native;
-
-use std::sync::Arc;
+pub(crate) mod trace;
 
 use rgpusim_files::{Count, InputError, Layout, Result, Row, Table, Text};
-use rgpusim_sim::{Bytes, ClusterSpec, Cpus, JobSpec, Time};
-use rustc_hash::FxHashMap;
+use rgpusim_sim::{Bytes, ClusterSpec, Cpus};
 use serde::Deserialize;
 
-use crate::MAX_JOBS;
+const MAX_TOTAL_GPUS: u32 = 10_000_000;
 
+type TotalGpus = Count<0, MAX_TOTAL_GPUS>;
 pub(crate) type NodeCount = Count<1, { ClusterSpec::MAX_SIZE }>;
 /// A job may drive more GPUs from one node than any node holds.
 pub(crate) type GpusPerNode = Count<0, 4096>;
@@ -38,36 +39,6 @@ impl FileFormat {
         let table = Table::open(text, &formats.iter().copied().map(layout).collect::<Vec<_>>())?;
         Ok((formats[table.layout_index()], table))
     }
-}
-
-/// A row that could not become a job.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Skipped {
-    /// Its line in the file.
-    pub line: usize,
-    /// The job's id.
-    pub id: String,
-    /// Why not.
-    pub reason: &'static str,
-}
-
-/// The jobs of a file, in its order.
-#[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Trace {
-    /// Their apps are indices into `apps`.
-    pub jobs: Vec<JobSpec>,
-    /// When each job really started; empty if the file does not say.
-    pub starts: Vec<Time>,
-    /// Each app that the file names, and the first line that does.
-    pub apps: Vec<(String, usize)>,
-    /// The rows that are not among the jobs.
-    pub skipped: Vec<Skipped>,
-    /// What the file does not record, and what was taken instead.
-    pub assumptions: Vec<String>,
-    /// Columns that the format does not have.
-    pub ignored_columns: Vec<String>,
 }
 
 /// One node of a list.
@@ -107,27 +78,6 @@ pub struct NodeList {
     pub ignored_columns: Vec<String>,
 }
 
-/// Reads a trace in the given format, or else in the one that its header shows.
-pub fn read_trace(text: &Text, format: Option<FileFormat>) -> Result<Trace> {
-    let (format, table) = FileFormat::open(text, format, |format| match format {
-        FileFormat::Native => &native::JOBS,
-        FileFormat::Alibaba2023 => &alibaba_2023::PODS,
-    })?;
-    let mut trace = match format {
-        FileFormat::Native => native::read_jobs(&table)?,
-        FileFormat::Alibaba2023 => alibaba_2023::read_pods(&table)?,
-    };
-    if trace.jobs.is_empty() {
-        let why = trace.skipped.first().map_or_else(
-            || "has a header and no jobs".to_owned(),
-            |row| format!("has no row that can become a job: {}", row.reason),
-        );
-        return Err(InputError::new(text.name(), format!("the file {why}")));
-    }
-    trace.ignored_columns = table.ignored_columns().map(str::to_owned).collect();
-    Ok(trace)
-}
-
 /// Reads a node list in the given format, or else in the one that its header shows.
 pub fn read_nodes(text: &Text, format: Option<FileFormat>) -> Result<NodeList> {
     let (format, table) = FileFormat::open(text, format, |format| match format {
@@ -153,19 +103,3 @@ pub fn read_nodes(text: &Text, format: Option<FileFormat>) -> Result<NodeList> {
 }
 
 type NodeReader = Box<dyn Fn(&Row<'_>) -> Result<NodeRow>>;
-
-/// The line of each job id seen so far.
-#[derive(Default)]
-struct JobIds(FxHashMap<Arc<str>, usize>);
-
-impl JobIds {
-    fn claim(&mut self, id: Arc<str>, row: &Row<'_>) -> Result<()> {
-        if self.0.len() == MAX_JOBS as usize {
-            return Err(row.error(format!("more jobs than the limit of {MAX_JOBS}")));
-        }
-        match self.0.insert(Arc::clone(&id), row.line()) {
-            Some(first) => Err(row.error(format!("the job id `{id}` is repeated; it is first used on line {first}"))),
-            None => Ok(()),
-        }
-    }
-}

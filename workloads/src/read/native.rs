@@ -2,13 +2,13 @@
 
 use rgpusim_files::{Layout, Result, Table};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
-use rustc_hash::FxHashMap;
 
-use super::{GpusInNode, GpusPerNode, JobIds, NodeCount, NodeReader, NodeRow, Trace};
+use super::trace::{Builder, Limit, Record};
+use super::{GpusInNode, GpusPerNode, NodeCount, NodeReader, NodeRow};
 
 pub(super) const JOBS: Layout = Layout {
     required: &["id", "submit", "runtime", "nodes", "cpus", "gpus"],
-    optional: &["walltime", "memory_gib", "gpu_memory_gib", "app"],
+    optional: &["walltime", "memory_gib", "gpu_memory_gib", "app", "partition", "user", "account"],
 };
 
 pub(super) const NODES: Layout =
@@ -22,13 +22,11 @@ fn gib(text: &str) -> std::result::Result<Bytes, rgpusim_sim::QuantityError> {
     Bytes::parse_in(text, Bytes::GIB)
 }
 
-pub(super) fn read_jobs(table: &Table<'_>) -> Result<Trace> {
+pub(super) fn read_jobs(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let [id, submit, runtime, nodes, cpus, gpus, walltime, memory, gpu_memory, app] =
         ["id", "submit", "runtime", "nodes", "cpus", "gpus", "walltime", "memory_gib", "gpu_memory_gib", "app"]
             .map(|name| table.column(name));
-    let (mut trace, mut ids) = (Trace::default(), JobIds::default());
-    let mut app_indices: FxHashMap<String, usize> = FxHashMap::default();
-    let mut lacks_walltime = false;
+    let owner = ["partition", "user", "account"].map(|name| table.column(name));
     table.for_each_row(|row| {
         let nodes = row.number(nodes, NodeCount::parse)?;
         let shape = Shape {
@@ -39,26 +37,12 @@ pub(super) fn read_jobs(table: &Table<'_>) -> Result<Trace> {
         };
         let (submit, runtime) = (row.number(submit, Time::parse_seconds)?, row.number(runtime, Time::parse_seconds)?);
         let mut job = JobSpec::new(row.text(id)?, submit, runtime, shape);
-        match row.optional_number(walltime, Time::parse_seconds)? {
-            Some(walltime) => job.walltime = walltime,
-            None => lacks_walltime = true,
-        }
+        let limit = Limit::state(&mut job, row.optional_number(walltime, Time::parse_seconds)?);
         job.gpu_memory = row.optional_number(gpu_memory, gib)?.map(GpuMemory::Bytes);
-        job.app = row.optional_text(app).map(|name| {
-            app_indices.get(name).copied().unwrap_or_else(|| {
-                app_indices.insert(name.to_owned(), trace.apps.len());
-                trace.apps.push((name.to_owned(), row.line()));
-                trace.apps.len() - 1
-            })
-        });
-        ids.claim(job.id.clone(), row)?;
-        trace.jobs.push(job);
-        Ok(())
-    })?;
-    if lacks_walltime {
-        trace.assumptions.push("the scheduler knows the run time of a job that states no walltime".to_owned());
-    }
-    Ok(trace)
+        job.app = row.optional_text(app).map(|name| trace.app(name, row.line()));
+        [job.partition, job.user, job.account] = owner.map(|column| trace.name(row.optional_text(column)));
+        trace.add(job, Record { limit, ..Record::on_line(row.line()) })
+    })
 }
 
 pub(super) fn node_reader(table: &Table<'_>) -> NodeReader {

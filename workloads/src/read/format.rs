@@ -1,0 +1,97 @@
+//! The formats of traces, and how a file shows which it has.
+
+use rgpusim_files::{Layout, Node, Result, Table, Text};
+use serde::Deserialize;
+
+use super::trace::{Builder, Trace};
+use super::{alibaba_2023, mapped, native};
+
+const MAP_IT: &str = "any other table of jobs is read by mapping its columns in `[workload.columns]`; \
+                      if it has no header, `workload.columns` may list its fields";
+
+/// `workload.format`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum TraceFormat {
+    /// Our own CSV.
+    Csv,
+    /// Alibaba's GPU trace of 2023.
+    #[serde(rename = "alibaba-2023")]
+    Alibaba2023,
+}
+
+/// What an experiment says of how to read its trace.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct TraceOptions<'a> {
+    /// `None` is the one that the content shows.
+    pub format: Option<TraceFormat>,
+    /// `workload.columns`: the names of the fields of a file with no header, or a table that maps columns.
+    pub columns: Option<&'a Node>,
+}
+
+impl<'a> TraceOptions<'a> {
+    /// The options of these keys.
+    pub fn new(format: Option<TraceFormat>, columns: Option<&'a Node>) -> Self {
+        Self { format, columns }
+    }
+}
+
+/// A file, and the names of its fields if the experiment gives them.
+pub(super) struct Source<'a> {
+    pub(super) text: &'a Text,
+    pub(super) names: Option<Vec<String>>,
+}
+
+type Recogniser = fn(&Source<'_>) -> bool;
+type Reader = fn(&Source<'_>, &mut Builder<'_>) -> Result<()>;
+type TableReader = fn(&Table<'_>, &mut Builder<'_>) -> Result<()>;
+
+/// The formats that are known by their content, and parse it themselves.
+const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] = &[];
+
+/// The formats that are known by their header.
+const BY_HEADER: &[(TraceFormat, &Layout, TableReader)] = &[
+    (TraceFormat::Csv, &native::JOBS, native::read_jobs),
+    (TraceFormat::Alibaba2023, &alibaba_2023::PODS, alibaba_2023::read_pods),
+];
+
+/// Reads a trace in the given format, or else in the one that its content shows.
+pub fn read_trace(text: &Text, options: TraceOptions<'_>) -> Result<Trace> {
+    let TraceOptions { format, columns } = options;
+    let mut trace = Builder::new(text);
+    if let Some(mapping) = columns.filter(|columns| columns.entries().is_some()) {
+        if format.is_some_and(|format| format != TraceFormat::Csv) {
+            return Err(mapping.error("`workload.format` has columns of its own; give the format or this mapping"));
+        }
+        mapped::read(text, mapping, &mut trace)?;
+        return trace.finish();
+    }
+    let source = Source { text, names: columns.map(field_names).transpose()? };
+    match BY_CONTENT.iter().find(|(own, recognises, _)| format.map_or_else(|| recognises(&source), |it| it == *own)) {
+        Some((.., read)) => read(&source, &mut trace)?,
+        None => read_table(&source, format, &mut trace)?,
+    }
+    trace.finish()
+}
+
+fn field_names(columns: &Node) -> Result<Vec<String>> {
+    let names: Vec<String> = match columns.as_str() {
+        Some(list) => list.split([',', '|']).map(str::to_owned).collect(),
+        None => columns.decode()?,
+    };
+    Ok(names.iter().map(|name| name.trim().to_owned()).collect())
+}
+
+fn read_table(source: &Source<'_>, format: Option<TraceFormat>, trace: &mut Builder<'_>) -> Result<()> {
+    let formats: Vec<_> = BY_HEADER.iter().filter(|(own, ..)| format.is_none_or(|format| format == *own)).collect();
+    let layouts: Vec<&Layout> = formats.iter().map(|(_, layout, _)| *layout).collect();
+    let table = match &source.names {
+        Some(names) => Table::with_header(source.text, names, &layouts),
+        None => Table::open(source.text, &layouts),
+    };
+    let table = table.map_err(|error| error.with_help(MAP_IT))?;
+    trace.ignore_columns(table.ignored_columns());
+    formats[table.layout_index()].2(&table, trace)
+}

@@ -1,0 +1,224 @@
+//! What a reader makes of a file: its jobs, and an account of every other row.
+
+use std::sync::Arc;
+
+use rgpusim_files::{InputError, Result, Text};
+use rgpusim_sim::{JobSpec, Shape, Time};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::MAX_JOBS;
+use crate::dates::date;
+use crate::prepare::spread;
+
+/// A row that could not become a job, or that became one only with a change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remark {
+    /// Its line in the file.
+    pub line: usize,
+    /// The job's id.
+    pub id: String,
+    /// Why not, or what change.
+    pub reason: &'static str,
+}
+
+/// What a file says of a job's walltime.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// It is the job's.
+    Stated,
+    /// Nothing, so it is the run time.
+    Unstated,
+    /// It is the partition's limit, or there is none. The cluster decides.
+    OfPartition,
+}
+
+impl Limit {
+    /// Gives the job its walltime, if it has one.
+    pub(super) fn state(job: &mut JobSpec, walltime: Option<Time>) -> Self {
+        job.walltime = walltime.unwrap_or(job.runtime);
+        if walltime.is_some() { Self::Stated } else { Self::Unstated }
+    }
+}
+
+/// What the numbers of a job's shape mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Counts {
+    /// What they always do.
+    PerNode,
+    /// The file gives no number of nodes: the shape is one node that holds the job's totals.
+    Totals,
+    /// The file gives only a number of nodes, which the job had to itself.
+    WholeNodes,
+}
+
+/// What a file says of a job beyond its [`JobSpec`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Record {
+    /// Its line in the file.
+    pub line: usize,
+    /// How it ended.
+    pub state: Option<Arc<str>>,
+    /// When it really started.
+    pub start: Option<Time>,
+    /// Where its walltime comes from.
+    pub limit: Limit,
+    /// What its shape means.
+    pub counts: Counts,
+    /// Whether its CPUs are stated. If not, its shape has none.
+    pub has_cpus: bool,
+}
+
+impl Record {
+    /// A job whose walltime and shape are complete, and of whose real run nothing is known.
+    pub(crate) fn on_line(line: usize) -> Self {
+        Self { line, state: None, start: None, limit: Limit::Stated, counts: Counts::PerNode, has_cpus: true }
+    }
+}
+
+/// The jobs of a file, in its order. Every row is among the `jobs` or the `skipped`.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// Their apps are indices into `apps`.
+    pub jobs: Vec<JobSpec>,
+    /// One for each job.
+    pub records: Vec<Record>,
+    /// Each app that the file names, and the first line that does.
+    pub apps: Vec<(String, usize)>,
+    /// The rows that are not among the jobs.
+    pub skipped: Vec<Remark>,
+    /// The changes that the reader made to jobs.
+    pub altered: Vec<Remark>,
+    /// What the file says of itself.
+    pub notes: Vec<String>,
+    /// What the file does not record, and what was taken instead.
+    pub assumptions: Vec<String>,
+    /// What may make the results wrong.
+    pub warnings: Vec<String>,
+    /// Columns that the format does not have.
+    pub ignored_columns: Vec<String>,
+}
+
+/// A trace that is being read.
+pub(super) struct Builder<'a> {
+    text: &'a Text,
+    trace: Trace,
+    lines: FxHashMap<Arc<str>, usize>,
+    names: FxHashSet<Arc<str>>,
+    apps: FxHashMap<String, usize>,
+    is_wall_clock: bool,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn new(text: &'a Text) -> Self {
+        let (trace, lines, names, apps) = Default::default();
+        Self { text, trace, lines, names, apps, is_wall_clock: false }
+    }
+
+    /// Adds a job, whose id must be new. Its observed wait follows from the record's start.
+    pub(super) fn add(&mut self, mut job: JobSpec, record: Record) -> Result<()> {
+        self.check_room(record.line)?;
+        if let Some(first) = self.lines.insert(Arc::clone(&job.id), record.line) {
+            let cause = format!("the job id `{}` is repeated; it is first used on line {first}", job.id);
+            return Err(self.text.error_on_line(record.line, cause));
+        }
+        job.observed_wait = record.start.filter(|&start| start >= job.submit).map(|start| start - job.submit);
+        self.trace.jobs.push(job);
+        self.trace.records.push(record);
+        Ok(())
+    }
+
+    /// Accounts for a row that is no job. The reason follows "3 rows could not become jobs:".
+    pub(super) fn skip(&mut self, line: usize, id: &str, reason: &'static str) -> Result<()> {
+        self.check_room(line)?;
+        self.trace.skipped.push(Remark { line, id: id.to_owned(), reason });
+        Ok(())
+    }
+
+    /// Accounts for a change to a job. The reason follows "3 jobs altered:".
+    pub(super) fn alter(&mut self, line: usize, id: &str, reason: &'static str) {
+        self.trace.altered.push(Remark { line, id: id.to_owned(), reason });
+    }
+
+    /// The shape of a job that has `totals`, given as one node's, on so many nodes. Accounts for an uneven split.
+    pub(super) fn spread(&mut self, totals: Shape, nodes: u32, line: usize, id: &str) -> Shape {
+        let shape = spread(totals, nodes);
+        if !totals.gpus.is_multiple_of(nodes) {
+            self.alter(line, id, "its GPUs do not divide by its nodes, so some nodes have one more");
+        }
+        if totals.cpus.milli().is_multiple_of(1000) && !shape.cpus.milli().is_multiple_of(1000) {
+            self.alter(line, id, "its CPUs do not divide by its nodes, so each node has the mean");
+        }
+        shape
+    }
+
+    fn check_room(&self, line: usize) -> Result<()> {
+        if self.trace.jobs.len() + self.trace.skipped.len() == MAX_JOBS as usize {
+            return Err(self.text.error_on_line(line, format!("more jobs than the limit of {MAX_JOBS}")));
+        }
+        Ok(())
+    }
+
+    /// One copy of a name that many jobs share: a state, partition, user or account.
+    pub(super) fn name(&mut self, name: Option<&str>) -> Option<Arc<str>> {
+        let name = name?;
+        if !self.names.contains(name) {
+            self.names.insert(name.into());
+        }
+        self.names.get(name).cloned()
+    }
+
+    /// The index of an app in the trace's.
+    pub(super) fn app(&mut self, name: &str, line: usize) -> usize {
+        self.apps.get(name).copied().unwrap_or_else(|| {
+            self.apps.insert(name.to_owned(), self.trace.apps.len());
+            self.trace.apps.push((name.to_owned(), line));
+            self.trace.apps.len() - 1
+        })
+    }
+
+    pub(super) fn note(&mut self, note: impl Into<String>) {
+        self.trace.notes.push(note.into());
+    }
+
+    pub(super) fn assume(&mut self, assumption: impl Into<String>) {
+        self.trace.assumptions.push(assumption.into());
+    }
+
+    pub(super) fn warn(&mut self, warning: impl Into<String>) {
+        self.trace.warnings.push(warning.into());
+    }
+
+    pub(super) fn ignore_columns<'n>(&mut self, names: impl IntoIterator<Item = &'n str>) {
+        self.trace.ignored_columns.extend(names.into_iter().map(str::to_owned));
+    }
+
+    /// Says that submissions and starts count from 1970. They will count from the first submission.
+    pub(super) fn use_wall_clock(&mut self) {
+        self.is_wall_clock = true;
+    }
+
+    pub(super) fn finish(mut self) -> Result<Trace> {
+        let Some(first) = self.trace.jobs.iter().map(|job| job.submit).min() else {
+            let why = self.trace.skipped.first().map_or_else(
+                || "has a header and no jobs".to_owned(),
+                |row| format!("has no row that can become a job: {}", row.reason),
+            );
+            return Err(InputError::new(self.text.name(), format!("the file {why}")));
+        };
+        if self.is_wall_clock {
+            for (job, record) in self.trace.jobs.iter_mut().zip(&mut self.trace.records) {
+                (job.submit, record.start) = (job.submit - first, record.start.map(|start| start - first));
+            }
+            self.note(format!("time 0 is the first submission, {}", date(first)));
+        }
+        if self.trace.records.iter().any(|record| record.limit == Limit::Unstated) {
+            self.assume("the scheduler knows the run time of a job that states no walltime");
+        }
+        Ok(self.trace)
+    }
+}
