@@ -112,6 +112,11 @@ pub(crate) struct WorkloadConfig {
     _apps: Option<BTreeMap<String, f64>>,
     #[serde(rename = "multi_gpu_apps")]
     _multi_gpu_apps: Option<BTreeMap<String, f64>>,
+    #[serde(rename = "fill")]
+    _fill: Option<IgnoredAny>,
+    #[serde(rename = "states")]
+    _states: Option<IgnoredAny>,
+    pub(crate) exact_walltimes: bool,
     pub(crate) recorded_link: Option<String>,
     pub(crate) gpu_fraction: GpuFraction,
     pub(crate) window: Option<Window>,

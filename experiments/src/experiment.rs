@@ -12,6 +12,8 @@ use crate::sweep::{self, Sweep, VARIANT, is_below};
 
 const FORMAT: i64 = 1;
 const MAX_RUNS: usize = 100_000;
+/// Keys whose own value is a list, so that `--set` does not sweep one.
+const LIST_KEYS: [&str; 2] = ["workload.columns", "workload.states"];
 
 /// The experiments that come with rgpusim. The first is the one to start from.
 pub const STUDIES: Builtins = builtins!(
@@ -21,6 +23,7 @@ pub const STUDIES: Builtins = builtins!(
         "stranded-gpus",
         "slow-link",
         "alibaba-2023",
+        "kth-sp2",
         "gvirtus",
         "pooling",
         "wu-workloads",
@@ -73,7 +76,7 @@ impl Experiment {
             let (key, value) = Node::parse_assignment("--set", assignment)?;
             let new_axis = key.strip_prefix("sweep.").map(|key| key.trim_matches('"'));
             let is_list = value.items().is_some_and(|items| items.iter().all(|item| item.entries().is_none()));
-            if new_axis.is_some() || sweep.sweeps(&key) || is_list {
+            if new_axis.is_some() || sweep.sweeps(&key) || is_list && !LIST_KEYS.contains(&key.as_str()) {
                 let values = if value.items().is_some() { value } else { value.into_array() };
                 sweep.replace(new_axis.unwrap_or(&key), &values)?;
             } else {

@@ -73,14 +73,6 @@ impl Inputs {
     pub(crate) fn paths(&self) -> BTreeSet<PathBuf> {
         lock(&self.paths).clone()
     }
-
-    /// Every trace read so far, in the order of the paths.
-    pub(crate) fn traces(&self) -> Vec<(PathBuf, Arc<Trace>)> {
-        let mut traces: Vec<_> =
-            lock(&self.traces).iter().map(|((path, ..), trace)| (path.clone(), Arc::clone(trace))).collect();
-        traces.sort_by(|a, b| a.0.cmp(&b.0));
-        traces
-    }
 }
 
 /// What notes and tables call a file. They are published, so they do not show its folder.

@@ -13,10 +13,20 @@ pub(crate) const RESOLVED: &str = "resolved.toml";
 pub(crate) const RUNS: &str = "runs";
 pub(crate) const APPS: &str = "apps.csv";
 pub(crate) const SKIPPED: &str = "skipped.csv";
+pub(crate) const ALTERED: &str = "altered.csv";
 
 /// What a result consists of. The summary marks it as whole, so it comes last and goes first.
-const ENTRIES: [&str; 8] =
-    [RESOLVED, RUNS, APPS, SKIPPED, ResultFolder::NOTES, ResultFolder::COMPARISON, ResultFolder::PLOTS, SUMMARY];
+const ENTRIES: [&str; 9] = [
+    RESOLVED,
+    RUNS,
+    APPS,
+    SKIPPED,
+    ALTERED,
+    ResultFolder::NOTES,
+    ResultFolder::COMPARISON,
+    ResultFolder::PLOTS,
+    SUMMARY,
+];
 
 /// A result under construction. It is staged in a hidden folder, which goes when this is dropped.
 #[derive(Debug)]

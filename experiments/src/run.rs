@@ -9,28 +9,26 @@ use rgpusim_sim::{Fidelity, SimError, simulate};
 
 use crate::error::{Error, Result};
 use crate::metrics::metrics;
-use crate::output::{APPS, RESOLVED, RUNS, SKIPPED, SUMMARY};
+use crate::output::{APPS, RESOLVED, RUNS, SUMMARY};
 use crate::perfetto::write_perfetto;
 use crate::setup::Setup;
-use crate::tables::{
-    AppRow, SummaryRow, app_rows, write_apps, write_jobs, write_skipped, write_summary, write_timeline,
-};
+use crate::tables::{AppRow, Ledger, SummaryRow, app_rows, write_apps, write_jobs, write_summary, write_timeline};
 use crate::{Experiment, ResultFolder};
 
 impl Experiment {
     /// Runs on rayon's threads and stages the tables in `folder`. `run_ended` is called after each run.
     pub fn run(&self, folder: &ResultFolder, run_ended: impl Fn() + Sync) -> Result<()> {
-        let staging = folder.staging();
+        let (staging, ledger) = (folder.staging(), Ledger::default());
         let runs = (0..self.runs()).into_par_iter().with_max_len(1);
         let (rows, apps): (Vec<SummaryRow>, Vec<Vec<AppRow>>) =
-            runs.map(|run| self.run_one(run, staging).inspect(|_| run_ended())).collect::<Result<_>>()?;
+            runs.map(|run| self.run_one(run, staging, &ledger).inspect(|_| run_ended())).collect::<Result<_>>()?;
         write_summary(&staging.join(SUMMARY), &rows)?;
         write_apps(&staging.join(APPS), &apps.into_iter().flatten().collect::<Vec<_>>())?;
-        write_skipped(&staging.join(SKIPPED), &self.inputs)?;
+        ledger.write(staging)?;
         folder.add(RESOLVED, &self.resolved(folder.destination())?)
     }
 
-    fn run_one(&self, run: usize, staging: &Path) -> Result<(SummaryRow, Vec<AppRow>)> {
+    fn run_one(&self, run: usize, staging: &Path, ledger: &Ledger) -> Result<(SummaryRow, Vec<AppRow>)> {
         let (index, replication) = (run / self.replications as usize, (run % self.replications as usize) as u32);
         // Not a bare number, which a spreadsheet would strip of its zeros.
         let name = format!("run-{run:0width$}", width = (self.runs() - 1).to_string().len());
@@ -45,6 +43,7 @@ impl Experiment {
                 cause => Error::Simulation { run, cause },
             }
         })?;
+        setup.rows.iter().for_each(|rows| ledger.add(rows));
         let folder = staging.join(RUNS).join(&name);
         fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
         write_jobs(&folder.join("jobs.csv"), &setup, &outcome)?;

@@ -95,7 +95,7 @@ impl<'a> Table<'a> {
             let headers: Vec<String> = layouts.iter().take(2).map(|layout| layout.required.join(",")).collect();
             text.error_on_line(1, format!("no header found; expected the columns `{}`", headers.join("` or `")))
         })?;
-        table.check_header().map_err(|cause| text.error_on_line(table.header_line, cause))?;
+        table.check_header().map_err(|cause| table.error(cause))?;
         table.check_titles()?;
         Ok(table)
     }
@@ -176,6 +176,11 @@ impl<'a> Table<'a> {
     /// Which of the layouts given to [`Table::open`] the file has.
     pub fn layout_index(&self) -> usize {
         self.layout_index
+    }
+
+    /// A fault of the header.
+    pub fn error(&self, cause: impl Display) -> InputError {
+        self.text.error_on_line(self.header_line, cause)
     }
 
     /// The column of that name.
@@ -295,6 +300,15 @@ impl Row<'_> {
     /// The text of a cell that must be filled.
     pub fn text(&self, column: Column) -> Result<&str> {
         self.optional_text(column).ok_or_else(|| self.empty(column))
+    }
+
+    /// The text of a cell that must be filled, as `parse` reads it.
+    pub fn parsed<T, E: Display>(
+        &self,
+        column: Column,
+        parse: impl FnOnce(&str) -> std::result::Result<T, E>,
+    ) -> Result<T> {
+        parse(self.text(column)?).map_err(|cause| self.error(format!("`{}`: {cause}", column.name)))
     }
 
     /// The cell's number, handed to `parse` with a decimal point.

@@ -22,6 +22,8 @@ pub(crate) enum Purpose {
     Apps = 5,
     NodeSample = 6,
     Cycles = 7,
+    FilledGpus = 8,
+    FilledHosts = 9,
 }
 
 impl Seed {

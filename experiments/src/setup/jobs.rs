@@ -1,35 +1,32 @@
 //! The jobs of a point: read, generated or stated, cut, and rescaled to a load. Each step says what it kept.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{GpuMemory, JobSpec, Time, arrival_span, total_gpu_seconds};
+use rgpusim_sim::{Cluster, GpuMemory, JobSpec, Time, arrival_span, total_gpu_seconds};
 use rgpusim_workloads::{
-    Generator, GpuFraction, Seed, Trace, TraceOptions, cap_runtimes, expand_groups, rescale_to_load,
+    Counts, Generator, GpuFraction, Seed, TraceOptions, cap_runtimes, expand_groups, rescale_to_load,
 };
 
 use super::apps::Apps;
+use super::hardware::Hardware;
 use super::nodes::Nodes;
+use super::trace_rows::TraceRows;
+use super::trace_shapes::Open;
 use crate::Experiment;
 use crate::config::LoadBasis;
 use crate::experiment::Point;
-use crate::inputs::{Inputs, file_name};
+use crate::inputs::file_name;
 use crate::notes::{Notes, Topic, count, duration, figure, percent};
 
 const ORIGINS: &str = "`workload.trace`, `[workload.generate]` and `[[workload.jobs]]`";
-
-enum Origin {
-    Trace(Arc<Trace>),
-    Generator(Box<Generator>),
-    Groups,
-}
+const TRACE_KEYS: [&str; 3] = ["workload.columns", "workload.states", "workload.fill"];
 
 pub(super) struct Jobs {
     pub(super) jobs: Vec<JobSpec>,
     pub(super) name: String,
-    origin: Origin,
+    pub(super) rows: Option<TraceRows>,
+    generator: Option<Generator>,
 }
 
 /// The size of a workload before a cut.
@@ -50,34 +47,44 @@ impl Tally {
 }
 
 impl Jobs {
-    pub(super) fn new(point: &Point, inputs: &Inputs, apps: &Apps, seed: Seed, notes: &mut Notes) -> Result<Self> {
+    pub(super) fn new(
+        experiment: &Experiment,
+        point: &Point,
+        cluster: &Cluster,
+        apps: &Apps,
+        seed: Seed,
+        notes: &mut Notes,
+    ) -> Result<Self> {
         let (document, config) = (&point.document, &point.config.workload);
         let mut jobs = match ["workload.trace", "workload.generate", "workload.jobs"].map(|key| document.get(key)) {
             [Some(name), None, None] => {
-                let path = inputs.file(name)?;
-                Self::from_trace(
-                    inputs.trace(&path, TraceOptions::new(config.format, document.get("workload.columns")))?,
-                    &path,
-                    apps,
-                    notes,
-                )?
+                Self::from_trace(experiment, point, &experiment.inputs.file(name)?, cluster, apps, seed, notes)?
             }
             [None, Some(table), None] => {
                 let generator = Generator::decode(table, config.load.is_some(), |name| apps.find(name))?;
                 let jobs = generator.generate(seed)?;
                 notes.add(Topic::Jobs, format!("{} generated", count(jobs.len(), "job")));
-                Self { jobs, name: "generated".to_owned(), origin: Origin::Generator(Box::new(generator)) }
+                Self { jobs, name: "generated".to_owned(), rows: None, generator: Some(generator) }
             }
             [None, None, Some(groups)] => {
                 let jobs = expand_groups(groups, |name| apps.find(name))?;
                 notes.add(Topic::Jobs, format!("{} stated", count(jobs.len(), "job")));
-                Self { jobs, name: "stated".to_owned(), origin: Origin::Groups }
+                Self { jobs, name: "stated".to_owned(), rows: None, generator: None }
             }
             [Some(one), ..] | [_, Some(one), _] => return Err(one.error(format!("give only one of {ORIGINS}"))),
             [None, None, None] => {
                 return Err(document.error_at("workload.trace", format!("there are no jobs; give one of {ORIGINS}")));
             }
         };
+        if jobs.rows.is_none()
+            && let Some(node) = TRACE_KEYS.iter().find_map(|key| document.get(key))
+        {
+            return Err(node.error("this key is for the jobs of a `workload.trace`"));
+        }
+        if config.exact_walltimes {
+            jobs.jobs.iter_mut().for_each(|job| job.walltime = job.runtime);
+            notes.add(Topic::Assumed, "every walltime is the job's run time");
+        }
         if jobs.jobs.iter().any(|job| matches!(job.gpu_memory, Some(GpuMemory::Thousandths(_)))) {
             let meaning = match config.gpu_fraction {
                 GpuFraction::Memory => "that part of its memory",
@@ -91,35 +98,54 @@ impl Jobs {
         Ok(jobs)
     }
 
-    fn from_trace(trace: Arc<Trace>, path: &Path, apps: &Apps, notes: &mut Notes) -> Result<Self> {
+    fn from_trace(
+        experiment: &Experiment,
+        point: &Point,
+        path: &Path,
+        cluster: &Cluster,
+        apps: &Apps,
+        seed: Seed,
+        notes: &mut Notes,
+    ) -> Result<Self> {
+        let (document, config, inputs) = (&point.document, &point.config.workload, &experiment.inputs);
+        let trace = inputs.trace(path, TraceOptions::new(config.format, document.get("workload.columns")))?;
         let find = |(name, line): &(String, usize)| {
             apps.find(name).map_err(|cause| InputError::new(format!("{}:{line}", path.display()), cause))
         };
         let app_indices: Vec<usize> = trace.apps.iter().map(find).collect::<Result<_>>()?;
         let mut jobs = trace.jobs.clone();
         jobs.iter_mut().for_each(|job| job.app = job.app.map(|app| app_indices[app]));
-        let (file, rows) = (file_name(path), jobs.len() + trace.skipped.len());
-        notes.add(Topic::Jobs, format!("{file}: {} from {}", count(jobs.len(), "job"), count(rows, "row")));
-        let mut reasons: BTreeMap<&str, usize> = BTreeMap::new();
-        trace.skipped.iter().for_each(|row| *reasons.entry(row.reason).or_default() += 1);
-        for (reason, rows) in reasons {
-            notes.add(Topic::Jobs, format!("{} could not become jobs: {reason}", count(rows, "row")));
+        let rows = TraceRows::new(file_name(path), trace, notes);
+        // Jobs are common to several clusters only if one cluster gives them their shapes.
+        let is_open = rows.trace.records.iter().any(|record| record.counts != Counts::PerNode);
+        let unswept = || Hardware::new(&experiment.unswept()?, inputs, seed, &mut Notes::default());
+        let basis = (config.common_jobs && is_open).then(unswept).transpose()?;
+        let mut open = Open { jobs: &mut jobs, records: &rows.trace.records, notes };
+        open.settle_shapes(document, basis.as_ref().map_or(cluster, |basis| &basis.cluster), &apps.apps, seed)?;
+        if !config.exact_walltimes {
+            open.settle_walltimes(cluster);
         }
-        trace.notes.iter().for_each(|note| notes.add(Topic::Jobs, note));
-        trace.warnings.iter().for_each(|warning| notes.add(Topic::Warning, format!("{file}: {warning}")));
-        trace.assumptions.iter().for_each(|assumption| notes.add(Topic::Assumed, assumption));
-        notes.ignored_columns(&file, &trace.ignored_columns);
         // Without the extensions, so that a gzipped trace gives the same table.
-        let name = file.split('.').next().unwrap_or_default().to_owned();
-        Ok(Self { jobs, name, origin: Origin::Trace(trace) })
+        let name = rows.file.split('.').next().unwrap_or_default().to_owned();
+        Ok(Self { jobs, name, rows: Some(rows), generator: None })
     }
 
-    /// Applies the window, and then the cap to what is left of each run time.
+    /// Accounts for the jobs of a trace that a step has just left out.
+    pub(super) fn account(&mut self, reason: &str) {
+        self.rows.iter_mut().for_each(|rows| rows.account(&self.jobs, reason.to_owned()));
+    }
+
+    /// Applies the states, the window, and then the cap to what is left of each run time.
     pub(super) fn cut(&mut self, point: &Point, notes: &mut Notes) -> Result<()> {
         let (document, config) = (&point.document, &point.config.workload);
+        if let (Some(states), Some(rows)) = (document.get("workload.states"), &mut self.rows) {
+            let before = Tally::of(&self.jobs);
+            let states = rows.keep_states(&mut self.jobs, states)?;
+            notes.add(Topic::Jobs, format!("the state {states} {}", before.kept_in(&self.jobs)));
+        }
         let whole = Tally::of(&self.jobs);
         if let Some(window) = config.window {
-            let Origin::Trace(trace) = &self.origin else {
+            let Some(rows) = &self.rows else {
                 return Err(document.error_at(
                     "workload.window",
                     "a window cuts a trace; for other jobs, change their number or set `model.warmup`",
@@ -128,14 +154,14 @@ impl Jobs {
             if window.to.is_some_and(|to| to <= window.from) {
                 return Err(document.error_at("workload.window.to", "the window must end after it starts"));
             }
-            let starts = trace.records.iter().zip(&trace.jobs).map(|(record, job)| record.start.unwrap_or(job.submit));
-            let carried = window.cut(&mut self.jobs, &starts.collect::<Vec<_>>());
+            let span = arrival_span(&self.jobs);
+            let carried = window.cut(&mut self.jobs, &rows.starts());
             if self.jobs.is_empty() {
-                let span = arrival_span(&trace.jobs);
                 let cause = format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end);
                 return Err(document.error_at("workload.window", cause));
             }
             let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
+            self.account(&format!("outside the window from {from} to {to}"));
             let kept = whole.kept_in(&self.jobs);
             notes.add(
                 Topic::Jobs,
@@ -171,7 +197,7 @@ impl Jobs {
             let basis = Nodes::new(unswept.as_ref().unwrap_or(point), &experiment.inputs, seed, &mut Notes::default())?;
             let factor = rescale_to_load(&mut self.jobs, load.get(), basis.cpus(), basis.gpus() as f64)
                 .map_err(|cause| point.document.error_at("workload.load", cause))?;
-            if !matches!(self.origin, Origin::Generator(_)) {
+            if self.generator.is_none() {
                 notes.add(
                     Topic::Load,
                     format!(
@@ -182,7 +208,7 @@ impl Jobs {
                 );
             }
         }
-        if let Origin::Generator(generator) = &self.origin {
+        if let Some(generator) = &self.generator {
             generator.follow_days(&mut self.jobs);
         }
         Ok(())

@@ -7,6 +7,8 @@ mod jobs;
 mod nodes;
 mod remarks;
 mod settings;
+mod trace_rows;
+mod trace_shapes;
 
 use rgpusim_files::Result;
 use rgpusim_sim::{App, JobSpec, Scenario, Settings};
@@ -19,12 +21,15 @@ use apps::Apps;
 pub(crate) use common_jobs::decides_admission;
 use hardware::Hardware;
 use jobs::Jobs;
+pub(crate) use trace_rows::TraceRows;
 
 /// Everything that one run simulates.
 pub(crate) struct Setup {
     pub(crate) hardware: Hardware,
     pub(crate) apps: Vec<App>,
     pub(crate) jobs: Vec<JobSpec>,
+    /// `None` if the jobs are not from a trace.
+    pub(crate) rows: Option<TraceRows>,
     pub(crate) workload_name: String,
     pub(crate) load: Option<OfferedLoad>,
     pub(crate) notes: Notes,
@@ -38,13 +43,14 @@ impl Setup {
         let mut notes = Notes::default();
         let hardware = Hardware::new(point, &experiment.inputs, seed, &mut notes)?;
         let apps = Apps::new(document, &experiment.inputs)?;
-        let mut jobs = Jobs::new(point, &experiment.inputs, &apps, seed, &mut notes)?;
+        let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
         jobs.cut(point, &mut notes)?;
         if config.workload.common_jobs {
             common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
+            jobs.account("not every compared policy and cluster can run it");
         }
         jobs.set_arrivals(experiment, point, seed, &mut notes)?;
-        let Jobs { mut jobs, name: workload_name, .. } = jobs;
+        let Jobs { mut jobs, name: workload_name, rows, .. } = jobs;
         if config.workload.reshape {
             let split = reshape(&mut jobs, &apps.apps, &hardware.cluster);
             notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));
@@ -52,7 +58,7 @@ impl Setup {
         apps.describe(&jobs, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
-        let setup = Self { hardware, apps: apps.apps, jobs, workload_name, load, notes, settings };
+        let setup = Self { hardware, apps: apps.apps, jobs, rows, workload_name, load, notes, settings };
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

@@ -1,14 +1,16 @@
 //! The steps that fit a real trace and node list to an experiment.
 
 mod cap;
+mod fill;
 mod gpu_fraction;
 mod reshape;
 mod sample;
 mod window;
 
 pub use cap::cap_runtimes;
+pub use fill::{Drawn, Fill};
 pub use gpu_fraction::GpuFraction;
-pub use reshape::reshape;
 pub(crate) use reshape::spread;
+pub use reshape::{reshape, split_totals};
 pub use sample::sample_nodes;
 pub use window::Window;

@@ -11,6 +11,20 @@ type Kind = (Cpus, Bytes, u32, Option<ModelId>);
 /// Splits each job that cannot run on local GPUs over the fewest nodes on which it can, and returns how many it split.
 /// Its totals stay, and so does the shape for which its run time holds. A job that no split helps is left as it is.
 pub fn reshape(jobs: &mut [JobSpec], apps: &[App], cluster: &Cluster) -> usize {
+    split(jobs.iter_mut(), apps, cluster, |_| ())
+}
+
+/// As [`reshape`], for jobs of which a trace gives only the totals. Their run times hold for the shape that they get.
+pub fn split_totals<'a>(jobs: impl Iterator<Item = &'a mut JobSpec>, apps: &[App], cluster: &Cluster) -> usize {
+    split(jobs, apps, cluster, |job| job.asked_nodes = job.shape.nodes)
+}
+
+fn split<'a>(
+    jobs: impl Iterator<Item = &'a mut JobSpec>,
+    apps: &[App],
+    cluster: &Cluster,
+    then: fn(&mut JobSpec),
+) -> usize {
     let mut kinds: BTreeMap<Kind, u32> = BTreeMap::new();
     for node in cluster.nodes() {
         let model = cluster.gpus_in(node).next().map(|gpu| cluster.model_of(gpu));
@@ -27,6 +41,7 @@ pub fn reshape(jobs: &mut [JobSpec], apps: &[App], cluster: &Cluster) -> usize {
             shapes.find(|&shape| fits(shape, models, &kinds)).unwrap_or(asked)
         });
         split += usize::from(job.shape != asked);
+        then(job);
     }
     split
 }

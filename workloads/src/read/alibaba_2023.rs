@@ -33,7 +33,7 @@ fn size(row: &Row<'_>, cpus: Column, memory: Column) -> Result<(Cpus, Bytes)> {
 }
 
 /// The trace's README shows an empty cell as `nan`, and so do copies that went through pandas.
-fn filled<'a>(row: &'a Row<'_>, column: Column) -> Option<&'a str> {
+pub(super) fn filled<'a>(row: &'a Row<'_>, column: Column) -> Option<&'a str> {
     row.optional_text(column).filter(|text| !text.eq_ignore_ascii_case("nan"))
 }
 

@@ -4,7 +4,7 @@ use rgpusim_files::{Layout, Node, Result, Table, Text};
 use serde::Deserialize;
 
 use super::trace::{Builder, Trace};
-use super::{alibaba_2023, mapped, native};
+use super::{alibaba_2023, alibaba_2025, batsim, helios, mapped, native, not_jobs, philly, swf, thetagpu};
 
 const MAP_IT: &str = "any other table of jobs is read by mapping its columns in `[workload.columns]`; \
                       if it has no header, `workload.columns` may list its fields";
@@ -19,6 +19,19 @@ pub enum TraceFormat {
     /// Alibaba's GPU trace of 2023.
     #[serde(rename = "alibaba-2023")]
     Alibaba2023,
+    /// Alibaba's GPU trace of 2025.
+    #[serde(rename = "alibaba-2025")]
+    Alibaba2025,
+    /// The Standard Workload Format.
+    Swf,
+    /// Batsim's JSON.
+    Batsim,
+    /// Microsoft's Philly, as Sia or Lumos have it.
+    Philly,
+    /// SenseTime's Helios, as published or as fleetsim has it.
+    Helios,
+    /// Argonne's ThetaGPU, as Lumos has it.
+    ThetaGpu,
 }
 
 /// What an experiment says of how to read its trace.
@@ -49,12 +62,19 @@ type Reader = fn(&Source<'_>, &mut Builder<'_>) -> Result<()>;
 type TableReader = fn(&Table<'_>, &mut Builder<'_>) -> Result<()>;
 
 /// The formats that are known by their content, and parse it themselves.
-const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] = &[];
+const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] =
+    &[(TraceFormat::Batsim, batsim::recognises, batsim::read), (TraceFormat::Swf, swf::recognises, swf::read)];
 
 /// The formats that are known by their header.
 const BY_HEADER: &[(TraceFormat, &Layout, TableReader)] = &[
     (TraceFormat::Csv, &native::JOBS, native::read_jobs),
     (TraceFormat::Alibaba2023, &alibaba_2023::PODS, alibaba_2023::read_pods),
+    (TraceFormat::Alibaba2025, &alibaba_2025::INSTANCES, alibaba_2025::read),
+    (TraceFormat::Philly, &philly::SIA, philly::read_sia),
+    (TraceFormat::Philly, &philly::LUMOS, philly::read_lumos),
+    (TraceFormat::Helios, &helios::LOG, helios::read_log),
+    (TraceFormat::Helios, &helios::CONVERTED, helios::read_converted),
+    (TraceFormat::ThetaGpu, &thetagpu::JOBS, thetagpu::read),
 ];
 
 /// Reads a trace in the given format, or else in the one that its content shows.
@@ -91,7 +111,7 @@ fn read_table(source: &Source<'_>, format: Option<TraceFormat>, trace: &mut Buil
         Some(names) => Table::with_header(source.text, names, &layouts),
         None => Table::open(source.text, &layouts),
     };
-    let table = table.map_err(|error| error.with_help(MAP_IT))?;
+    let table = table.map_err(|error| not_jobs::refusal(source.text).unwrap_or_else(|| error.with_help(MAP_IT)))?;
     trace.ignore_columns(table.ignored_columns());
     formats[table.layout_index()].2(&table, trace)
 }

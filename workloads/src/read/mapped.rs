@@ -84,7 +84,7 @@ pub(super) fn read(text: &Text, mapping: &Node, trace: &mut Builder<'_>) -> Resu
     }
     let mut first = Time::MAX;
     table.for_each_row(|row| {
-        let (line, numbered) = (row.line(), row.line().to_string());
+        let (line, numbered) = (row.line(), trace.row_number());
         let id = if id.is_mapped() { id.needed(row, id.text(row))? } else { &numbered };
         let submit = submit.needed(row, submit.time(row)?)?;
         let start = start.time(row)?.or(wait.time(row)?.map(|wait| submit + wait));

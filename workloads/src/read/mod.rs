@@ -1,9 +1,16 @@
 //! Readers of job traces and node lists: one file for each format.
 
 mod alibaba_2023;
+mod alibaba_2025;
+mod batsim;
 pub(crate) mod format;
+mod helios;
 mod mapped;
 mod native;
+mod not_jobs;
+mod philly;
+mod swf;
+mod thetagpu;
 pub(crate) mod trace;
 
 use rgpusim_files::{Count, InputError, Layout, Result, Row, Table, Text};

@@ -156,6 +156,11 @@ impl<'a> Builder<'a> {
         shape
     }
 
+    /// The id of the next row in a file that has none. Unlike its line, it does not depend on titles or empty rows.
+    pub(super) fn row_number(&self) -> String {
+        (self.trace.jobs.len() + self.trace.skipped.len() + 1).to_string()
+    }
+
     fn check_room(&self, line: usize) -> Result<()> {
         if self.trace.jobs.len() + self.trace.skipped.len() == MAX_JOBS as usize {
             return Err(self.text.error_on_line(line, format!("more jobs than the limit of {MAX_JOBS}")));

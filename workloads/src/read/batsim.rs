@@ -1,0 +1,136 @@
+//! Batsim's JSON workloads (Dutot et al., JSSPP 2016).
+
+use std::collections::BTreeMap;
+
+use rgpusim_files::{Count, InputError, Result, Text};
+use rgpusim_sim::{Bytes, Cpus, JobSpec, Shape, Time};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Number;
+use serde_json::value::RawValue;
+
+use super::format::Source;
+use super::trace::{Builder, Counts, Limit, Record};
+
+/// Jobs and profiles stay text at first, which tells their lines.
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `jobs` and `profiles`")]
+struct Workload<'a> {
+    nb_res: Option<u32>,
+    #[serde(borrow)]
+    jobs: Vec<&'a RawValue>,
+    #[serde(borrow)]
+    profiles: BTreeMap<String, &'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an id or a profile's name must be a string or a number")]
+enum Name {
+    Text(String),
+    Number(Number),
+}
+
+impl Name {
+    fn text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Number(number) => number.to_string(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a job")]
+struct Job {
+    id: Name,
+    subtime: f64,
+    walltime: Option<f64>,
+    res: Count<1, 100_000_000>,
+    profile: Name,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a profile")]
+struct Profile {
+    #[serde(rename = "type")]
+    kind: String,
+    delay: Option<f64>,
+}
+
+pub(super) fn recognises(source: &Source<'_>) -> bool {
+    source.text.content().trim_start().trim_start_matches('[').trim_start().starts_with('{')
+}
+
+/// A part of the file, for errors at its line.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    text: &'a Text,
+    json: &'a RawValue,
+}
+
+impl Part<'_> {
+    fn offset(self) -> usize {
+        self.json.get().as_ptr().addr() - self.text.content().as_ptr().addr()
+    }
+
+    fn error(self, cause: impl std::fmt::Display) -> InputError {
+        self.text.error_on_line(self.text.content()[..self.offset()].matches('\n').count() + 1, cause)
+    }
+
+    fn decode<T: DeserializeOwned>(self) -> Result<T> {
+        serde_json::from_str(self.json.get()).map_err(|error| self.error(without_place(&error)))
+    }
+
+    fn time(self, key: &str, seconds: f64) -> Result<Time> {
+        Time::parse_seconds(&seconds.to_string()).map_err(|cause| self.error(format!("`{key}`: {cause}")))
+    }
+
+    /// A profile's run time, or why it has none.
+    fn runtime(self) -> Result<std::result::Result<Time, &'static str>> {
+        let Profile { kind, delay } = self.decode()?;
+        Ok(match kind.to_lowercase().trim_end_matches("profile") {
+            "delay" => Ok(self.time("delay", delay.ok_or_else(|| self.error("the profile has no `delay`"))?)?),
+            kind if kind.starts_with("sequen") || kind.contains("compos") => {
+                Err("its profile is composed of others, and only a `delay` profile states a run time")
+            }
+            _ => Err("its profile is work for a simulated platform, and only a `delay` profile states a run time"),
+        })
+    }
+}
+
+fn without_place(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
+}
+
+pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+    let text = source.text;
+    let workload: Workload<'_> = serde_json::from_str(text.content()).map_err(|error| {
+        text.error_on_line(error.line(), format!("this JSON is not a Batsim workload: {}", without_place(&error)))
+    })?;
+    let runtimes = workload.profiles.iter().map(|(name, &json)| Ok((name, Part { text, json }.runtime()?)));
+    let runtimes: BTreeMap<_, _> = runtimes.collect::<Result<_>>()?;
+    let (mut line, mut counted) = (1, 0);
+    for part in workload.jobs.into_iter().map(|json| Part { text, json }) {
+        line += text.content()[counted..part.offset()].matches('\n').count();
+        counted = part.offset();
+        let Job { id, subtime, walltime, res, profile } = part.decode()?;
+        let (id, profile) = (id.text(), profile.text());
+        match *runtimes.get(&profile).ok_or_else(|| part.error(format!("there is no profile `{profile}`")))? {
+            Err(reason) => trace.skip(line, &id, reason)?,
+            Ok(runtime) => {
+                let cpus = Cpus::from_milli(u64::from(res.get()) * 1000);
+                let shape = Shape { nodes: 1, cpus, memory: Bytes::default(), gpus: 0 };
+                let mut job = JobSpec::new(&id, part.time("subtime", subtime)?, runtime, shape);
+                let walltime = walltime.filter(|&seconds| seconds != -1.0).map(|it| part.time("walltime", it));
+                let limit = Limit::state(&mut job, walltime.transpose()?);
+                trace.add(job, Record { limit, counts: Counts::Totals, ..Record::on_line(line) })?;
+            }
+        }
+    }
+    if let Some(resources) = workload.nb_res {
+        trace.note(format!("the workload was made for {resources} resources"));
+    }
+    trace.assume("one of Batsim's resources is one CPU");
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! The Standard Workload Format of the Parallel Workloads Archive (Chapin et al., JSSPP 1999).
+
+use rgpusim_files::{Count, Result};
+use rgpusim_sim::{Bytes, Cpus, JobSpec, Shape, Time};
+
+use super::format::Source;
+use super::trace::{Builder, Counts, Limit, Record};
+
+const FIELDS: usize = 18;
+const KIB: Bytes = Bytes::new(1 << 10);
+
+type Processors = Count<0, 100_000_000>;
+
+/// The header is in `;` comments, and most files have one.
+pub(super) fn recognises(source: &Source<'_>) -> bool {
+    let lines = || source.text.content().lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut header = lines().map_while(|line| line.strip_prefix(';'));
+    let is_row = |line: &str| line.split_whitespace().filter(|field| field.parse::<f64>().is_ok()).count() >= FIELDS;
+    source.names.is_none()
+        && (header.any(|line| machine_size(line).is_some())
+            || lines().find(|line| !line.starts_with(';')).is_some_and(is_row)
+            || source.text.name().trim_end_matches(".gz").ends_with(".swf"))
+}
+
+fn machine_size(comment: &str) -> Option<String> {
+    let (key, value) = comment.split_once(':')?;
+    ["MaxNodes", "MaxProcs"].contains(&key.trim()).then(|| format!("{} {}", key.trim(), value.trim()))
+}
+
+struct Fields<'a>(Vec<&'a str>);
+
+impl Fields<'_> {
+    /// Fields count from 1, as in the standard, and −1 is unknown.
+    fn text(&self, number: usize) -> Option<&str> {
+        Some(self.0[number - 1]).filter(|text| text.parse() != Ok(-1.0))
+    }
+
+    fn get<T, E: std::fmt::Display>(
+        &self,
+        number: usize,
+        name: &str,
+        parse: impl FnOnce(&str) -> std::result::Result<T, E>,
+    ) -> std::result::Result<Option<T>, String> {
+        self.text(number).map(parse).transpose().map_err(|cause| format!("field {number}, the {name}: {cause}"))
+    }
+}
+
+/// The numbers of a row, each `None` if it is unknown.
+struct Numbers {
+    submit: Option<Time>,
+    wait: Option<Time>,
+    runtime: Option<Time>,
+    allocated: Option<u32>,
+    requested: Option<u32>,
+    walltime: Option<Time>,
+    memory_each: Option<Bytes>,
+    status: Option<u32>,
+}
+
+impl Numbers {
+    fn parse(fields: &Fields<'_>) -> std::result::Result<Self, String> {
+        Ok(Self {
+            submit: fields.get(2, "submit time", Time::parse_seconds)?,
+            wait: fields.get(3, "wait", Time::parse_seconds)?,
+            runtime: fields.get(4, "run time", Time::parse_seconds)?,
+            allocated: fields.get(5, "allocated processors", Processors::parse)?.filter(|&count| count > 0),
+            requested: fields.get(8, "requested processors", Processors::parse)?.filter(|&count| count > 0),
+            walltime: fields.get(9, "requested time", Time::parse_seconds)?.filter(|&time| time > Time::ZERO),
+            memory_each: fields.get(10, "requested memory", |text| Bytes::parse_in(text, KIB))?,
+            status: fields.get(11, "status", Count::<0, 5>::parse)?,
+        })
+    }
+}
+
+pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+    let (mut sizes, mut width, mut unrequested, mut dependent) = (Vec::new(), None, 0, 0);
+    for (line, content) in (1..).zip(source.text.content().lines()) {
+        let (row, comment) = content.split_once(';').unwrap_or((content, ""));
+        sizes.extend(machine_size(comment).filter(|_| sizes.len() < 2));
+        let fields = Fields(row.split_whitespace().collect());
+        let Some(&id) = fields.0.first() else { continue };
+        // Some tools add fields of their own, but then to every row.
+        let width = *width.get_or_insert(fields.0.len().max(FIELDS));
+        if fields.0.len() != width {
+            let cause = format!("the row has {} fields with spaces between, and SWF needs {width}", fields.0.len());
+            return Err(source.text.error_on_line(line, cause));
+        }
+        let job = Numbers::parse(&fields).map_err(|cause| source.text.error_on_line(line, cause))?;
+        let usable = match (job.status, job.submit, job.runtime, job.requested.or(job.allocated)) {
+            (Some(2..=4), ..) => Err("one part of a swapped job, which has a row for the whole"),
+            (_, None, ..) => Err("no submission time is recorded"),
+            (.., None, _) => Err("no run time is recorded"),
+            (.., None) => Err("no processors are recorded"),
+            (_, Some(submit), Some(runtime), Some(processors)) => Ok((submit, runtime, u64::from(processors))),
+        };
+        let (submit, runtime, processors) = match usable {
+            Ok(usable) => usable,
+            Err(reason) => {
+                trace.skip(line, id, reason)?;
+                continue;
+            }
+        };
+        unrequested += usize::from(job.requested.is_none());
+        dependent += usize::from(fields.text(17).is_some_and(|before| before != "0"));
+        let memory = Bytes::new(job.memory_each.unwrap_or_default().get().saturating_mul(processors));
+        let shape = Shape { nodes: 1, cpus: Cpus::from_milli(processors * 1000), memory, gpus: 0 };
+        let mut spec = JobSpec::new(id, submit, runtime, shape);
+        let limit = Limit::state(&mut spec, job.walltime);
+        [spec.user, spec.account, spec.partition] = [12, 13, 16].map(|number| trace.name(fields.text(number)));
+        let state = trace.name(job.status.map(|status| match status {
+            0 => "failed",
+            1 => "completed",
+            _ => "cancelled",
+        }));
+        let start = job.wait.map(|wait| submit + wait);
+        trace.add(spec, Record { line, state, start, limit, counts: Counts::Totals, has_cpus: true })?;
+    }
+    if !sizes.is_empty() {
+        trace.note(format!("the log's header says {}", sizes.join(" and ")));
+    }
+    if unrequested > 0 {
+        trace
+            .assume(format!("jobs that record no request ({unrequested}) ask for the processors that they were given"));
+    }
+    if dependent > 0 {
+        trace.warn(format!("jobs that name a preceding job ({dependent}) do not wait for it here"));
+    }
+    Ok(())
+}
