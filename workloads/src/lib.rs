@@ -14,6 +14,7 @@ mod mapping;
 mod prepare;
 mod random;
 mod read;
+mod slurm;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
@@ -25,6 +26,7 @@ pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};
 pub use read::{FileFormat, NodeList, NodeRow, read_nodes};
+pub use slurm::{SlurmConf, expand_hosts};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;
