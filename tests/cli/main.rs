@@ -13,5 +13,6 @@ mod messy_input;
 mod project;
 mod summary;
 mod sweeps;
+mod trace_rules;
 mod traces;
 mod wu;

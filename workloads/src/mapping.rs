@@ -239,7 +239,9 @@ impl Field {
     pub(crate) fn time(&self, row: &Row<'_>) -> Result<Option<Time>> {
         let Some(text) = self.filled(row) else { return Ok(None) };
         let time = match &self.unit {
-            Unit::One if parse_date(text).is_ok() => Err(format!("`{text}` is a date; add `unit = \"date\"`")),
+            Unit::One if text.contains(['-', '/']) && parse_date(text).is_ok() => {
+                Err(format!("`{text}` is a date; add `unit = \"date\"`"))
+            }
             Unit::One => return self.number(row, Time::parse_seconds),
             Unit::Of(nanos) => return self.number(row, |text| time_in(text, *nanos)),
             Unit::Clock => parse_clock(text),

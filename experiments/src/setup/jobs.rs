@@ -123,7 +123,7 @@ impl Jobs {
         let mut open = Open { jobs: &mut jobs, records: &rows.trace.records, notes };
         open.settle_shapes(document, basis.as_ref().map_or(cluster, |basis| &basis.cluster), &apps.apps, seed)?;
         if !config.exact_walltimes {
-            open.settle_walltimes(cluster);
+            open.settle_walltimes(cluster, point.config.policy.kill_at_walltime);
         }
         // Without the extensions, so that a gzipped trace gives the same table.
         let name = rows.file.split('.').next().unwrap_or_default().to_owned();

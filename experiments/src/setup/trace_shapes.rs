@@ -81,13 +81,13 @@ impl Open<'_> {
     fn split(&mut self, cluster: &Cluster, apps: &[App]) {
         let totals = self.jobs.iter_mut().zip(self.records).filter(|(_, record)| record.counts == Counts::Totals);
         let split = split_totals(totals.map(|(job, _)| job), apps, cluster);
-        if self.records.iter().any(|record| record.counts == Counts::Totals) {
+        if split > 0 {
             let rule = "a job with no number of nodes runs on the fewest that could hold it";
-            self.notes.add(Topic::Assumed, format!("{rule}, which is several for {}", count(split, "job")));
+            self.notes.add(Topic::Assumed, format!("{rule}, which puts {} on several", count(split, "job")));
         }
     }
 
-    pub(super) fn settle_walltimes(&mut self, cluster: &Cluster) {
+    pub(super) fn settle_walltimes(&mut self, cluster: &Cluster, kills: bool) {
         let (mut limited, mut unlimited) = (0, 0);
         for (job, _) in self.jobs.iter_mut().zip(self.records).filter(|job| job.1.limit == Limit::OfPartition) {
             let mut partitions = cluster.partitions().iter();
@@ -96,6 +96,15 @@ impl Open<'_> {
             let limit = partition.and_then(|partition| partition.max_time);
             *(if limit.is_some() { &mut limited } else { &mut unlimited }) += 1;
             job.walltime = limit.unwrap_or(NO_LIMIT);
+        }
+        let late = self.jobs.iter().filter(|job| job.runtime > job.walltime).count();
+        if late > 0 {
+            self.notes.add(Topic::Jobs, format!("{} ran past the walltime", count(late, "job")));
+        }
+        if kills && self.records.iter().any(|record| record.limit == Limit::Unstated) {
+            let cause =
+                "jobs with no walltime get their run time as one, so `kill_at_walltime` kills any that is slowed";
+            self.notes.add(Topic::Warning, cause);
         }
         if limited > 0 {
             self.notes.add(Topic::Jobs, format!("the walltime of {} is the partition's limit", count(limited, "job")));

@@ -3,6 +3,8 @@
 mod alibaba_2023;
 mod alibaba_2025;
 mod batsim;
+#[cfg(test)]
+mod checks;
 pub(crate) mod format;
 mod helios;
 mod mapped;
@@ -10,6 +12,8 @@ mod native;
 mod not_jobs;
 mod philly;
 mod swf;
+#[cfg(test)]
+mod tests;
 mod thetagpu;
 pub(crate) mod trace;
 

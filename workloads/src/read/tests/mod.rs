@@ -1,0 +1,2 @@
+mod quirks;
+mod round_trips;
