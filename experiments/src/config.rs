@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rgpusim_files::{Count, Fraction, Positive};
 use rgpusim_policies::{Backfill, PolicyChoice, Priority, Sharing};
 use rgpusim_sim::{Bytes, ClusterSpec, Confinement, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
-use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, Window};
+use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, TraceFormat, Window};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -103,7 +103,9 @@ pub(crate) struct PowerConfig {
 pub(crate) struct WorkloadConfig {
     #[serde(rename = "trace")]
     _trace: Option<String>,
-    pub(crate) format: Option<FileFormat>,
+    pub(crate) format: Option<TraceFormat>,
+    #[serde(rename = "columns")]
+    _columns: Option<IgnoredAny>,
     #[serde(rename = "generate")]
     _generate: Option<IgnoredAny>,
     #[serde(rename = "jobs")]
@@ -112,6 +114,11 @@ pub(crate) struct WorkloadConfig {
     _apps: Option<BTreeMap<String, f64>>,
     #[serde(rename = "multi_gpu_apps")]
     _multi_gpu_apps: Option<BTreeMap<String, f64>>,
+    #[serde(rename = "fill")]
+    _fill: Option<IgnoredAny>,
+    #[serde(rename = "states")]
+    _states: Option<IgnoredAny>,
+    pub(crate) exact_walltimes: bool,
     pub(crate) recorded_link: Option<String>,
     pub(crate) gpu_fraction: GpuFraction,
     pub(crate) window: Option<Window>,
