@@ -20,7 +20,7 @@ use pass::backfill;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Backfill {
-    /// The time between two passes.
+    /// The time between two passes. Up to a second, a pass follows every event.
     pub interval: Time,
     /// How far ahead reservations are made.
     pub window: Time,
@@ -57,7 +57,8 @@ impl SlurmBackfill {
     /// With an empty queue they pause until something happens.
     fn pass_due(&self, now: Time) -> Time {
         let (interval, tick) = (self.settings.interval, Time::from_nanos(1));
-        match self.last_pass {
+        // Slurm does everything on ticks of a second, and the main scheduler does not wait for those either.
+        match self.last_pass.filter(|_| interval > Time::SECOND) {
             None => now,
             Some((last, true)) if now > last => now.max(last + (now - last - tick).rounded_down(interval) + interval),
             Some((last, _)) => now.max(last + interval),

@@ -9,6 +9,13 @@ use crate::queue::future::Future;
 const FIRST_WINDOW: Time = Time::from_nanos(30 * Time::SECOND.nanos());
 const TICK: Time = Time::from_nanos(1);
 
+/// When and where a job could run.
+pub(super) struct Plan {
+    pub(super) start: Time,
+    pub(super) duration: Time,
+    pub(super) allocation: Allocation,
+}
+
 /// One job, and what the reservations leave it.
 pub(super) struct Trial<'a> {
     job: Job<'a>,
@@ -30,36 +37,41 @@ impl<'a> Trial<'a> {
         self.placement.place(self.job.request(), &self.view.avoiding(&self.avoided)).is_some()
     }
 
-    fn offer(&self, view: View<'_>) -> Option<Allocation> {
-        let (request, view) = (self.job.request(), view.avoiding(&self.avoided));
-        let offer = self.placement.place(request, &view)?;
-        (!self.placement.declines(request, self.job.walltime(), &offer, &view)).then_some(offer)
+    fn plan(&self, view: View<'_>) -> Option<Plan> {
+        let (request, walltime, view) = (self.job.request(), self.job.walltime(), view.avoiding(&self.avoided));
+        let allocation = self.placement.place(request, &view)?;
+        let duration = view.expected_time(walltime, view.stretch(request, &allocation));
+        let is_declined = self.placement.declines(request, walltime, &allocation, &view);
+        (!is_declined).then(|| Plan { start: view.now(), duration, allocation })
     }
 
     /// Hiding the lent GPUs is costly, so it is done only if the placement picks one.
-    fn offer_at(&self, time: Time, free: &mut Free) -> Option<Allocation> {
-        let offer = self.offer(self.view.at(time, free))?;
-        if self.open.admits(&offer) {
-            return Some(offer);
+    fn plan_at(&self, time: Time, free: &mut Free) -> Option<Plan> {
+        let plan = self.plan(self.view.at(time, free))?;
+        if self.open.admits(&plan.allocation) {
+            return Some(plan);
         }
         let cluster = self.view.cluster();
         let gpus = self.open.nodes.iter().flat_map(|node| cluster.gpus_in(node));
         let lent: Vec<GpuId> = gpus.filter(|&gpu| self.open.is_lent(gpu)).collect();
-        free.withholding(cluster, &lent, |free| self.offer(self.view.at(time, free)))
+        free.withholding(cluster, &lent, |free| self.plan(self.view.at(time, free)))
     }
 
+    /// Whether a job is on an open node that is large enough. Slurm does not ask whether that has the GPUs.
     fn gains_from(&self, job: &Running<'_>) -> bool {
-        let (allocation, open) = (job.allocation(), &self.open.nodes);
-        allocation.nodes().iter().any(|&node| open.contains(node))
-            || allocation.grants().iter().chain(allocation.vacated()).any(|grant| open.contains(grant.host))
+        let (cluster, request) = (self.view.cluster(), self.job.request());
+        let is_large = |node| cluster.cpus(node) >= request.cpus() && cluster.memory(node) >= request.memory();
+        job.allocation().nodes().iter().any(|&node| self.open.nodes.contains(node) && is_large(node))
     }
 
-    /// The job whose end closes the next batch: the last one planned to end by `limit`, or, where that frees nothing
-    /// of use, the next that does. `from` is where the batch begins.
+    /// The job whose end closes the batch that begins at `from`: the last one planned to end by `limit` or, if nothing
+    /// is gained from that one, the next from which something is. Other jobs may still free GPUs to borrow, so they
+    /// make batches once none of those is left.
     fn last_of_batch(&self, from: Time, limit: Time) -> Option<Running<'a>> {
         let last = self.view.running(from..=limit).next_back().map_or(from, |job| job.planned_end());
         let of_use = |job: &Running<'_>| self.gains_from(job);
-        self.view.running(last..).find(of_use).or_else(|| self.view.running(from..last).rfind(of_use))
+        let found = self.view.running(last..).find(of_use).or_else(|| self.view.running(from..last).rfind(of_use));
+        found.or_else(|| self.view.running(last..).next().filter(|_| self.job.request().gpus() > 0))
     }
 }
 
@@ -94,16 +106,16 @@ impl Outlook {
         trial: &Trial<'_>,
         latest: Time,
         linear_step: Time,
-    ) -> Result<Option<(Time, Allocation)>, Fault> {
+    ) -> Result<Option<Plan>, Fault> {
         let (view, now) = (&trial.view, trial.view.now());
-        let present = match trial.offer(*view) {
-            Some(offer) if !trial.open.admits(&offer) => trial.offer_at(now, &mut self.future(0, view).free),
-            offer => offer,
+        let present = match trial.plan(*view) {
+            Some(plan) if !trial.open.admits(&plan.allocation) => trial.plan_at(now, &mut self.future(0, view).free),
+            plan => plan,
         };
-        if let Some(offer) = present {
-            return Ok(Some((now, offer)));
+        if present.is_some() {
+            return Ok(present);
         }
-        let Some(first) = view.running(..).find(|job| trial.gains_from(job)) else { return Ok(None) };
+        let Some(first) = trial.last_of_batch(Time::ZERO, Time::ZERO) else { return Ok(None) };
         let mark = first.planned_end().rounded_down(FIRST_WINDOW) + FIRST_WINDOW;
         let (mut from, mut window) = (first.planned_end(), FIRST_WINDOW);
         while let Some(last) = trial.last_of_batch(from, mark + window) {
@@ -116,8 +128,8 @@ impl Outlook {
             from = last.planned_end() + TICK;
             future.hold_from(from, view)?;
             future.release_through(last.planned_end(), view);
-            if let Some(offer) = trial.offer_at(start, &mut future.free) {
-                return Ok(Some((start, offer)));
+            if let Some(plan) = trial.plan_at(start, &mut future.free) {
+                return Ok(Some(plan));
             }
             let Some(next) = view.running(from..).next() else { break };
             window = grown(window, next.planned_end() - mark, linear_step);

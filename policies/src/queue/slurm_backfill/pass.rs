@@ -1,10 +1,10 @@
 //! One walk along the queue, in which each job starts or gets a reservation.
 
-use rgpusim_sim::{Allocation, Decision, Fault, Job, Placement, RequestId, Round, Time, View};
+use rgpusim_sim::{Decision, Fault, Job, Placement, RequestId, Round, Time, View};
 use rustc_hash::FxHashMap;
 
 use super::Backfill;
-use super::outlook::{Outlook, Trial};
+use super::outlook::{Outlook, Plan, Trial};
 use super::timetable::Timetable;
 use crate::queue::ranking::{Rank, Ranking};
 
@@ -38,7 +38,7 @@ pub(super) fn backfill(
             }
             // Slurm's table of reservations is as long as the number of jobs that it may try.
             Some(_) if pass.timetable.slots_made() >= limit(settings.max_job_test).max(2) => break,
-            Some(Plan { start, end, allocation }) => pass.timetable.reserve(&allocation, start, end),
+            Some(Plan { start, duration, allocation }) => pass.timetable.reserve(&allocation, start, start + duration),
             None => {}
         }
     }
@@ -61,12 +61,6 @@ fn jobs_to_try(settings: &Backfill, ranking: &Ranking, view: &View<'_>) -> Vec<R
         has_turn
     };
     ranking.iter().filter(has_turn).take(limit(settings.max_job_test)).collect()
-}
-
-struct Plan {
-    start: Time,
-    end: Time,
-    allocation: Allocation,
 }
 
 struct Pass<'a> {
@@ -109,23 +103,22 @@ impl Pass<'_> {
                 let trial = Trial::new(job, &open, self.placement, view);
                 outlook.first_start(&trial, later.unwrap_or(latest), self.settings.window_linear)?
             };
-            let Some((start, allocation)) = found else {
+            let Some(Plan { start, duration, allocation }) = found else {
                 let Some(later) = later else { return Ok(None) };
                 (from, needed) = (later, least);
                 continue;
             };
-            let (start, time) =
-                (start.max(from), view.expected_time(job.walltime(), view.stretch(request, &allocation)));
+            let start = start.max(from);
             let is_blocked = if start == now {
-                self.timetable.obstructs(&allocation, start, start + time)
+                self.timetable.obstructs(&allocation, start, start + duration)
             } else {
-                self.timetable.collides(&allocation, start, start + time)
+                self.timetable.collides(&allocation, start, start + duration)
             };
             match (is_blocked, start > from) {
                 (true, true) => (from, needed) = (start, least),
                 // On these GPUs the job takes longer than it looked ahead for.
-                (true, false) if time > needed => needed = time,
-                _ => return Ok(Some(Plan { start, end: start + time, allocation })),
+                (true, false) if duration > needed => needed = duration,
+                _ => return Ok(Some(Plan { start, duration, allocation })),
             }
         }
     }
