@@ -33,7 +33,9 @@ struct Remarks {
 impl Experiment {
     /// Reads and checks every input, and says what it found.
     pub fn briefing(&self) -> Result<Briefing> {
-        let shapes_setup = |axis: &str| !is_below(axis, "policy");
+        let shapes_setup = |axis: &str| {
+            !is_below(axis, "policy") || is_below(axis, "policy.priority") || axis == "policy.kill_at_walltime"
+        };
         let points = self.distinct_points(|axis| shapes_setup(axis) || decides_admission(axis));
         let remarks: Vec<Result<Remarks>> = points.into_par_iter().map(|index| self.remarks(index)).collect();
         let remarks = remarks.into_iter().collect::<Result<Vec<_>>>()?;
@@ -53,6 +55,7 @@ impl Experiment {
         setup.describe_load(&mut notes);
         let policy = self.policy(&point)?;
         setup.describe_surprises(&point, &policy, &self.sweep, &mut notes);
+        setup.describe_scheduling(&point, &policy, &mut notes);
         setup.describe_kernels(&point, &policy, &mut notes);
         setup
             .describe_rejections(&policy, &point.config.policy.placement, &mut notes)

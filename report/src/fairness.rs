@@ -114,6 +114,11 @@ impl Setting {
         if let Some(what) = group.runs.iter().zip(&baseline.runs).find_map(|(one, other)| other_work(one, other)) {
             return Some(Unfair::OtherWork(what));
         }
+        // A killed job frees its GPUs early and has no turnaround, and both flatter the series that kills more.
+        let killed = |group: &Group| group.mean(Metric::KILLED).unwrap_or(0.0) / group.mean_jobs().max(1.0);
+        if (killed(group) - killed(baseline)).abs() > LEFT_OUT_LIMIT + ROUNDING {
+            return Some(Unfair::OtherWork("the numbers of killed jobs differ"));
+        }
         let mut shares = rejected_shares(group).into_iter().zip(rejected_shares(baseline));
         shares.any(|(one, other)| (one - other).abs() > LEFT_OUT_LIMIT + ROUNDING).then_some(Unfair::OtherRejections)
     }

@@ -44,6 +44,9 @@ pub(crate) fn write_jobs(path: &Path, setup: &Setup, outcome: &Outcome) -> Resul
 fn row(sheet: &mut Sheet, setup: &Setup, job: &JobSpec, fate: &Fate) -> io::Result<()> {
     let (state, reason, end) = match fate {
         Fate::Completed(run) => ("COMPLETED_SUCCESSFULLY", "", Some(run.end)),
+        Fate::Killed(run) if setup.scenario().settings.kills_at_walltime && run.end - run.start == job.walltime => {
+            ("COMPLETED_WALLTIME_REACHED", "killed at its walltime", Some(run.end))
+        }
         Fate::Killed(run) => ("COMPLETED_KILLED", "killed by the policy", Some(run.end)),
         Fate::Rejected(reason) => ("REJECTED", &**reason, None),
         Fate::Running(_) => ("RUNNING", "running at the horizon", None),

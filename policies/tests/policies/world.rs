@@ -79,6 +79,18 @@ impl World {
         self
     }
 
+    pub(crate) fn partition(mut self, name: &str, nodes: &[usize], change: impl FnOnce(&mut Partition)) -> Self {
+        let mut partition = Partition::new(name, self.cluster().nodes().filter(|node| nodes.contains(&node.index())).collect());
+        change(&mut partition);
+        self.spec.add_partition(partition);
+        self
+    }
+
+    /// The partition of the last job.
+    pub(crate) fn sent_to(self, partition: &str) -> Self {
+        self.with(|job| job.partition = Some(partition.into()))
+    }
+
     pub(crate) fn fat_tree(mut self, nodes_per_switch: u32) -> Self {
         self.network.topology = Topology::FatTree { nodes_per_switch, oversubscription: 1.0 };
         self
@@ -139,6 +151,10 @@ pub(crate) fn starts(outcome: &Outcome) -> Vec<f64> {
 /// To the millisecond.
 pub(crate) fn ends(outcome: &Outcome) -> Vec<f64> {
     runs(outcome).iter().map(|run| (run.end.seconds() * 1e3).round() / 1e3).collect()
+}
+
+pub(crate) fn nodes(outcome: &Outcome, job: usize) -> Vec<usize> {
+    runs(outcome)[job].allocation.nodes().iter().map(|node| node.index()).collect()
 }
 
 /// The client and host of each GPU of one job.

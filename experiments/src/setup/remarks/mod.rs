@@ -3,4 +3,5 @@
 mod kernels;
 mod load;
 mod rejections;
+mod scheduling;
 mod surprises;

@@ -1,0 +1,76 @@
+//! What partitions, priorities and kills assume, and where they have no effect.
+
+use rgpusim_sim::{Confinement, Fidelity, Policy};
+
+use crate::experiment::Point;
+use crate::notes::{Notes, Topic, count};
+use crate::setup::Setup;
+
+impl Setup {
+    pub(crate) fn describe_scheduling(&self, point: &Point, policy: &Policy, notes: &mut Notes) {
+        let (config, settings) = (&point.config.policy, &self.settings);
+        self.describe_partitions(point, policy, notes);
+        if config.priority.has_weights() && config.queue == "sjf" {
+            notes.add(Topic::Warning, "`sjf` goes by walltimes, and ignores `[policy.priority]`");
+        }
+        if config.priority.fair_share > 0 {
+            if self.jobs.iter().any(|job| job.user.is_some() || job.account.is_some()) {
+                notes.add(Topic::Assumed, "accounts, and the users in each, have equal shares and no use before the first job");
+            } else {
+                notes.add(Topic::Warning, "fair share has no effect, since no job names a user or an account");
+            }
+        }
+        if settings.kills_at_walltime {
+            notes.add(Topic::Assumed, "a job is killed at its walltime, however it was slowed; what it had done counts as work");
+            let tight = self.jobs.iter().filter(|job| job.shape.gpus > 0 && job.walltime == job.runtime).count();
+            if tight > 0 {
+                let jobs = count(tight, "GPU job");
+                notes.add(Topic::Warning, format!("the walltime is just the run time for {jobs}, so any slowdown kills"));
+            }
+        }
+        let spans_nodes = || self.jobs.iter().any(|job| job.shape.nodes > 1 && job.shape.gpus > 1);
+        if !settings.local_contention && spans_nodes() {
+            match settings.fidelity {
+                Fidelity::Job => notes.add(
+                    Topic::Assumed,
+                    "the run times hold the network contention among jobs on their own GPUs, so only remote traffic \
+                     adds to it; see `model.local_contention`",
+                ),
+                _ => notes.add(
+                    Topic::Warning,
+                    "at kernel fidelity multi-node jobs slow one another, although recorded run times hold that already",
+                ),
+            }
+        }
+    }
+
+    fn describe_partitions(&self, point: &Point, policy: &Policy, notes: &mut Notes) {
+        let (config, cluster) = (&point.config.policy, &self.hardware.cluster);
+        let named = self.jobs.iter().filter(|job| job.partition.is_some()).count();
+        if cluster.partitions().is_empty() {
+            if named > 0 {
+                notes.add(Topic::Assumed, "the cluster has no partitions, so jobs run anywhere, whichever they name");
+            }
+            return;
+        }
+        if named < self.jobs.len() && cluster.partitions().len() > 1 {
+            let place = match cluster.partitions().iter().rfind(|partition| partition.is_default) {
+                Some(default) => format!("go to the default one, `{}`", default.name),
+                None => "run anywhere, since none is the default".to_owned(),
+            };
+            notes.add(Topic::Assumed, format!("the jobs that name no partition ({}) {place}", self.jobs.len() - named));
+        }
+        if cluster.partitions().iter().all(|partition| partition.nodes.len() == cluster.nodes().len()) {
+            return;
+        }
+        if policy.is_pooled() {
+            notes.add(Topic::Warning, "a mapping sends kernels to any GPU, whatever the partitions");
+        } else if config.partitions == Confinement::Strict && config.placement.starts_with("rgpu") {
+            notes.add(
+                Topic::Assumed,
+                "remote GPUs are pooled only within each partition; with `policy.partitions = \"any-node\"` any node \
+                 may drive a partition's GPUs",
+            );
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Recordings of a real Slurm 22.05, replayed from nothing but their slurm.conf and jobs.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::project::{Project, assert_says, column, rows};
+
+fn replay(name: &str) {
+    let (project, case) = (Project::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/slurm-recorded").join(name));
+    let [conf, jobs] = ["slurm.conf", "jobs.csv"].map(|file| toml::Value::from(case.join(file).to_str().unwrap()));
+    project.write("experiment.toml", format!("cluster.slurm_conf = {conf}\nworkload.trace = {jobs}\n")).run(&[]);
+    let (simulated, observed) = (project.jobs(0), rows(&case.join("observed.csv")));
+    assert_eq!(column(&simulated, "job_id"), column(&observed, "id"));
+    for (ours, theirs) in simulated.iter().zip(&observed) {
+        let [start, real] = [&ours["starting_time"], &theirs["start"]].map(|time| time.parse::<f64>().unwrap());
+        let [nodes, real_nodes] = [&ours["nodes"], &theirs["nodelist"]].map(|list| BTreeSet::from_iter(list.split(' ')));
+        assert!((start - real).abs() <= 5.0 && nodes == real_nodes, "{ours:?} is not {theirs:?}");
+    }
+}
+
+#[test]
+fn the_main_scheduler_gives_slurms_nodes_and_starts() {
+    ["fifo-1", "fifo-2"].into_iter().for_each(replay);
+}
+
+#[test]
+fn backfill_gives_slurms_nodes_and_starts() {
+    ["backfill-1", "backfill-2", "backfill-3"].into_iter().for_each(replay);
+}
+
+#[test]
+fn a_job_killed_at_its_walltime_says_so_and_leaves_no_ratio() {
+    // Job `b` must borrow a GPU or wait, and a remote cycle is a fifth longer.
+    let project = Project::new();
+    project.write("jobs.csv", "id,submit,runtime,walltime,nodes,cpus,gpus,app\na,0,100,100,1,4,0,\nb,0,100,100,1,1,1,solver\nc,1,100,110,1,1,1,solver\n");
+    let said = project.run(&["policy.kill_at_walltime=true", "policy.placement=['gres', 'rgpu-exclusive']"]);
+    assert_eq!(column(&project.summary(), "jobs_killed"), ["0", "1"]);
+    let killed = &project.jobs(1)[2];
+    assert_eq!([&killed["final_state"], &killed["finish_time"]], ["COMPLETED_WALLTIME_REACHED", "111"]);
+    assert_says(&said, &["killed at its walltime", "the numbers of killed jobs differ"]);
+}
