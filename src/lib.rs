@@ -14,9 +14,9 @@ pub use rgpusim_policies::Registry;
 pub mod policy {
     pub use rgpusim_policies::{Options, Sharing};
     pub use rgpusim_sim::{
-        Allocation, Bytes, Cluster, Cpus, Decision, Fault, Free, GpuId, GpuModel, GpuStatus, Grant, Job, JobId, Kernel,
-        Mapping, ModelId, ModelSet, NodeId, NodeSelection, NodeSet, NodeStatus, Placement, Pool, Queue, Random, Rate,
-        Request, RequestId, Round, Running, Time, View,
+        Allocation, Bytes, Claim, Cluster, Cpus, Decision, Fault, Free, GpuId, GpuModel, GpuStatus, Grant, Job, JobId,
+        Kernel, Mapping, ModelId, ModelSet, NodeId, NodeSelection, NodeSet, NodeStatus, Placement, Pool, Queue, Random,
+        Rate, Request, RequestId, Round, Running, Scoring, Time, View,
     };
 }
 

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use crate::mapping::{AdaptiveGreedy, AdaptiveRandom, GlobalReservation, Pinned, StateAware, StaticOffload};
 use crate::placement::{Gres, GresShared, Pool, RgpuAdaptive, RgpuExclusive, RgpuShared};
-use crate::queue::{Easy, Fifo, Migrating, Sjf};
-use crate::selection::{BestFit, FirstFit};
+use crate::queue::{Conservative, Easy, Fifo, Greedy, Migrating, Sjf};
+use crate::selection::{BestFit, FirstFit, FragmentationAware, LeastSlack};
 
 /// Which of the GPUs with room a sharing placement takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -82,6 +82,8 @@ impl Registry {
         Self { queues: Vec::new(), placements: Vec::new(), selections: Vec::new(), mappings: Vec::new() }
             .with_queue("fifo", |_| Fifo::default())
             .with_queue("easy", |_| Easy::default())
+            .with_queue("conservative", |_| Conservative::default())
+            .with_queue("greedy", |_| Greedy::default())
             .with_queue("sjf", |_| Sjf::default())
             .with_placement("gres", Gres::new)
             .with_placement("gres-shared", GresShared::new)
@@ -91,6 +93,8 @@ impl Registry {
             .with_placement("pool", Pool::new)
             .with_selection("first-fit", || FirstFit)
             .with_selection("best-fit", || BestFit)
+            .with_selection("least-slack", LeastSlack::default)
+            .with_selection("fragmentation-aware", FragmentationAware::default)
             .with_mapping("static", |_| Pinned)
             .with_mapping("static-offload", StaticOffload::new)
             .with_mapping("global-reservation", |_| GlobalReservation::default())

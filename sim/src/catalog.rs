@@ -100,6 +100,10 @@ impl<'a> Catalog<'a> {
         (0..self.arrivals.len() as u32).map(JobId)
     }
 
+    pub(crate) fn arrived_by(&self, time: Time) -> usize {
+        self.arrivals.partition_point(|&(index, _)| self.specs[index as usize].submit <= time)
+    }
+
     pub(crate) fn job(&self, id: JobId) -> Job<'_> {
         let spec = self.spec(id);
         Job { id, submit: spec.submit, walltime: spec.walltime, request: self.request(id) }

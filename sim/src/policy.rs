@@ -1,6 +1,6 @@
 //! The traits that policies implement.
 
-use crate::{Allocation, Fault, Job, JobId, Mapping, NodeId, NodeSet, Request, Round, Running, Time, View};
+use crate::{Allocation, Fault, Job, JobId, Mapping, NodeId, NodeSet, Request, Round, Running, Scoring, Time, View};
 
 /// What a queue tells the engine to do.
 #[derive(Debug, Clone)]
@@ -54,6 +54,11 @@ pub trait Placement {
 pub trait NodeSelection {
     /// Appends `count` distinct nodes of `candidates` to `chosen`. There are at least that many.
     fn select(&self, request: &Request, view: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>);
+
+    /// A score by which the built-in placements choose nodes and GPUs, in place of `select` and `policy.sharing`.
+    fn scoring(&self) -> Option<&dyn Scoring> {
+        None
+    }
 }
 
 /// A queue and a placement, under the name that errors give them.

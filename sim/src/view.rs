@@ -16,6 +16,8 @@ pub struct View<'a> {
     executing: &'a Executing,
     free: &'a Free,
     now: Time,
+    /// The real time, which is before `now` in a view of the future.
+    present: Time,
     /// In a hypothetical view, the jobs planned to end by `now` have ended.
     is_hypothetical: bool,
     avoided: Option<&'a NodeSet>,
@@ -23,7 +25,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub(crate) fn new(catalog: &'a Catalog<'a>, executing: &'a Executing, free: &'a Free, now: Time) -> Self {
-        Self { catalog, executing, free, now, is_hypothetical: false, avoided: None }
+        Self { catalog, executing, free, now, present: now, is_hypothetical: false, avoided: None }
     }
 
     /// The cluster at a later `time`, when `free` is free and the jobs planned to end by then have ended.
@@ -52,6 +54,12 @@ impl<'a> View<'a> {
     /// A job that has arrived.
     pub fn job(&self, id: JobId) -> Job<'a> {
         self.catalog.job(id)
+    }
+
+    /// The jobs that have really arrived, in order, however late the view's time is.
+    pub fn arrivals(&self) -> impl ExactSizeIterator<Item = Job<'a>> + use<'a> {
+        let catalog = self.catalog;
+        (0..catalog.arrived_by(self.present) as u32).map(move |index| catalog.job(JobId(index)))
     }
 
     /// The free resources, to clone and plan on.
@@ -130,6 +138,16 @@ impl<'a> View<'a> {
     /// The memory of a GPU that no job uses.
     pub fn free_gpu_memory(&self, gpu: GpuId) -> Bytes {
         self.free.gpu_memory(gpu)
+    }
+
+    /// The memory that a further job may take on a GPU; `None` if none may join.
+    pub fn gpu_room(&self, gpu: GpuId) -> Option<Bytes> {
+        self.free.room(gpu).checked_sub(1).map(Bytes::new)
+    }
+
+    /// The memory that a job needs on each GPU of a model.
+    pub fn gpu_need(&self, request: &Request, model: ModelId) -> Bytes {
+        Bytes::new(request.memory_on(self.cluster(), model))
     }
 
     /// Whether a job may take a GPU in a shared allocation.

@@ -15,22 +15,25 @@ impl Gres {
 
 impl Placement for Gres {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
-        idle_local(&Search::new(request, view, &self.0, Allocation::exclusive)?)
+        open_local(&Search::new(request, view, &self.0, Allocation::exclusive)?)
     }
 }
 
-/// Idle GPUs, all local, if any choice of nodes has them.
-pub(super) fn idle_local(search: &Search<'_>) -> Option<Allocation> {
-    let Search { request, view, .. } = search;
-    let nodes_of = |models: ModelSet| {
-        let with_gpus = |count| view.nodes_with_idle_gpus(models, count);
-        search.nodes(Locality::All, with_gpus, |candidates, count, _, chosen| search.select(candidates, count, chosen))
+/// Open GPUs, all local, if any choice of nodes has them.
+pub(super) fn open_local(search: &Search<'_>) -> Option<Allocation> {
+    let request = search.request;
+    let on = |models: ModelSet| {
+        let nodes = search.nodes(
+            Locality::All,
+            |count| search.hosts(models, count),
+            |candidates, count, gpus, chosen| search.select(candidates, count, gpus, chosen),
+        )?;
+        Some(search.allocate(&nodes, |_, node, count| search.take(search.claim(true, count as u32), node)))
     };
     // The GPUs of one node are of one model, so the selection can then choose among all models at once.
-    let nodes = if request.nodes() == 1 || request.gpus() <= 1 {
-        nodes_of(request.models())
-    } else {
-        request.models().iter().find_map(|model| nodes_of(model.into()))
-    }?;
-    Some(search.allocate(&nodes, |_, node, count| search.idle_gpus(node).take(count)))
+    if request.nodes() == 1 || request.gpus() <= 1 {
+        return on(request.models());
+    }
+    let mut offers = request.models().iter().filter_map(|model| on(model.into()));
+    if search.scoring.is_some() { offers.min_by_key(|offer| search.cost(offer)) } else { offers.next() }
 }

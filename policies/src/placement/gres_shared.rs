@@ -3,7 +3,7 @@
 use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, Placement, Request, View};
 use smallvec::SmallVec;
 
-use super::gres::idle_local;
+use super::gres::open_local;
 use super::search::{Locality, Search};
 use crate::{Options, Sharing};
 
@@ -23,11 +23,11 @@ impl Placement for GresShared {
 
 /// The best local GPUs with room, on whichever nodes.
 pub(super) fn shared_local(search: &Search<'_>) -> Option<Allocation> {
-    if search.request.gpus() == 0 || !search.request.can_share() {
-        return idle_local(search);
+    if search.scoring.is_some() || search.request.gpus() == 0 || !search.request.can_share() {
+        return open_local(search);
     }
     if search.options.sharing == Sharing::Spread
-        && let Some(idle) = idle_local(search)
+        && let Some(idle) = open_local(search)
     {
         return Some(idle);
     }
@@ -44,7 +44,7 @@ pub(super) fn nodes_with_best_gpus(search: &Search<'_>, model: ModelId, locality
     let with_gpus = |count| search.view.nodes_with_gpu_room(search.request, model, count);
     search.nodes(locality, with_gpus, |candidates, count, gpus, chosen| {
         let cost = |node| best_gpus_in(search, node, gpus as usize).iter().map(|&(rank, _)| rank).sum();
-        search.select_cheapest(candidates, count, chosen, cost);
+        search.select_cheapest(candidates, count, gpus, chosen, cost);
     })
 }
 

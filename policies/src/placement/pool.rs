@@ -24,7 +24,7 @@ impl Placement for Pool {
         let nodes = search.nodes(
             Locality::Most,
             |_| hosts.clone(),
-            |candidates, count, _, chosen| search.select(candidates, count, chosen),
+            |candidates, count, gpus, chosen| search.select(candidates, count, gpus, chosen),
         )?;
         if request.gpus() == 0 {
             return Some(search.allocate(&nodes, |_, _, _| []));

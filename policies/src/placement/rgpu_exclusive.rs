@@ -1,9 +1,9 @@
 //! `rgpu-exclusive`: whole GPUs anywhere. All local if any choice of nodes allows it, else as many as can be, and
 //! the rest from the nearest lenders.
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
+use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
 
-use super::gres::idle_local;
+use super::gres::open_local;
 use super::search::{Locality, Search};
 use crate::Options;
 
@@ -20,28 +20,34 @@ impl Placement for RgpuExclusive {
         if request.gpus() > 0 && request.models().iter().all(|model| view.idle_gpus_of(model) < request.gpus()) {
             return None;
         }
-        let search = Search::new(request, view, &self.0, Allocation::exclusive)?;
-        let switch = |node| view.cluster().switch(node);
-        let distance = |allocation: &Allocation| {
-            let far = allocation.grants().iter().filter(|grant| switch(grant.client) != switch(grant.host));
-            (allocation.remote_gpus(), far.count())
-        };
-        idle_local(&search)
-            .or_else(|| request.models().iter().filter_map(|model| idle_anywhere(&search, model)).min_by_key(distance))
+        nearest_open(&Search::new(request, view, &self.0, Allocation::exclusive)?)
     }
 }
 
-/// Idle GPUs of one model, as many of them local as can be.
-pub(super) fn idle_anywhere(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
+/// Open GPUs of the model that has them nearest.
+pub(super) fn nearest_open(search: &Search<'_>) -> Option<Allocation> {
+    let switch = |node| search.view.cluster().switch(node);
+    let distance = |allocation: &Allocation| {
+        let far = allocation.grants().iter().filter(|grant| switch(grant.client) != switch(grant.host));
+        (allocation.remote_gpus(), far.count(), search.cost(allocation))
+    };
+    let models = search.request.models();
+    open_local(search).or_else(|| models.iter().filter_map(|model| open_anywhere(search, model)).min_by_key(distance))
+}
+
+/// Open GPUs of one model, as many of them local as can be.
+pub(super) fn open_anywhere(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
     let Search { request, view, .. } = search;
-    if view.idle_gpus_of(model) < request.gpus() {
+    if !search.has_enough(model) {
         return None;
     }
-    let hosts = view.nodes_with_idle_gpus(model.into(), 1);
+    let hosts = search.hosts(model.into(), 1);
     let nodes = clients_near(search, model, &hosts)?;
     let mut loans = Loans { search, model, untouched: hosts, spare: Vec::new() };
-    let mut gpus: Vec<Vec<GpuId>> =
-        (0..).zip(&nodes).map(|(position, &node)| loans.take(node, request.gpus_at(position) as usize)).collect();
+    let mut gpus: Vec<Vec<GpuId>> = (0..)
+        .zip(&nodes)
+        .map(|(position, &node)| loans.take(search.claim(true, request.gpus_at(position)), node))
+        .collect();
     // Every client borrows on its own switch before any goes further, so that none takes another's near GPUs.
     for same_switch in [true, false].into_iter().skip(usize::from(view.cluster().switches() == 1)) {
         for ((position, &client), gpus) in (0..).zip(&nodes).zip(&mut gpus) {
@@ -52,24 +58,25 @@ pub(super) fn idle_anywhere(search: &Search<'_>, model: ModelId) -> Option<Alloc
     Some(search.allocate(&nodes, |position, _, _| std::mem::take(&mut gpus[position])))
 }
 
-/// Among nodes with equally many idle GPUs, prefers those whose switch has the rest.
+/// Among nodes with equally many open GPUs, prefers those whose switch has the rest.
 fn clients_near(search: &Search<'_>, model: ModelId, hosts: &NodeSet) -> Option<Vec<NodeId>> {
-    let (view, cluster) = (search.view, search.view.cluster());
-    let with_gpus = |count| view.nodes_with_idle_gpus(model.into(), count);
+    let cluster = search.view.cluster();
+    let with_gpus = |count| search.hosts(model.into(), count);
     if cluster.switches() == 1 {
-        return search
-            .nodes(Locality::Most, with_gpus, |candidates, count, _, chosen| search.select(candidates, count, chosen));
+        return search.nodes(Locality::Most, with_gpus, |candidates, count, gpus, chosen| {
+            search.select(candidates, count, gpus, chosen)
+        });
     }
-    let mut idle_on_switch = vec![0; cluster.switches() as usize];
-    hosts.iter().for_each(|host| idle_on_switch[cluster.switch(host) as usize] += view.idle_gpus_in(host));
+    let mut open_on_switch = vec![0; cluster.switches() as usize];
+    hosts.iter().for_each(|host| open_on_switch[cluster.switch(host) as usize] += search.open_in(host));
     let far_gpus =
-        |node| search.request.gpus_at(0).saturating_sub(idle_on_switch[cluster.switch(node) as usize]).into();
-    search.nodes(Locality::Most, with_gpus, |candidates, count, _, chosen| {
-        search.select_cheapest(candidates, count, chosen, far_gpus)
+        |node| search.request.gpus_at(0).saturating_sub(open_on_switch[cluster.switch(node) as usize]).into();
+    search.nodes(Locality::Most, with_gpus, |candidates, count, gpus, chosen| {
+        search.select_cheapest(candidates, count, gpus, chosen, far_gpus)
     })
 }
 
-/// The idle GPUs that one job has yet to take.
+/// The open GPUs that one job has yet to take.
 struct Loans<'a> {
     search: &'a Search<'a>,
     model: ModelId,
@@ -79,15 +86,14 @@ struct Loans<'a> {
 }
 
 impl Loans<'_> {
-    fn take(&mut self, host: NodeId, count: usize) -> Vec<GpuId> {
+    fn take(&mut self, claim: Claim, host: NodeId) -> Vec<GpuId> {
         if !self.untouched.contains(host) {
             return Vec::new();
         }
         self.untouched.remove(host);
-        let mut idle = self.search.idle_gpus(host);
-        let taken = idle.by_ref().take(count).collect();
-        self.spare.extend(idle);
-        taken
+        let taken = self.search.take(claim, host);
+        self.spare.extend(self.search.open_gpus(host).filter(|gpu| !taken.contains(gpu)));
+        taken.into_vec()
     }
 
     /// Fills `gpus` up to `count` from as few hosts as it can, since each one adds a hop to the job's ring.
@@ -98,17 +104,17 @@ impl Loans<'_> {
         gpus.extend(self.spare.extract_if(.., |gpu| is_allowed(view.cluster().host(*gpu))).take(missing));
         let mut at_once = count - gpus.len();
         while at_once > 0 {
-            let mut lenders = view.nodes_with_idle_gpus(self.model.into(), at_once as u32);
+            let mut lenders = self.search.hosts(self.model.into(), at_once as u32);
             lenders.intersect(&self.untouched);
             if only.is_some() {
                 lenders.retain(is_allowed);
             }
             let mut chosen = Vec::new();
             if !lenders.is_empty() {
-                self.search.select(&lenders, 1, &mut chosen);
+                self.search.select_for(self.search.claim(false, at_once as u32), &lenders, 1, &mut chosen);
             }
             match chosen.first().filter(|&&lender| lenders.contains(lender)) {
-                Some(&lender) => gpus.extend(self.take(lender, count - gpus.len())),
+                Some(&lender) => gpus.extend(self.take(self.search.claim(false, (count - gpus.len()) as u32), lender)),
                 None => at_once -= 1,
             }
             at_once = at_once.min(count - gpus.len());

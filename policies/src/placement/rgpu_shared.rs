@@ -3,7 +3,7 @@
 use rgpusim_sim::{Allocation, GpuId, ModelId, ModelSet, NodeId, NodeSet, Placement, Request, View};
 
 use super::gres_shared::{best_gpus_in, nodes_with_best_gpus, rank, shared_local};
-use super::rgpu_exclusive::idle_anywhere;
+use super::rgpu_exclusive::{nearest_open, open_anywhere};
 use super::search::{Locality, Search};
 use crate::{Options, Sharing};
 
@@ -23,6 +23,10 @@ impl Placement for RgpuShared {
             return None;
         }
         let search = Search::new(request, view, &self.0, Allocation::shared)?;
+        // Weighing stretches would undo the score's packing, so only a job that fits no node borrows.
+        if search.scoring.is_some() {
+            return nearest_open(&search);
+        }
         let local = shared_local(&search);
         if local.as_ref().is_some_and(|local| is_unbeatable(&search, local)) {
             return local;
@@ -31,7 +35,7 @@ impl Placement for RgpuShared {
         let mut offers = Vec::from_iter(local);
         for model in models.iter() {
             let takes_idle = self.0.sharing == Sharing::Spread || !request.can_share();
-            let idle = takes_idle.then(|| idle_anywhere(&search, model)).flatten();
+            let idle = takes_idle.then(|| open_anywhere(&search, model)).flatten();
             // With one GPU, "most local" is the local offer or nothing.
             if request.can_share() && !has_local && request.gpus() > 1 {
                 offers.extend(most_local(&search, model));
@@ -89,8 +93,9 @@ fn best_anywhere(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
             by_host.filter(|on_host| on_host.len() >= count as usize).map(|on_host| cluster.host(on_host[0])),
         )
     };
-    let nodes = search
-        .nodes(Locality::Most, with_gpus, |candidates, count, _, chosen| search.select(candidates, count, chosen))?;
+    let nodes = search.nodes(Locality::Most, with_gpus, |candidates, count, gpus, chosen| {
+        search.select(candidates, count, gpus, chosen)
+    })?;
     Some(hand_out(search, &nodes, gpus))
 }
 

@@ -1,8 +1,10 @@
 //! The choice of a job's nodes, which all placements have in common.
 
-use rgpusim_sim::{Allocation, GpuId, NodeId, NodeSet, Request, View};
+use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, ModelSet, NodeId, NodeSet, Request, Scoring, View};
+use smallvec::SmallVec;
 
 use crate::Options;
+use crate::selection::cheapest;
 
 /// Whether each node must hold all the GPUs that it drives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +22,10 @@ pub(super) struct Search<'a> {
     pub(super) clients: NodeSet,
     /// The empty allocation that results grow from, exclusive or shared.
     pub(super) blank: fn() -> Allocation,
+    /// The selection's, if it has one.
+    pub(super) scoring: Option<&'a dyn Scoring>,
+    /// Whether it has, and the placement shares GPUs.
+    scores_shares: bool,
 }
 
 impl<'a> Search<'a> {
@@ -31,7 +37,12 @@ impl<'a> Search<'a> {
         blank: fn() -> Allocation,
     ) -> Option<Self> {
         let clients = view.clients(request);
-        (clients.len() >= request.nodes() as usize).then_some(Self { request, view, options, clients, blank })
+        if clients.len() < request.nodes() as usize {
+            return None;
+        }
+        let scoring = options.selection.scoring();
+        let scores_shares = scoring.is_some() && blank() == Allocation::shared();
+        Some(Self { request, view, options, clients, blank, scoring, scores_shares })
     }
 
     /// The job's nodes, chosen so that as many of its GPUs as possible are local. `with_gpus(k)` gives the nodes that
@@ -66,9 +77,34 @@ impl<'a> Search<'a> {
         Some(chosen)
     }
 
-    /// Leaves the choice to `policy.select`.
-    pub(super) fn select(&self, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>) {
-        self.options.selection.select(self.request, self.view, candidates, count, chosen);
+    /// Leaves to `policy.select` the choice of nodes that are each to give `gpus` GPUs of their own.
+    pub(super) fn select(&self, candidates: &NodeSet, count: usize, gpus: u32, chosen: &mut Vec<NodeId>) {
+        self.select_for(self.claim(true, gpus), candidates, count, chosen);
+    }
+
+    pub(super) fn select_for(&self, claim: Claim, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>) {
+        match self.scoring {
+            Some(scoring) => chosen.extend(cheapest(scoring, self.request, self.view, claim, candidates, count)),
+            None => self.options.selection.select(self.request, self.view, candidates, count, chosen),
+        }
+    }
+
+    pub(super) fn claim(&self, is_client: bool, gpus: u32) -> Claim {
+        Claim::new(is_client, gpus, self.scores_shares)
+    }
+
+    /// The score of an allocation; zero if the selection has none.
+    pub(super) fn cost(&self, allocation: &Allocation) -> i64 {
+        let Some(scoring) = self.scoring else { return 0 };
+        let clients = allocation.nodes().iter().map(|&node| (node, true));
+        let mut uses: Vec<_> = clients.chain(allocation.grants().iter().map(|grant| (grant.host, false))).collect();
+        uses.sort_unstable();
+        let costs = uses.chunk_by(|a, b| a.0 == b.0).flat_map(|uses| {
+            let (node, is_client) = uses[uses.len() - 1];
+            let claim = self.claim(is_client, uses.len() as u32 - u32::from(is_client));
+            scoring.costs(self.request, self.view, claim, &[node])
+        });
+        costs.sum()
     }
 
     /// Picks the nodes of least cost, and leaves ties to `policy.select`.
@@ -76,6 +112,7 @@ impl<'a> Search<'a> {
         &self,
         candidates: &NodeSet,
         count: usize,
+        gpus: u32,
         chosen: &mut Vec<NodeId>,
         cost: impl Fn(NodeId) -> u64,
     ) {
@@ -85,7 +122,7 @@ impl<'a> Search<'a> {
         let sure = cheaper.partition_point(|&(cost, _)| cost < limit);
         chosen.extend(cheaper[..sure].iter().map(|&(_, node)| node));
         let ties = costs.iter().filter(|&&(cost, _)| cost == limit).map(|&(_, node)| node);
-        self.select(&NodeSet::of(self.view.cluster(), ties), count - sure, chosen);
+        self.select(&NodeSet::of(self.view.cluster(), ties), count - sure, gpus, chosen);
     }
 
     /// The allocation in which each node drives `gpus(position, node, count)`.
@@ -102,7 +139,46 @@ impl<'a> Search<'a> {
         allocation
     }
 
-    pub(super) fn idle_gpus(&self, node: NodeId) -> impl Iterator<Item = GpuId> {
-        self.view.cluster().gpus_in(node).filter(|&gpu| self.view.jobs_on(gpu) == 0)
+    /// A GPU is open if it is idle or, where a score decides among shared GPUs, if it has room.
+    fn takes_room(&self) -> bool {
+        self.scores_shares && self.request.can_share()
+    }
+
+    /// The nodes with at least `count` open GPUs of one of `models`.
+    pub(super) fn hosts(&self, models: ModelSet, count: u32) -> NodeSet {
+        if !self.takes_room() {
+            return self.view.nodes_with_idle_gpus(models, count);
+        }
+        let mut hosts = NodeSet::of(self.view.cluster(), []);
+        for model in models.iter() {
+            self.view.nodes_with_gpu_room(self.request, model, count).iter().for_each(|node| hosts.insert(node));
+        }
+        hosts
+    }
+
+    /// Whether a model has as many open GPUs as the job needs.
+    pub(super) fn has_enough(&self, model: ModelId) -> bool {
+        if !self.takes_room() {
+            return self.view.idle_gpus_of(model) >= self.request.gpus();
+        }
+        self.hosts(model.into(), 1).iter().map(|host| self.open_in(host)).sum::<u32>() >= self.request.gpus()
+    }
+
+    pub(super) fn open_in(&self, node: NodeId) -> u32 {
+        if self.takes_room() { self.open_gpus(node).count() as u32 } else { self.view.idle_gpus_in(node) }
+    }
+
+    pub(super) fn open_gpus(&self, node: NodeId) -> impl Iterator<Item = GpuId> {
+        self.view.cluster().gpus_in(node).filter(|&gpu| {
+            if self.takes_room() { self.view.has_room(self.request, gpu) } else { self.view.jobs_on(gpu) == 0 }
+        })
+    }
+
+    /// The open GPUs that a claim gets on a node, which may be too few.
+    pub(super) fn take(&self, claim: Claim, node: NodeId) -> SmallVec<[GpuId; 8]> {
+        match self.scoring {
+            Some(scoring) => scoring.gpus(self.request, self.view, claim, node).into(),
+            None => self.open_gpus(node).take(claim.gpus as usize).collect(),
+        }
     }
 }

@@ -8,7 +8,7 @@ use rgpusim_sim::*;
 use crate::random::{cases, uneven_world};
 use crate::world::{PLACEMENTS, World, seconds};
 
-const QUEUES: [&str; 3] = ["fifo", "easy", "sjf"];
+const QUEUES: [&str; 5] = ["fifo", "easy", "sjf", "conservative", "greedy"];
 
 /// What is in use, summed from the jobs.
 #[derive(Default)]

@@ -1,9 +1,11 @@
 //! The engine with the built-in policies, against closed forms, slow references and invariants.
 
+mod conservative;
 mod contention;
 mod easy_reference;
 mod faulty;
 mod fidelities;
+mod fragmentation;
 mod invariants;
 mod kernels;
 mod mappings;

@@ -58,5 +58,8 @@ pub(crate) fn uneven_world(seed: u64) -> World {
         job.gpu_models = rng.random_bool(0.15).then(|| ["SMALL".to_owned()].into());
         world.jobs.push(job);
     }
+    if rng.random() {
+        world.select = ["fragmentation-aware", "least-slack"][rng.random_range(0..2)];
+    }
     world
 }

@@ -66,6 +66,11 @@ impl Free {
 
     /// Takes what `allocation` needs, or takes nothing and says why it cannot.
     pub fn hold(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation) -> Result<(), Fault> {
+        self.check(cluster, request, allocation).map(|()| self.shift(cluster, request, allocation, -1))
+    }
+
+    /// Says why [`Free::hold`] would fail.
+    pub fn check(&self, cluster: &Cluster, request: &Request, allocation: &Allocation) -> Result<(), Fault> {
         allocation.check_shape(cluster, request)?;
         let shared = allocation.is_shared_by(request);
         let is_short = |node: NodeId| self.cpus(node) < request.cpus() || self.memory(node) < request.memory();
@@ -88,13 +93,32 @@ impl Free {
                 cluster.slot(gpu)
             )));
         }
-        self.shift(cluster, request, allocation, -1);
         Ok(())
     }
 
     /// Undoes a [`Free::hold`] of the same request and allocation.
     pub fn release(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation) {
         self.shift(cluster, request, allocation, 1);
+    }
+
+    /// On the nodes and GPUs of `allocation`, leaves free only what is free in `other` too. After each start in a
+    /// plan, this gives what stays free throughout.
+    pub fn lower_to(&mut self, cluster: &Cluster, other: &Self, allocation: &Allocation) {
+        for &node in allocation.nodes() {
+            self.cpus.set(node, self.cpus.get(node).min(other.cpus.get(node)));
+            self.memory.set(node, self.memory.get(node).min(other.memory.get(node)));
+        }
+        for grant in allocation.held() {
+            let (ours, theirs) = (&mut self.gpus[grant.gpu.index()], other.gpus[grant.gpu.index()]);
+            self.idle_by_model[cluster.model_of(grant.gpu).index()] -= u32::from(ours.jobs == 0 && theirs.jobs > 0);
+            *ours = GpuState {
+                free_memory: ours.free_memory.min(theirs.free_memory),
+                load: ours.load.max(theirs.load),
+                jobs: ours.jobs.max(theirs.jobs),
+                exclusive: ours.exclusive || theirs.exclusive,
+            };
+            self.index_gpus(cluster, grant.host);
+        }
     }
 
     /// Frees the allocation if `sign` is 1, and takes it if -1.
@@ -138,7 +162,7 @@ impl Free {
     }
 
     /// One more than the memory that a further job may take on a GPU, or zero if none may join.
-    fn room(&self, gpu: GpuId) -> u64 {
+    pub(crate) fn room(&self, gpu: GpuId) -> u64 {
         let gpu = &self.gpus[gpu.index()];
         if gpu.exclusive || gpu.jobs >= self.max_jobs_per_gpu { 0 } else { gpu.free_memory + 1 }
     }

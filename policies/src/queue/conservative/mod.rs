@@ -1,0 +1,104 @@
+//! `conservative`: each job gets a reservation when it arrives, and no later job may delay it. When a job ends early,
+//! each waiting job in turn moves to the first gap that holds it. After Mu'alem and Feitelson, IEEE TPDS 2001.
+
+mod plan;
+mod search;
+
+use rgpusim_sim::{Decision, Fault, Job, JobId, Placement, Queue, Round, Running, Time, View};
+
+use plan::{Plan, Stay, TICK};
+use search::Search;
+
+#[derive(Default)]
+pub(crate) struct Conservative {
+    waiting: Vec<JobId>,
+    plan: Option<Plan>,
+    /// Whether something has come free sooner than planned.
+    has_gap: bool,
+    /// Whether a running job holds what the plan has promised to another.
+    is_broken: bool,
+}
+
+impl Queue for Conservative {
+    fn arrived(&mut self, job: Job<'_>) {
+        self.waiting.push(job.id());
+    }
+
+    fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
+        let stay = self.plan.as_mut().and_then(|plan| plan.remove(job.job().id(), view));
+        self.has_gap |= stay.is_some_and(|stay| stay.end > view.now());
+    }
+
+    fn migrated(&mut self, _: Running<'_>, _: Running<'_>, _: &View<'_>) {
+        self.is_broken = true;
+    }
+
+    fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
+        let now = round.view().now();
+        let has_overdue = round.view().running(..=now).any(|job| job.expected_end() > now);
+        let mut plan = self.plan.take().unwrap_or_else(|| Plan::new(&round.view()));
+        loop {
+            self.is_broken |= has_overdue || plan.is_behind(now);
+            self.update(&mut plan, round.placement(), &round.view())?;
+            self.start_due(&mut plan, round)?;
+            if !self.has_gap && !self.is_broken {
+                break;
+            }
+        }
+        // A move can leave a reservation at a time when nothing ends. With an overdue job the plan is new, and has none.
+        if let Some((time, _)) = plan.next_start().filter(|_| !has_overdue) {
+            round.decide(Decision::WakeAt(time))?;
+        }
+        self.plan = Some(plan);
+        Ok(())
+    }
+}
+
+impl Conservative {
+    /// Gives every waiting job a reservation that can be kept.
+    fn update(&mut self, plan: &mut Plan, placement: &dyn Placement, view: &View<'_>) -> Result<(), Fault> {
+        let search = |id| Search { job: view.job(id), placement, view };
+        let (has_gap, mut order) = (std::mem::take(&mut self.has_gap), self.waiting.clone());
+        if std::mem::take(&mut self.is_broken) {
+            // In the order of the promises, so that a job that is held up does not fall behind all others.
+            order.sort_by_key(|id| plan.stays.get(id).map_or(Time::MAX, |stay| stay.start));
+            *plan = Plan::new(view);
+        }
+        for id in order {
+            if plan.stays.contains_key(&id) && !has_gap {
+                continue;
+            }
+            let old = plan.remove(id, view);
+            // A job that is due may yet find better nodes.
+            let latest = view.now().max(old.as_ref().map_or(Time::MAX, |old| old.start) - TICK);
+            // Where the plan reaches the end of the clock, a job stays without a reservation until it is shorter.
+            if let Some(stay) = search(id).earliest(plan, latest)?.or(old) {
+                plan.reserve(id, stay, view)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_due(&mut self, plan: &mut Plan, round: &mut Round<'_>) -> Result<(), Fault> {
+        let now = round.view().now();
+        while let Some((_, id)) = plan.next_start().filter(|&(time, _)| time == now) {
+            round.decide(Decision::Start(id, plan.stays[&id].allocation.clone()))?;
+            let view = round.view();
+            // The traffic, and so the stretch, may have changed since the reservation was made.
+            if let Some(end) = round.running(id).map(|job| job.planned_end().max(now + TICK))
+                && end != plan.stays[&id].end
+                && let Some(old) = plan.remove(id, &view)
+            {
+                let search = Search { job: view.job(id), placement: round.placement(), view: &view };
+                let new = Stay { start: now, end, allocation: old.allocation.clone() };
+                let fits = search.fits(plan, &new)?;
+                self.has_gap |= end < old.end;
+                self.is_broken |= !fits;
+                plan.reserve(id, if fits { new } else { old }, &view)?;
+            }
+            plan.start(id, &view)?;
+            self.waiting.retain(|&other| other != id);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Who holds what and when, running or reserved, and the free resources at one time that moves to and fro.
+
+use rgpusim_sim::{Allocation, Fault, Free, JobId, Request, Time, View};
+use rustc_hash::FxHashMap;
+
+/// A job of no length holds its resources for this long, so that it too has a turn.
+pub(super) const TICK: Time = Time::from_nanos(1);
+
+/// An allocation, from `start` until just before `end`.
+pub(super) struct Stay {
+    pub(super) start: Time,
+    pub(super) end: Time,
+    pub(super) allocation: Allocation,
+}
+
+/// Sums over the cluster, which rule out most times at little cost.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Totals {
+    pub(super) milli_cpus: i64,
+    /// Only those that are not shared count as held.
+    pub(super) gpus: i64,
+}
+
+impl Totals {
+    pub(super) fn of(request: &Request, counts_gpus: bool) -> Self {
+        let milli_cpus = (request.cpus().milli() as i64).saturating_mul(request.nodes().into());
+        Self { milli_cpus, gpus: if counts_gpus { request.gpus().into() } else { 0 } }
+    }
+
+    pub(super) fn add(&mut self, other: Self, sign: i64) {
+        self.milli_cpus += sign * other.milli_cpus;
+        self.gpus += sign * other.gpus;
+    }
+}
+
+/// At one time, ends come before starts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Event {
+    pub(super) time: Time,
+    pub(super) is_start: bool,
+    pub(super) job: JobId,
+    pub(super) held: Totals,
+}
+
+pub(super) struct Plan {
+    pub(super) stays: FxHashMap<JobId, Stay>,
+    /// In order. A running job has only its end.
+    pub(super) events: Vec<Event>,
+    /// What the running jobs leave.
+    pub(super) spare: Totals,
+    /// What is free once the events up to `cursor` have happened.
+    pub(super) free: Free,
+    cursor: Time,
+}
+
+impl Plan {
+    /// The running jobs, until their expected ends.
+    pub(super) fn new(view: &View<'_>) -> Self {
+        let (cluster, now) = (view.cluster(), view.now());
+        let milli_cpus = cluster.nodes().map(|node| view.free_cpus(node).milli() as i64).sum();
+        let mut spare = Totals { milli_cpus, gpus: cluster.gpus().len() as i64 };
+        let (mut stays, mut events) = (FxHashMap::default(), Vec::new());
+        for job in view.running(..) {
+            let stay =
+                Stay { start: now, end: job.expected_end().max(now + TICK), allocation: job.allocation().clone() };
+            let [_, end] = events_of(job.job().id(), &stay, view);
+            spare.gpus -= end.held.gpus;
+            events.push(end);
+            stays.insert(end.job, stay);
+        }
+        events.sort_unstable();
+        Self { stays, events, spare, free: view.free().clone(), cursor: now }
+    }
+
+    /// The first reservation.
+    pub(super) fn next_start(&self) -> Option<(Time, JobId)> {
+        self.events.iter().find(|event| event.is_start).map(|event| (event.time, event.job))
+    }
+
+    /// Whether a job should have ended by now, or started before, and has not.
+    pub(super) fn is_behind(&self, now: Time) -> bool {
+        self.events.first().is_some_and(|event| (event.time, event.is_start) < (now, true))
+    }
+
+    pub(super) fn reserve(&mut self, job: JobId, stay: Stay, view: &View<'_>) -> Result<(), Fault> {
+        if (stay.start..stay.end).contains(&self.cursor) {
+            self.free.hold(view.cluster(), view.job(job).request(), &stay.allocation)?;
+        }
+        for event in events_of(job, &stay, view) {
+            self.events.insert(self.events.partition_point(|other| *other < event), event);
+        }
+        self.stays.insert(job, stay);
+        Ok(())
+    }
+
+    /// Takes out a reservation or a running job.
+    pub(super) fn remove(&mut self, job: JobId, view: &View<'_>) -> Option<Stay> {
+        let stay = self.stays.remove(&job)?;
+        if (stay.start..stay.end).contains(&self.cursor) {
+            self.free.release(view.cluster(), view.job(job).request(), &stay.allocation);
+        }
+        for event in events_of(job, &stay, view) {
+            match self.events.binary_search(&event) {
+                Ok(index) => drop(self.events.remove(index)),
+                Err(_) => self.spare.add(event.held, 1),
+            }
+        }
+        Some(stay)
+    }
+
+    /// Makes a running job of one that is reserved from now.
+    pub(super) fn start(&mut self, job: JobId, view: &View<'_>) -> Result<(), Fault> {
+        self.seek(self.cursor.max(view.now()), view)?;
+        if let Some(index) = self.events.iter().position(|event| event.job == job) {
+            self.spare.add(self.events.remove(index).held, -1);
+        }
+        Ok(())
+    }
+
+    /// The index of the first event after `time`.
+    pub(super) fn after(&self, time: Time) -> usize {
+        self.events.partition_point(|event| event.time <= time)
+    }
+
+    /// Moves the cursor, to no earlier than the present.
+    pub(super) fn seek(&mut self, time: Time, view: &View<'_>) -> Result<(), Fault> {
+        let (from, to) = (self.after(self.cursor), self.after(time));
+        let passed = self.cursor.min(time) + TICK..=self.cursor.max(time);
+        let (is_forward, crossed) = (from < to, &self.events[from.min(to)..from.max(to)]);
+        self.cursor = time;
+        for holds in [false, true] {
+            for event in crossed.iter().filter(|event| (event.is_start == is_forward) == holds) {
+                let (stay, request) = (&self.stays[&event.job], view.job(event.job).request());
+                if passed.contains(&stay.start) && passed.contains(&stay.end) {
+                    continue;
+                }
+                if holds {
+                    self.free.hold(view.cluster(), request, &stay.allocation)?;
+                } else {
+                    self.free.release(view.cluster(), request, &stay.allocation);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn events_of(job: JobId, stay: &Stay, view: &View<'_>) -> [Event; 2] {
+    let request = view.job(job).request();
+    let held = Totals::of(request, !stay.allocation.is_shared_by(request));
+    [(stay.start, true), (stay.end, false)].map(|(time, is_start)| Event { time, is_start, job, held })
+}
