@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
         }
         let mut hosts = NodeSet::of(self.view.cluster(), []);
         for model in models.iter() {
-            self.view.nodes_with_gpu_room(self.request, model, count).iter().for_each(|node| hosts.insert(node));
+            hosts.unite(&self.view.nodes_with_gpu_room(self.request, model, count));
         }
         hosts
     }

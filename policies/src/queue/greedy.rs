@@ -1,34 +1,45 @@
-//! `greedy`: in the order of arrival, every job that fits starts. Nothing is reserved, so a large job may starve.
+//! `greedy`: in order, every job that fits starts. Nothing is reserved, so a large job may starve.
 
-use rgpusim_sim::{Fault, Job, JobId, Queue, Round};
+use rgpusim_sim::{Decision, Fault, Job, Queue, Round, Running, View};
 use rustc_hash::FxHashSet;
 
-#[derive(Default)]
-pub(crate) struct Greedy {
-    waiting: Vec<JobId>,
+use super::ranking::Ranking;
+use crate::Options;
+
+pub(crate) struct Greedy(Ranking);
+
+impl Greedy {
+    pub(crate) fn new(options: &Options) -> Self {
+        Self(Ranking::by_priority(options.priority))
+    }
 }
 
 impl Queue for Greedy {
     fn arrived(&mut self, job: Job<'_>) {
-        self.waiting.push(job.id());
+        self.0.arrived(job);
+    }
+
+    fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
+        self.0.ended(job, view);
     }
 
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
+        self.0.refresh(&round.view());
         // Starts free nothing, so a request that does not fit need not be tried again.
-        let mut misfits = FxHashSet::default();
-        for id in std::mem::take(&mut self.waiting) {
-            let request = round.view().job(id).request().id();
-            if !misfits.contains(&request) {
-                if round.try_start(id)? {
-                    continue;
-                }
-                let view = round.view();
-                if round.placement().place(view.job(id).request(), &view).is_none() {
-                    misfits.insert(request);
-                }
+        let (placement, mut misfits) = (round.placement(), FxHashSet::default());
+        for rank in self.0.iter().collect::<Vec<_>>() {
+            let view = round.view();
+            let (request, walltime) = (view.job(rank.job).request(), view.job(rank.job).walltime());
+            let offer = if misfits.contains(&request.id()) { None } else { placement.place(request, &view) };
+            let Some(offer) = offer else {
+                misfits.insert(request.id());
+                continue;
+            };
+            if !placement.declines(request, walltime, &offer, &view) {
+                round.decide(Decision::Start(rank.job, offer))?;
+                self.0.started(rank, &round.view());
             }
-            self.waiting.push(id);
         }
-        Ok(())
+        self.0.wake_to_reorder(round)
     }
 }

@@ -2,14 +2,18 @@
 
 mod conservative;
 mod easy;
-mod fifo;
+mod future;
 mod greedy;
+mod in_order;
 mod migrating;
-mod sjf;
+mod ranking;
+mod slurm_backfill;
 
 pub(crate) use conservative::Conservative;
 pub(crate) use easy::Easy;
-pub(crate) use fifo::Fifo;
 pub(crate) use greedy::Greedy;
+pub(crate) use in_order::InOrder;
 pub(crate) use migrating::Migrating;
-pub(crate) use sjf::Sjf;
+pub use ranking::Priority;
+pub use slurm_backfill::Backfill;
+pub(crate) use slurm_backfill::SlurmBackfill;

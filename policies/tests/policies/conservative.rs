@@ -103,11 +103,12 @@ proptest! {
     }
 
     #[test]
-    fn every_job_ends_beside_migrations(seed: u64) {
-        let world = World { migrate: true, ..uneven_world(seed) };
+    fn every_job_ends_beside_migrations_and_kills(seed: u64) {
+        let mut world = World { migrate: true, ..uneven_world(seed) };
+        world.settings.kills_at_walltime = seed.is_multiple_of(2);
         for placement in PLACEMENTS {
             let fates = world.run("conservative", placement).fates;
-            prop_assert!(fates.iter().all(|fate| matches!(fate, Fate::Completed(_) | Fate::Rejected(_))));
+            prop_assert!(fates.iter().all(|fate| matches!(fate, Fate::Completed(_) | Fate::Killed(_) | Fate::Rejected(_))));
         }
     }
 }
@@ -155,4 +156,12 @@ fn greedy_lets_any_job_that_fits_overtake() {
     // Job 2 takes the free CPU for 500 s, although job 1 waits for both.
     let world = World::of(&[(2, 0)]).job(0.0, 100.0, (1, 1, 0)).job(1.0, 10.0, (1, 2, 0)).job(2.0, 500.0, (1, 1, 0));
     assert_eq!(starts(&world.run("greedy", "gres")), [0.0, 502.0, 2.0]);
+}
+
+#[test]
+fn a_job_of_higher_priority_takes_the_first_reservation() {
+    let mut world = World::of(&[(4, 0)]).job(0.0, 100.0, (1, 4, 0)).job(1.0, 10.0, (1, 1, 0)).job(2.0, 20.0, (1, 4, 0));
+    assert_eq!(starts(&world.run("conservative", "gres")), [0.0, 100.0, 110.0]);
+    world.priority.size = 1000;
+    assert_eq!(starts(&world.run("conservative", "gres")), [0.0, 120.0, 100.0]);
 }

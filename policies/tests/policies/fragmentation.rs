@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use rand::RngExt;
-use rgpusim_sim::{GpuMemory, Outcome};
+use rgpusim_sim::{GpuMemory, Outcome, Partition};
 
 use crate::random::{cases, rng};
 use crate::world::{World, paths, runs, seconds};
@@ -131,4 +131,13 @@ fn least_slack_weighs_cpus_and_gpus_alike() {
     let world = World::of(&[(16, 1), (4, 4), (8, 2)]).job(0.0, 10.0, (1, 1, 1));
     let node = |select| paths(&World { select, ..world.clone() }.run("fifo", "gres"), 0)[0].0;
     assert_eq!([node("least-slack"), node("best-fit")], [2, 0]);
+}
+
+#[test]
+fn a_job_takes_the_gpu_that_another_partition_has_no_use_for() {
+    // The nodes are alike, but the second job may use only the first.
+    let mut world = aware(&[(8, 1), (8, 1)]).job(0.0, 10.0, (1, 1, 1)).job(0.0, 10.0, (1, 1, 1));
+    world.jobs[1].partition = Some("first".into());
+    world.spec.add_partition(Partition::new("first", world.cluster().nodes().take(1).collect()));
+    assert_eq!(first_gpus(&world.run("fifo", "gres")), [1, 0]);
 }

@@ -4,14 +4,17 @@
 mod plan;
 mod search;
 
-use rgpusim_sim::{Decision, Fault, Job, JobId, Placement, Queue, Round, Running, Time, View};
+use rgpusim_sim::{Decision, Fault, Job, Placement, Queue, Round, Running, Time, View};
 
+use super::ranking::{Rank, Ranking};
+use crate::Options;
 use plan::{Plan, Stay, TICK};
 use search::Search;
 
-#[derive(Default)]
 pub(crate) struct Conservative {
-    waiting: Vec<JobId>,
+    ranking: Ranking,
+    /// The waiting jobs, in order, as of this round.
+    waiting: Vec<Rank>,
     plan: Option<Plan>,
     /// Whether something has come free sooner than planned.
     has_gap: bool,
@@ -21,10 +24,11 @@ pub(crate) struct Conservative {
 
 impl Queue for Conservative {
     fn arrived(&mut self, job: Job<'_>) {
-        self.waiting.push(job.id());
+        self.ranking.arrived(job);
     }
 
     fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
+        self.ranking.ended(job, view);
         let stay = self.plan.as_mut().and_then(|plan| plan.remove(job.job().id(), view));
         self.has_gap |= stay.is_some_and(|stay| stay.end > view.now());
     }
@@ -36,7 +40,11 @@ impl Queue for Conservative {
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
         let now = round.view().now();
         let has_overdue = round.view().running(..=now).any(|job| job.expected_end() > now);
-        let mut plan = self.plan.take().unwrap_or_else(|| Plan::new(&round.view()));
+        self.ranking.refresh(&round.view());
+        let before = std::mem::replace(&mut self.waiting, self.ranking.iter().collect());
+        // Priority goes before promises: if anyone has overtaken, the plan is made anew in the new order.
+        let is_in_order = before.iter().zip(&self.waiting).all(|(old, new)| old.job == new.job);
+        let mut plan = self.plan.take().filter(|_| is_in_order).unwrap_or_else(|| Plan::new(&round.view()));
         loop {
             self.is_broken |= has_overdue || plan.is_behind(now);
             self.update(&mut plan, round.placement(), &round.view())?;
@@ -50,15 +58,21 @@ impl Queue for Conservative {
             round.decide(Decision::WakeAt(time))?;
         }
         self.plan = Some(plan);
-        Ok(())
+        self.ranking.wake_to_reorder(round)
     }
 }
 
 impl Conservative {
+    pub(crate) fn new(options: &Options) -> Self {
+        let ranking = Ranking::by_priority(options.priority);
+        Self { ranking, waiting: Vec::new(), plan: None, has_gap: false, is_broken: false }
+    }
+
     /// Gives every waiting job a reservation that can be kept.
     fn update(&mut self, plan: &mut Plan, placement: &dyn Placement, view: &View<'_>) -> Result<(), Fault> {
         let search = |id| Search { job: view.job(id), placement, view };
-        let (has_gap, mut order) = (std::mem::take(&mut self.has_gap), self.waiting.clone());
+        let has_gap = std::mem::take(&mut self.has_gap);
+        let mut order: Vec<_> = self.waiting.iter().map(|rank| rank.job).collect();
         if std::mem::take(&mut self.is_broken) {
             // In the order of the promises, so that a job that is held up does not fall behind all others.
             order.sort_by_key(|id| plan.stays.get(id).map_or(Time::MAX, |stay| stay.start));
@@ -97,7 +111,7 @@ impl Conservative {
                 plan.reserve(id, if fits { new } else { old }, &view)?;
             }
             plan.start(id, &view)?;
-            self.waiting.retain(|&other| other != id);
+            self.waiting.extract_if(.., |rank| rank.job == id).for_each(|rank| self.ranking.started(rank, &view));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The first gap in a plan that holds a job from its start to its end.
 
-use rgpusim_sim::{Allocation, Fault, Free, Job, Placement, Time, View};
+use rgpusim_sim::{Fault, Free, Job, Placement, Time, View};
 
 use super::plan::{Plan, Stay, TICK, Totals};
 
@@ -28,7 +28,7 @@ impl Search<'_> {
     fn first_by_totals(&self, plan: &Plan, scan: &mut Scan, mut start: Time, latest: Time) -> Option<Time> {
         let request = self.job.request();
         let need = Totals::of(request, !self.placement.is_pool());
-        let shortest = self.job.walltime().scaled(request.least_stretch());
+        let shortest = self.view.expected_time(self.job.walltime(), request.least_stretch());
         let is_short = |scan: &Scan| scan.spare.milli_cpus < need.milli_cpus || scan.spare.gpus < need.gpus;
         while start <= latest {
             scan.pass(plan, start);
@@ -69,8 +69,8 @@ impl Search<'_> {
 
     fn offer(&self, start: Time, free: &Free) -> Option<Stay> {
         let request = self.job.request();
-        let allocation: Allocation = self.placement.place(request, &self.view.at(start, free))?;
-        let length = self.job.walltime().scaled(self.view.stretch(request, &allocation));
+        let allocation = self.placement.place(request, &self.view.at(start, free))?;
+        let length = self.view.expected_time(self.job.walltime(), self.view.stretch(request, &allocation));
         Some(Stay { start, end: start + length.max(TICK), allocation })
     }
 

@@ -54,8 +54,7 @@ impl Scoring for FragmentationAware {
         let Memory { mix, costs, cached } = &mut *memory;
         let known = costs.entry((request.id(), claim)).or_default();
         let cost = |&node: &NodeId| {
-            // A node with no GPU left has nothing to fragment.
-            let Some(stock) = Stock::of(view, node, claim.is_shared) else { return 0 };
+            let Some(stock) = mix.stock(view, node, claim.is_shared) else { return 0 };
             *known.entry(stock).or_insert_with_key(|stock| {
                 *cached += 1;
                 let after = descend(mix, stock.clone(), request, view, claim, |_| {});
@@ -68,7 +67,7 @@ impl Scoring for FragmentationAware {
     fn gpus(&self, request: &Request, view: &View<'_>, claim: Claim, node: NodeId) -> Vec<GpuId> {
         let mut memory = self.0.borrow_mut();
         memory.refresh(view);
-        let Some(stock) = Stock::of(view, node, claim.is_shared) else { return Vec::new() };
+        let Some(stock) = memory.mix.stock(view, node, claim.is_shared) else { return Vec::new() };
         let (mut left, mut taken) = (view.cluster().gpus_in(node).collect::<Vec<_>>(), Vec::new());
         descend(&memory.mix, stock, request, view, claim, |level| {
             taken.extend(left.extract_if(.., |gpu| stock::level(view, *gpu, claim.is_shared) == level).take(1));
@@ -87,7 +86,7 @@ fn descend(
     claim: Claim,
     mut took: impl FnMut(u64),
 ) -> Stock {
-    let need = Need::of(request, view, stock.model);
+    let need = Need::of(request, view, stock.peer);
     if claim.is_client {
         stock.take_host(&need);
     }

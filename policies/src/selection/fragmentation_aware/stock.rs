@@ -1,6 +1,6 @@
 //! What a node has free, and what a job needs of one.
 
-use rgpusim_sim::{GpuId, ModelId, NodeId, Request, View};
+use rgpusim_sim::{GpuId, NodeId, Request, View};
 use smallvec::SmallVec;
 
 const IDLE: u64 = u64::MAX;
@@ -14,7 +14,7 @@ pub(super) fn level(view: &View<'_>, gpu: GpuId, is_shared: bool) -> u64 {
     }
 }
 
-/// What a job needs of one node, whose GPUs are of a given model.
+/// What a job needs of one node with GPUs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Need {
     milli_cpus: u64,
@@ -22,17 +22,19 @@ pub(super) struct Need {
     gpus: u32,
     /// `None` if the job does not share.
     gpu_memory: Option<u64>,
-    accepts_model: bool,
+    /// Whether it accepts their model, and its partition lets it use them.
+    has_access: bool,
 }
 
 impl Need {
-    pub(super) fn of(request: &Request, view: &View<'_>, model: ModelId) -> Self {
+    pub(super) fn of(request: &Request, view: &View<'_>, gpu: GpuId) -> Self {
+        let model = view.cluster().model_of(gpu);
         Self {
             milli_cpus: request.cpus().milli(),
             memory: request.memory().get(),
             gpus: request.gpus_at(0),
             gpu_memory: request.can_share().then(|| view.gpu_need(request, model).get()),
-            accepts_model: request.models().contains(model),
+            has_access: request.models().contains(model) && request.may_use_gpus_of(view.cluster().host(gpu)),
         }
     }
 
@@ -44,7 +46,8 @@ impl Need {
 /// All that the fragmentation of a node depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Stock {
-    pub(super) model: ModelId,
+    /// The first GPU of the same model and partitions.
+    pub(super) peer: GpuId,
     /// The memory of one GPU.
     capacity: u64,
     milli_cpus: u64,
@@ -55,15 +58,14 @@ pub(super) struct Stock {
 
 impl Stock {
     /// `None` if no job may join any of the node's GPUs.
-    pub(super) fn of(view: &View<'_>, node: NodeId, is_shared: bool) -> Option<Self> {
+    pub(super) fn of(view: &View<'_>, node: NodeId, peer: GpuId, is_shared: bool) -> Option<Self> {
         let cluster = view.cluster();
-        let model = cluster.model_of(cluster.gpus_in(node).next()?);
         let levels = cluster.gpus_in(node).map(|gpu| level(view, gpu, is_shared));
         let mut levels: SmallVec<_> = levels.filter(|&level| level > 0).collect();
         levels.sort_unstable();
         let (milli_cpus, memory) = (view.free_cpus(node).milli(), view.free_memory(node).get());
-        let capacity = cluster.model(model).memory.get().max(1);
-        (!levels.is_empty()).then_some(Self { model, capacity, milli_cpus, memory, levels })
+        let capacity = cluster.model(cluster.model_of(peer)).memory.get().max(1);
+        (!levels.is_empty()).then_some(Self { peer, capacity, milli_cpus, memory, levels })
     }
 
     pub(super) fn take_host(&mut self, need: &Need) {
@@ -78,7 +80,7 @@ impl Stock {
     /// The free GPUs that a job could not use: all if it cannot run here, and else those too full for it.
     pub(super) fn unusable(&self, need: &Need, is_shared: bool) -> f64 {
         let least = need.level(is_shared);
-        let can_run = need.accepts_model
+        let can_run = need.has_access
             && need.milli_cpus <= self.milli_cpus
             && need.memory <= self.memory
             && self.levels.iter().filter(|&&level| level >= least).count() >= need.gpus as usize;
