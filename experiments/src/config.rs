@@ -120,6 +120,7 @@ pub(crate) struct WorkloadConfig {
     pub(crate) load: Option<Positive>,
     pub(crate) load_basis: LoadBasis,
     pub(crate) reshape: bool,
+    pub(crate) fill: Option<Positive>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

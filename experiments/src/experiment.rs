@@ -21,6 +21,7 @@ pub const STUDIES: Builtins = builtins!(
         "stranded-gpus",
         "slow-link",
         "alibaba-2023",
+        "packing",
         "gvirtus",
         "pooling",
         "wu-workloads",

@@ -123,6 +123,7 @@ pub(crate) fn metrics(
         ),
         ("remote_kernel_share", number(totals.remote_share())),
         ("gpu_moves", number(Some(totals.moves as f64))),
+        ("gpu_packed", number(setup.packed(outcome))),
     ]
 }
 

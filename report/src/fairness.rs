@@ -21,6 +21,7 @@ pub(crate) enum Judge {
     Utilization,
     /// For clusters of different sizes, among which utilisation would favour the smallest.
     KernelRate,
+    Packed,
 }
 
 /// Why a series cannot be compared with the baseline.
@@ -42,6 +43,7 @@ impl Judge {
             Self::Turnaround => Metric::TURNAROUND,
             Self::Utilization => Metric::UTILIZATION,
             Self::KernelRate => Metric::KERNEL_RATE,
+            Self::Packed => Metric::PACKED,
         }
     }
 }
@@ -65,6 +67,11 @@ impl Setting {
             && !self.any_positive(Metric::KILLED)
     }
 
+    /// Whether the jobs came at once and none left, so that only the part of the GPUs that they fill counts.
+    pub(crate) fn is_packing(&self) -> bool {
+        self.runs().all(|run| run.get(Metric::PACKED).is_some())
+    }
+
     /// Neither a batch nor a drained run has a steady state.
     pub(crate) fn throughput(&self) -> Metric {
         if self.is_batch() || self.has_drained() { Metric::THROUGHPUT } else { Metric::STEADY_THROUGHPUT }
@@ -72,6 +79,9 @@ impl Setting {
 
     /// Above saturation, waits only measure the length of the trace.
     pub(crate) fn judge(&self) -> Judge {
+        if self.is_packing() {
+            return Judge::Packed;
+        }
         if self.is_endless() {
             return if self.differs_in_gpus() { Judge::KernelRate } else { Judge::Utilization };
         }

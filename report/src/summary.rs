@@ -35,6 +35,7 @@ impl Metric {
     pub(crate) const KERNELS: Self = Self("kernels_completed");
     pub(crate) const KERNEL_WAIT: Self = Self("mean_kernel_wait_s");
     pub(crate) const REMOTE_KERNELS: Self = Self("remote_kernel_share");
+    pub(crate) const PACKED: Self = Self("gpu_packed");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_completed / makespan_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -64,7 +65,7 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const KERNEL_COLUMNS: [Self; 3] = [Self::KERNELS, Self::KERNEL_WAIT, Self::REMOTE_KERNELS];
+    const LATER_COLUMNS: [Self; 4] = [Self::KERNELS, Self::KERNEL_WAIT, Self::REMOTE_KERNELS, Self::PACKED];
 
     fn may_be_empty(self) -> bool {
         ![Self::WINDOW, Self::ARRIVALS, Self::GPUS].contains(&self) && !Self::FINAL_STATES.contains(&self)
@@ -122,7 +123,7 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
     let table = PlainCsv::read(&dir.join("summary.csv"))?;
     let [folder, replication, placement, calibration, link, saturated] =
         table.columns(["run", "replication", "placement", "calibration", "link", "saturated"])?;
-    let present = Metric::KERNEL_COLUMNS.into_iter().filter(|metric| table.header.iter().any(|name| name == metric.0));
+    let present = Metric::LATER_COLUMNS.into_iter().filter(|metric| table.header.iter().any(|name| name == metric.0));
     let metrics = Metric::COLUMNS.into_iter().chain(present).map(|metric| Ok((metric, table.columns([metric.0])?[0])));
     let metrics: Vec<(Metric, usize)> = metrics.collect::<Result<_>>()?;
     let swept = folder + 1..replication;

@@ -33,8 +33,9 @@ pub enum GpuMemory {
 }
 
 impl GpuMemory {
+    /// The bytes on a GPU of this size.
     #[inline]
-    pub(crate) fn on(self, capacity: Bytes) -> u64 {
+    pub fn on(self, capacity: Bytes) -> u64 {
         match self {
             Self::Whole => capacity.get(),
             Self::Bytes(bytes) => bytes.get(),

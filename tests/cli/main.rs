@@ -10,6 +10,7 @@ mod job_groups;
 mod kernels;
 mod measuring;
 mod messy_input;
+mod packing;
 mod project;
 mod summary;
 mod sweeps;

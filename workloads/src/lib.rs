@@ -20,7 +20,7 @@ pub use generate::Generator;
 pub use gpu_models::{GpuModelEntry, builtin_gpu_models};
 pub use groups::expand_groups;
 pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
-pub use prepare::{GpuFraction, Window, cap_runtimes, reshape, sample_nodes};
+pub use prepare::{GpuFraction, Window, cap_runtimes, fill, reshape, sample_nodes};
 pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};

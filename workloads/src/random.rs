@@ -22,6 +22,7 @@ pub(crate) enum Purpose {
     Apps = 5,
     NodeSample = 6,
     Cycles = 7,
+    Fill = 20,
 }
 
 impl Seed {

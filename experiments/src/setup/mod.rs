@@ -2,6 +2,7 @@
 
 mod apps;
 mod common_jobs;
+mod fill;
 mod hardware;
 mod jobs;
 mod nodes;
@@ -29,6 +30,7 @@ pub(crate) struct Setup {
     pub(crate) load: Option<OfferedLoad>,
     pub(crate) notes: Notes,
     settings: Settings,
+    is_filled: bool,
 }
 
 impl Setup {
@@ -43,6 +45,7 @@ impl Setup {
         if config.workload.common_jobs {
             common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
         }
+        fill::apply(point, &mut jobs.jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
         jobs.set_arrivals(experiment, point, seed, &mut notes)?;
         let Jobs { mut jobs, name: workload_name, .. } = jobs;
         if config.workload.reshape {
@@ -52,7 +55,8 @@ impl Setup {
         apps.describe(&jobs, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
-        let setup = Self { hardware, apps: apps.apps, jobs, workload_name, load, notes, settings };
+        let is_filled = config.workload.fill.is_some();
+        let setup = Self { hardware, apps: apps.apps, jobs, workload_name, load, notes, settings, is_filled };
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod kernels;
+mod packing;
 
 use self::columns::{Column, align, paragraph};
 use crate::fairness::{Judge, Unfair};
@@ -32,7 +33,9 @@ pub(crate) fn of(study: &Study) -> String {
         closing.push(format!("These are the first {shown} of {all} settings; summary.csv has them all."));
     }
     closing.extend(study.replications().map(|count| format!("Numbers are means of {count} replications.")));
-    if shown.iter().all(Setting::is_endless) {
+    if shown.iter().all(Setting::is_packing) {
+        closing.push(packing::LEGEND.into());
+    } else if shown.iter().all(Setting::is_endless) {
         closing.push("`GPUs busy` (in kernels) is a part of the GPU time over the makespan.".into());
     } else if shown.iter().any(|setting| setting.any_positive(Metric::GPU_SECONDS)) {
         closing.push(
@@ -91,8 +94,11 @@ fn settings_table(study: &Study, settings: &[Setting]) -> Vec<String> {
         batches if batches == settings.len() => "over the makespan",
         _ => "the steady throughput, or over the makespan for a batch or where all jobs end before the horizon",
     };
-    let state =
-        if settings.iter().all(Setting::is_endless) { ENDLESS.into() } else { format!("jobs/h is {throughput}") };
+    let state = if settings.iter().all(|setting| setting.is_endless() || setting.is_packing()) {
+        ENDLESS.into()
+    } else {
+        format!("jobs/h is {throughput}")
+    };
     let heading = format!("{} {}; {state}", study.series_heading, study.series_labels[0]);
     table(&[heading], &printable(&study.setting_keys.join(" / ")), &rows, columns, None, notes)
 }
@@ -108,8 +114,11 @@ fn table(
 ) -> Vec<String> {
     let labels: Vec<String> = [corner.into()].into_iter().chain(rows.iter().map(|row| row.label.clone())).collect();
     let mut lines: Vec<String> = above.iter().flat_map(|text| paragraph(text)).collect();
-    let is_endless = rows.iter().all(|row| row.setting.is_endless());
-    if !is_endless {
+    let is_packing = rows.iter().all(|row| row.setting.is_packing());
+    let is_endless = is_packing || rows.iter().all(|row| row.setting.is_endless());
+    if is_packing {
+        lines.extend(align(&labels, &packing::columns(rows, versus.take())));
+    } else if !is_endless {
         let columns: Vec<Column> = leading.into_iter().chain(versus.take()).chain(trailing_columns(rows)).collect();
         lines.extend(align(&labels, &columns));
     }
@@ -146,6 +155,7 @@ fn leading_columns(rows: &[Row<'_>]) -> Vec<Column> {
             Judge::Turnaround => metric_column("turnaround", rows, judge.metric(), duration),
             Judge::Goodput => metric_column("goodput", rows, judge.metric(), number),
             Judge::TotalGoodput => metric_column("GPU work", rows, judge.metric(), number),
+            Judge::Packed => metric_column("packed", rows, judge.metric(), percent),
             Judge::SteadyThroughput if rows.iter().any(|row| row.setting.is_batch()) => {
                 metric_column("steady", rows, judge.metric(), number)
             }
@@ -172,7 +182,7 @@ fn heading(study: &Study, setting: &Setting) -> String {
         _ => format!("saturated under {}", words::list(saturated)),
     };
     let state = match setting.load_in_words() {
-        _ if setting.is_endless() => ENDLESS.into(),
+        _ if setting.is_endless() || setting.is_packing() => ENDLESS.into(),
         _ if setting.is_batch() => "a batch; jobs/h is over the makespan".into(),
         _ if setting.has_drained() => {
             format!("{saturation}; jobs/h is over the makespan, as the work ends before the horizon")
@@ -194,6 +204,7 @@ fn criterion(judge: Judge) -> &'static str {
         }
         Judge::SteadyThroughput => "Judged by steady jobs/h, as there is a backlog; higher is better.",
         Judge::Turnaround => "Judged by mean turnaround; lower is better.",
+        Judge::Packed => "Judged by the GPUs packed; higher is better.",
         Judge::Utilization => "Judged by GPUs busy; higher is better.",
         Judge::KernelRate => "Judged by kernels/s, as the clusters differ in GPUs; higher is better.",
     }

@@ -24,7 +24,7 @@ const MAX_KEY_IN_NAME: usize = 100;
 /// Each figure with the stem of its file name.
 pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
     let cast = Cast::new(study);
-    let has_jobs = !study.settings.iter().all(Setting::is_endless);
+    let has_jobs = !study.settings.iter().all(|setting| setting.is_endless() || setting.is_packing());
     let (mut bars, mut lines) = (Vec::new(), Vec::new());
     if has_jobs {
         bars.push(Quantity::Throughput);

@@ -6,6 +6,7 @@ use rgpusim_files::{Column, Count, Layout, Result, Row, Table};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
 use rustc_hash::FxHashMap;
 
+use super::format::Source;
 use super::trace::{Builder, Record};
 use super::{GpusInNode, GpusPerNode, NodeReader, NodeRow};
 
@@ -23,6 +24,11 @@ pub(super) const PODS: Layout = Layout {
     optional: &["gpu_spec", "qos", "pod_phase"],
 };
 
+const REQUESTS: Layout = Layout {
+    required: &["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"],
+    optional: &["gpu_spec", "qos", "pod_phase", "creation_time", "deletion_time", "scheduled_time"],
+};
+
 pub(super) const NODES: Layout = Layout { required: &["sn", "cpu_milli", "memory_mib", "gpu", "model"], optional: &[] };
 
 fn size(row: &Row<'_>, cpus: Column, memory: Column) -> Result<(Cpus, Bytes)> {
@@ -37,23 +43,12 @@ fn filled<'a>(row: &'a Row<'_>, column: Column) -> Option<&'a str> {
     row.optional_text(column).filter(|text| !text.eq_ignore_ascii_case("nan"))
 }
 
-/// A pod arrives when it is created, and runs from when it was scheduled until it was deleted.
-pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()> {
-    let [name, cpus, memory, gpus, gpu_milli, gpu_spec, created, deleted, scheduled] = [
-        "name",
-        "cpu_milli",
-        "memory_mib",
-        "num_gpu",
-        "gpu_milli",
-        "gpu_spec",
-        "creation_time",
-        "deletion_time",
-        "scheduled_time",
-    ]
-    .map(|name| table.column(name));
-    let (phase, mut ends) = (table.column("pod_phase"), Vec::new());
+/// Reads what a pod asks for, as a job with no times.
+fn request_reader(table: &Table<'_>) -> impl FnMut(&Row<'_>) -> Result<JobSpec> + use<> {
+    let [name, cpus, memory, gpus, gpu_milli, gpu_spec] =
+        ["name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "gpu_spec"].map(|name| table.column(name));
     let mut model_lists: FxHashMap<String, Arc<[String]>> = FxHashMap::default();
-    table.for_each_row(|row| {
+    move |row| {
         let id = row.text(name)?;
         let (cpus, memory) = size(row, cpus, memory)?;
         let shape = Shape { nodes: 1, cpus, memory, gpus: row.number(gpus, GpusPerNode::parse)? };
@@ -61,6 +56,40 @@ pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         if shape.gpus > 0 && part == 0 {
             return Err(row.error("the pod has GPUs, and `gpu_milli` is 0"));
         }
+        let mut job = JobSpec::new(id, Time::ZERO, Time::ZERO, shape);
+        if shape.gpus > 0 {
+            job.gpu_memory = Some(if part < 1000 { GpuMemory::Thousandths(part) } else { GpuMemory::Whole });
+            job.gpu_time_limit = (part < 1000).then_some(part);
+            job.gpu_models = filled(row, gpu_spec).map(|list| {
+                let names = || list.split('|').map(|name| name.trim().to_owned()).collect();
+                model_lists.entry(list.to_owned()).or_insert_with(names).clone()
+            });
+        }
+        Ok(job)
+    }
+}
+
+/// Every pod, of a list with or without times.
+pub(super) fn read_requests(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+    let table = match &source.names {
+        Some(names) => Table::with_header(source.text, names, &[&REQUESTS])?,
+        None => Table::open(source.text, &[&REQUESTS])?,
+    };
+    trace.ignore_columns(table.ignored_columns());
+    let (mut request, phase) = (request_reader(&table), table.column("pod_phase"));
+    table.for_each_row(|row| {
+        let state = trace.name(filled(row, phase));
+        trace.add(request(row)?, Record { state, ..Record::on_line(row.line()) })
+    })
+}
+
+/// A pod arrives when it is created, and runs from when it was scheduled until it was deleted.
+pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()> {
+    let [created, deleted, scheduled, phase] =
+        ["creation_time", "deletion_time", "scheduled_time", "pod_phase"].map(|name| table.column(name));
+    let (mut request, mut ends) = (request_reader(table), Vec::new());
+    table.for_each_row(|row| {
+        let mut job = request(row)?;
         let submit = row.number(created, Time::parse_seconds)?;
         let time = |column| filled(row, column).map(|_| row.number(column, Time::parse_seconds)).transpose();
         let run = match (time(scheduled)?, time(deleted)?) {
@@ -71,17 +100,9 @@ pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         };
         let (start, runtime) = match run {
             Ok(run) => run,
-            Err(reason) => return trace.skip(row.line(), id, reason),
+            Err(reason) => return trace.skip(row.line(), &job.id, reason),
         };
-        let mut job = JobSpec::new(id, submit, runtime, shape);
-        if shape.gpus > 0 {
-            job.gpu_memory = Some(if part < 1000 { GpuMemory::Thousandths(part) } else { GpuMemory::Whole });
-            job.gpu_time_limit = (part < 1000).then_some(part);
-            job.gpu_models = filled(row, gpu_spec).map(|list| {
-                let names = || list.split('|').map(|name| name.trim().to_owned()).collect();
-                model_lists.entry(list.to_owned()).or_insert_with(names).clone()
-            });
-        }
+        (job.submit, job.runtime, job.walltime) = (submit, runtime, runtime);
         ends.push(start + runtime);
         let state = trace.name(filled(row, phase));
         trace.add(job, Record { state, start: Some(start), ..Record::on_line(row.line()) })

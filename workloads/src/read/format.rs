@@ -19,6 +19,9 @@ pub enum TraceFormat {
     /// Alibaba's GPU trace of 2023.
     #[serde(rename = "alibaba-2023")]
     Alibaba2023,
+    /// What its pods ask for, without their times. It is read only where it is named.
+    #[serde(rename = "alibaba-2023-requests")]
+    Alibaba2023Requests,
 }
 
 /// What an experiment says of how to read its trace.
@@ -49,7 +52,8 @@ type Reader = fn(&Source<'_>, &mut Builder<'_>) -> Result<()>;
 type TableReader = fn(&Table<'_>, &mut Builder<'_>) -> Result<()>;
 
 /// The formats that are known by their content, and parse it themselves.
-const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] = &[];
+const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] =
+    &[(TraceFormat::Alibaba2023Requests, |_| false, alibaba_2023::read_requests)];
 
 /// The formats that are known by their header.
 const BY_HEADER: &[(TraceFormat, &Layout, TableReader)] = &[

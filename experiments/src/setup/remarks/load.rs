@@ -13,6 +13,9 @@ const MANY_JOBS: usize = 50;
 
 impl Setup {
     pub(crate) fn describe_load(&self, notes: &mut Notes) {
+        if self.is_filled {
+            return;
+        }
         let Some(load) = &self.load else {
             let judged = if self.settings.horizon.is_some() { "" } else { ", judged by its makespan" };
             return notes.add(Topic::Load, format!("all jobs arrive at once: a batch{judged}"));
