@@ -108,6 +108,12 @@ impl<'a> View<'a> {
         self.executing.predict(self.catalog, request, allocation)
     }
 
+    /// The same with no other job on its GPUs or its links.
+    pub fn stretch_alone(&self, request: &Request, allocation: &Allocation) -> f64 {
+        let cycle = |profile| self.catalog.costs.footprint(profile, allocation).alone();
+        request.profile.as_ref().map_or(1.0, |profile| profile.stretch(cycle(profile)))
+    }
+
     /// The same on local GPUs of `model` that the job has to itself, on an idle network.
     pub fn local_stretch(&self, request: &Request, model: ModelId) -> f64 {
         request.profile.as_ref().map_or(1.0, |profile| profile.local_stretch(self.cluster().model(model).speed))

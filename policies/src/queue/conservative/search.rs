@@ -70,7 +70,9 @@ impl Search<'_> {
     fn offer(&self, start: Time, free: &Free) -> Option<Stay> {
         let request = self.job.request();
         let allocation = self.placement.place(request, &self.view.at(start, free))?;
-        let length = self.view.expected_time(self.job.walltime(), self.view.stretch(request, &allocation));
+        // The present traffic says little of a later start: it includes the jobs whose GPUs this one waits for.
+        let stretch = if start == self.view.now() { View::stretch } else { View::stretch_alone };
+        let length = self.view.expected_time(self.job.walltime(), stretch(self.view, request, &allocation));
         Some(Stay { start, end: start + length.max(TICK), allocation })
     }
 
