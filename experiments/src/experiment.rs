@@ -5,6 +5,7 @@ use std::path::Path;
 use rgpusim_files::{Builtins, InputError, Node, Result, Text, builtins, unknown};
 use rgpusim_policies::Registry;
 use rgpusim_sim::{Fidelity, Policy};
+use rgpusim_workloads::SlurmConf;
 
 use crate::config::{Config, Replications};
 use crate::inputs::Inputs;
@@ -12,6 +13,8 @@ use crate::sweep::{self, Sweep, VARIANT, is_below};
 
 const FORMAT: i64 = 1;
 const MAX_RUNS: usize = 100_000;
+/// Keys whose own value is a list, so that `--set` does not sweep one.
+const LIST_KEYS: [&str; 2] = ["workload.columns", "workload.states"];
 
 /// The experiments that come with rgpusim. The first is the one to start from.
 pub const STUDIES: Builtins = builtins!(
@@ -22,6 +25,7 @@ pub const STUDIES: Builtins = builtins!(
         "slow-link",
         "alibaba-2023",
         "packing",
+        "kth-sp2",
         "gvirtus",
         "pooling",
         "wu-workloads",
@@ -74,7 +78,7 @@ impl Experiment {
             let (key, value) = Node::parse_assignment("--set", assignment)?;
             let new_axis = key.strip_prefix("sweep.").map(|key| key.trim_matches('"'));
             let is_list = value.items().is_some_and(|items| items.iter().all(|item| item.entries().is_none()));
-            if new_axis.is_some() || sweep.sweeps(&key) || is_list {
+            if new_axis.is_some() || sweep.sweeps(&key) || is_list && !LIST_KEYS.contains(&key.as_str()) {
                 let values = if value.items().is_some() { value } else { value.into_array() };
                 sweep.replace(new_axis.unwrap_or(&key), &values)?;
             } else {
@@ -86,7 +90,14 @@ impl Experiment {
         base.check_format(FORMAT)?;
         sweep.check_variants()?;
         let defaults = Node::parse(Text::new("built-in defaults", include_str!("../defaults.toml")))?;
-        base.fill_from(&defaults);
+        let mut common = defaults.clone();
+        if base.get("cluster.slurm_conf").is_some() || sweep.sets("cluster.slurm_conf") {
+            // Each point takes these from its own slurm.conf, and so does a run of `resolved.toml`.
+            for key in SlurmConf::KEYS {
+                common.remove(key);
+            }
+        }
+        base.fill_from(&common);
         let replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();
         if sweep.len().saturating_mul(replications as usize) > MAX_RUNS {
             return Err(InputError::new(
@@ -126,7 +137,11 @@ impl Experiment {
             }
             labels.push((axis.name.clone(), choice.label.clone()));
         }
-        document.fill_from(&self.defaults);
+        let mut defaults = self.defaults.clone();
+        for (key, value) in self.inputs.slurm_conf(&document)?.iter().flat_map(|conf| &conf.defaults) {
+            defaults.set(key, value.clone())?;
+        }
+        document.fill_from(&defaults);
         Ok(Point { config: document.decode()?, document, labels })
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rgpusim_files::{Builtins, Node, Result, Text};
-use rgpusim_workloads::{FileFormat, NodeList, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
+use rgpusim_workloads::{FileFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
@@ -18,6 +18,7 @@ type TraceKey = (PathBuf, Option<TraceFormat>, Option<String>);
 pub(crate) struct Inputs {
     traces: Mutex<HashMap<TraceKey, Arc<Trace>>>,
     node_lists: Cache<NodeList>,
+    slurm_confs: Mutex<HashMap<PathBuf, Arc<SlurmConf>>>,
     documents: Mutex<HashMap<PathBuf, Node>>,
     paths: Mutex<BTreeSet<PathBuf>>,
 }
@@ -36,6 +37,18 @@ impl Inputs {
 
     pub(crate) fn node_list(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<NodeList>> {
         table(&self.node_lists, path, format, read_nodes)
+    }
+
+    /// The configuration that an experiment's `cluster.slurm_conf` names, if it has that key.
+    pub(crate) fn slurm_conf(&self, document: &Node) -> Result<Option<Arc<SlurmConf>>> {
+        let Some(reference) = document.get("cluster.slurm_conf") else { return Ok(None) };
+        let (path, mut confs) = (self.file(reference)?, lock(&self.slurm_confs));
+        if !confs.contains_key(&path) {
+            let conf = SlurmConf::read(&path)?;
+            conf.files.iter().for_each(|file| self.record(file));
+            confs.insert(path.clone(), Arc::new(conf));
+        }
+        Ok(confs.get(&path).cloned())
     }
 
     /// The built-in or the TOML file that a string names.
@@ -72,14 +85,6 @@ impl Inputs {
     /// Every file read so far.
     pub(crate) fn paths(&self) -> BTreeSet<PathBuf> {
         lock(&self.paths).clone()
-    }
-
-    /// Every trace read so far, in the order of the paths.
-    pub(crate) fn traces(&self) -> Vec<(PathBuf, Arc<Trace>)> {
-        let mut traces: Vec<_> =
-            lock(&self.traces).iter().map(|((path, ..), trace)| (path.clone(), Arc::clone(trace))).collect();
-        traces.sort_by(|a, b| a.0.cmp(&b.0));
-        traces
     }
 }
 

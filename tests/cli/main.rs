@@ -14,5 +14,6 @@ mod packing;
 mod project;
 mod summary;
 mod sweeps;
+mod trace_rules;
 mod traces;
 mod wu;

@@ -1,9 +1,9 @@
-//! `workload.fill`, on two nodes of 4 CPUs and one GPU.
+//! `workload.pack_to`, on two nodes of 4 CPUs and one GPU.
 
 use crate::project::{Project, assert_numbers, assert_says};
 
 const REQUESTS: &str = "workload.format=alibaba-2023-requests";
-const PACKING: [&str; 4] = [REQUESTS, "workload.fill=1.3", "model.horizon=1 h", "policy.queue=greedy"];
+const PACKING: [&str; 4] = [REQUESTS, "workload.pack_to=1.3", "model.horizon=1 h", "policy.queue=greedy"];
 
 fn project(pods: &str) -> Project {
     let project = Project::new();
@@ -31,10 +31,10 @@ fn packing_counts_the_parts_of_gpus_that_the_placed_pods_asked_for() {
 #[test]
 fn packing_refuses_what_it_cannot_mean() {
     let project = project("name,cpu_milli,memory_mib,num_gpu,gpu_milli\np,1000,1,1,300\n");
-    project.refuses(&[REQUESTS], &["no times", "workload.fill"]);
+    project.refuses(&[REQUESTS], &["no times", "workload.pack_to"]);
     project.refuses(&PACKING[..2], &["model.horizon"]);
     project.refuses(&[&PACKING[..], &["workload.load=1"]].concat(), &["workload.load"]);
-    project.refuses(&[REQUESTS, "workload.fill=1e8", "model.horizon=1 h"], &["more jobs than the limit"]);
+    project.refuses(&[REQUESTS, "workload.pack_to=1e8", "model.horizon=1 h"], &["more jobs than the limit"]);
     project.write("jobs.csv", "name,cpu_milli,memory_mib,num_gpu,gpu_milli\np,1000,1,0,0\n");
     project.refuses(&PACKING, &["jobs that ask for GPUs"]);
 }

@@ -14,17 +14,19 @@ mod mapping;
 mod prepare;
 mod random;
 mod read;
+mod slurm;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
 pub use gpu_models::{GpuModelEntry, builtin_gpu_models};
 pub use groups::expand_groups;
 pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
-pub use prepare::{GpuFraction, Window, cap_runtimes, fill, reshape, sample_nodes};
+pub use prepare::{Drawn, Fill, GpuFraction, Window, cap_runtimes, inflate, reshape, sample_nodes, split_totals};
 pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};
 pub use read::{FileFormat, NodeList, NodeRow, read_nodes};
+pub use slurm::{SlurmConf, expand_hosts};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

@@ -22,7 +22,9 @@ pub(crate) enum Purpose {
     Apps = 5,
     NodeSample = 6,
     Cycles = 7,
-    Fill = 20,
+    FilledGpus = 8,
+    FilledHosts = 9,
+    Packing = 10,
 }
 
 impl Seed {

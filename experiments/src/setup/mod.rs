@@ -2,12 +2,14 @@
 
 mod apps;
 mod common_jobs;
-mod fill;
 mod hardware;
 mod jobs;
 mod nodes;
+mod packing;
 mod remarks;
 mod settings;
+mod trace_rows;
+mod trace_shapes;
 
 use rgpusim_files::Result;
 use rgpusim_sim::{App, JobSpec, Scenario, Settings};
@@ -20,17 +22,20 @@ use apps::Apps;
 pub(crate) use common_jobs::decides_admission;
 use hardware::Hardware;
 use jobs::Jobs;
+pub(crate) use trace_rows::TraceRows;
 
 /// Everything that one run simulates.
 pub(crate) struct Setup {
     pub(crate) hardware: Hardware,
     pub(crate) apps: Vec<App>,
     pub(crate) jobs: Vec<JobSpec>,
+    /// `None` if the jobs are not from a trace.
+    pub(crate) rows: Option<TraceRows>,
     pub(crate) workload_name: String,
     pub(crate) load: Option<OfferedLoad>,
     pub(crate) notes: Notes,
     settings: Settings,
-    is_filled: bool,
+    is_packing: bool,
 }
 
 impl Setup {
@@ -40,14 +45,15 @@ impl Setup {
         let mut notes = Notes::default();
         let hardware = Hardware::new(point, &experiment.inputs, seed, &mut notes)?;
         let apps = Apps::new(document, &experiment.inputs)?;
-        let mut jobs = Jobs::new(point, &experiment.inputs, &apps, seed, &mut notes)?;
+        let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
         jobs.cut(point, &mut notes)?;
         if config.workload.common_jobs {
             common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
+            jobs.account("not every compared policy and cluster can run it");
         }
-        fill::apply(point, &mut jobs.jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
+        packing::apply(point, &mut jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
         jobs.set_arrivals(experiment, point, seed, &mut notes)?;
-        let Jobs { mut jobs, name: workload_name, .. } = jobs;
+        let Jobs { mut jobs, name: workload_name, rows, .. } = jobs;
         if config.workload.reshape {
             let split = reshape(&mut jobs, &apps.apps, &hardware.cluster);
             notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));
@@ -55,8 +61,8 @@ impl Setup {
         apps.describe(&jobs, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
-        let is_filled = config.workload.fill.is_some();
-        let setup = Self { hardware, apps: apps.apps, jobs, workload_name, load, notes, settings, is_filled };
+        let is_packing = config.workload.pack_to.is_some();
+        let setup = Self { hardware, apps: apps.apps, jobs, rows, workload_name, load, notes, settings, is_packing };
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

@@ -3,14 +3,16 @@
 mod cap;
 mod fill;
 mod gpu_fraction;
+mod inflate;
 mod reshape;
 mod sample;
 mod window;
 
 pub use cap::cap_runtimes;
-pub use fill::fill;
+pub use fill::{Drawn, Fill};
 pub use gpu_fraction::GpuFraction;
-pub use reshape::reshape;
+pub use inflate::inflate;
 pub(crate) use reshape::spread;
+pub use reshape::{reshape, split_totals};
 pub use sample::sample_nodes;
 pub use window::Window;

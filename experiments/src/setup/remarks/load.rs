@@ -13,7 +13,7 @@ const MANY_JOBS: usize = 50;
 
 impl Setup {
     pub(crate) fn describe_load(&self, notes: &mut Notes) {
-        if self.is_filled {
+        if self.is_packing {
             return;
         }
         let Some(load) = &self.load else {

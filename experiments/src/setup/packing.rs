@@ -1,10 +1,13 @@
-//! `workload.fill`: a test of packing, in which the jobs come at once and none leaves.
+//! `workload.pack_to`: a test of packing, in which the jobs come at once and none leaves.
+
+use std::collections::BTreeSet;
 
 use rgpusim_files::Result;
 use rgpusim_sim::{App, Bytes, Cluster, Fate, JobSpec, Outcome, Time};
-use rgpusim_workloads::{Seed, TraceFormat, fill};
+use rgpusim_workloads::{Seed, TraceFormat, inflate};
 
 use super::Setup;
+use super::jobs::Jobs;
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count};
 
@@ -15,20 +18,22 @@ fn part(job: &JobSpec, apps: &[App], capacity: Bytes) -> f64 {
 
 pub(super) fn apply(
     point: &Point,
-    jobs: &mut Vec<JobSpec>,
+    source: &mut Jobs,
     apps: &[App],
     cluster: &Cluster,
     seed: Seed,
     notes: &mut Notes,
 ) -> Result<()> {
     let (document, config) = (&point.document, &point.config);
-    let Some(ratio) = config.workload.fill.map(|ratio| ratio.get()) else {
+    let Some(ratio) = config.workload.pack_to.map(|ratio| ratio.get()) else {
         if config.workload.format == Some(TraceFormat::Alibaba2023Requests) {
-            return Err(document.error_at("workload.format", "this format has no times, so it needs `workload.fill`"));
+            return Err(
+                document.error_at("workload.format", "this format has no times, so it needs `workload.pack_to`")
+            );
         }
         return Ok(());
     };
-    let refuse = |cause: &str| document.error_at("workload.fill", cause);
+    let refuse = |cause: &str| document.error_at("workload.pack_to", cause);
     if config.model.horizon.is_none() {
         return Err(refuse("no job leaves, so the run needs a `model.horizon`"));
     }
@@ -38,17 +43,21 @@ pub(super) fn apply(
     let gpus = cluster.gpus().len() as f64;
     let memory: f64 = cluster.gpus().map(|gpu| cluster.model(cluster.model_of(gpu)).memory.get() as f64).sum();
     let demand = |job: &JobSpec| f64::from(job.shape.gpus) * part(job, apps, Bytes::new((memory / gpus) as u64));
-    let before = jobs.len();
-    let copies = fill(jobs, demand, ratio * gpus, seed).map_err(|cause| refuse(&cause))?;
-    for job in jobs.iter_mut() {
+    let (before, mut jobs) = (source.jobs.len(), source.jobs.clone());
+    let copies = inflate(&mut jobs, demand, ratio * gpus, seed).map_err(|cause| refuse(&cause))?;
+    for job in &mut jobs {
         (job.submit, job.runtime, job.walltime) = (Time::ZERO, Time::INPUT_LIMIT, Time::INPUT_LIMIT);
         job.observed_wait = None;
     }
     let (kept, asked) = (jobs.len() - copies, jobs.iter().map(demand).sum::<f64>() / gpus);
+    let ids: BTreeSet<_> = jobs.iter().map(|job| &job.id).collect();
+    source.jobs.retain(|job| ids.contains(&job.id));
+    source.account("past the demand of `workload.pack_to`");
+    source.jobs = jobs;
     notes.add(
         Topic::Jobs,
         format!(
-            "fill shuffles {kept} of {} and adds {copies} drawn from them; they ask for {asked:.2} times the GPUs, \
+            "pack_to shuffles {kept} of {} and adds {copies} drawn from them; they ask for {asked:.2} times the GPUs, \
              come at once and never leave",
             count(before, "job"),
         ),
@@ -60,7 +69,7 @@ pub(super) fn apply(
 }
 
 impl Setup {
-    /// The part of the GPUs that the jobs still running asked for; `None` without `workload.fill`.
+    /// The part of the GPUs that the jobs still running asked for; `None` without `workload.pack_to`.
     pub(crate) fn packed(&self, outcome: &Outcome) -> Option<f64> {
         let cluster = &self.hardware.cluster;
         let held = |(job, fate): (&JobSpec, &Fate)| {
@@ -69,6 +78,6 @@ impl Setup {
             Some(f64::from(job.shape.gpus) * part(job, &self.apps, capacity))
         };
         let held = || self.jobs.iter().zip(&outcome.fates).filter_map(held).fold(0.0, |sum, gpus| sum + gpus);
-        self.is_filled.then(|| held() / cluster.gpus().len() as f64)
+        self.is_packing.then(|| held() / cluster.gpus().len() as f64)
     }
 }
