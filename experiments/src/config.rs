@@ -127,6 +127,7 @@ pub(crate) struct WorkloadConfig {
     pub(crate) load: Option<Positive>,
     pub(crate) load_basis: LoadBasis,
     pub(crate) reshape: bool,
+    pub(crate) pack_to: Option<Positive>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -134,6 +134,10 @@ impl<'a> Catalog<'a> {
         (0..self.arrivals.len() as u32).map(JobId)
     }
 
+    pub(crate) fn arrived_by(&self, time: Time) -> usize {
+        self.arrivals.partition_point(|&(index, ..)| self.specs[index as usize].submit <= time)
+    }
+
     pub(crate) fn job(&self, id: JobId) -> Job<'_> {
         let (spec, owner) = (self.spec(id), self.arrivals[id.index()].2);
         Job { id, submit: spec.submit, walltime: spec.walltime, owner, request: self.request(id) }
