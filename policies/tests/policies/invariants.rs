@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use rgpusim_sim::*;
 
-use crate::random::{cases, uneven_world};
+use crate::random::{cases, site_world, uneven_world};
 use crate::world::{PLACEMENTS, World, seconds};
 
-const QUEUES: [&str; 5] = ["fifo", "easy", "sjf", "conservative", "greedy"];
+const QUEUES: [&str; 6] = ["fifo", "easy", "sjf", "conservative", "greedy", "slurm-backfill"];
 
 /// What is in use, summed from the jobs.
 #[derive(Default)]
@@ -131,6 +131,39 @@ proptest! {
                 }
             }
         }
+    }
+
+    #[test]
+    fn at_a_site_every_job_ends_within_its_partition_and_its_limit(seed: u64) {
+        let world = site_world(seed);
+        let (cluster, settings) = (world.cluster(), &world.settings);
+        let keeps_nodes = matches!(settings.confinement, Confinement::Strict | Confinement::AnyGpu);
+        let keeps_gpus = matches!(settings.confinement, Confinement::Strict | Confinement::AnyNode);
+        for placement in PLACEMENTS {
+            let outcomes = QUEUES.map(|queue| world.run(queue, placement));
+            let rejected = |outcome: &Outcome| outcome.fates.iter().map(|fate| fate.execution().is_none()).collect::<Vec<_>>();
+            for outcome in &outcomes {
+                prop_assert_eq!(rejected(outcome), rejected(&outcomes[0]));
+                prop_assert!(outcome.fates.iter().all(|fate| matches!(fate, Fate::Completed(_) | Fate::Killed(_) | Fate::Rejected(_))));
+                for (job, run) in started(&world, outcome) {
+                    let own = cluster.partitions().iter().find(|partition| Some(&*partition.name) == job.partition.as_deref());
+                    let is_own = |node| own.is_none_or(|partition| partition.nodes.contains(&node));
+                    prop_assert!((!keeps_nodes && job.shape.gpus > 0) || run.allocation.nodes().iter().all(|&node| is_own(node)));
+                    prop_assert!(!keeps_gpus || run.allocation.grants().iter().all(|grant| is_own(grant.host)));
+                    prop_assert!(!settings.kills_at_walltime || run.end - run.start <= job.walltime);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn easy_gives_one_schedule_whether_or_not_it_ranks_equal_jobs(seed: u64) {
+        let mut world = uneven_world(seed);
+        world.jobs.iter_mut().for_each(|job| job.app = Some(0));
+        let plain = ["gres", "rgpu-exclusive"].map(|placement| world.run("easy", placement).fates);
+        // With no partitions this weight is the same for all.
+        world.priority.partition = 1;
+        prop_assert_eq!(["gres", "rgpu-exclusive"].map(|placement| world.run("easy", placement).fates), plain);
     }
 
     #[test]

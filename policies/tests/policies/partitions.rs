@@ -60,5 +60,8 @@ fn a_job_that_its_partition_cannot_run_is_rejected_with_the_cause() {
     assert_eq!(sent(1.0, (1, 1, 0), "large"), "the cluster has no partition `large`");
     assert_eq!(sent(61.0, (1, 1, 0), "small"), "its walltime is over the 60 s that the partition `small` allows");
     assert_eq!(sent(60.0, (1, 8, 0), "small"), "needs a node with 8 CPUs; the partition `small` has 0");
-    assert_eq!(sent(60.0, (1, 1, 2), "small"), "needs 2 GPUs of one model; the partition `small` has 1 that it can use");
+    assert_eq!(
+        sent(60.0, (1, 1, 2), "small"),
+        "needs 2 GPUs of one model; the partition `small` has 1 that it can use"
+    );
 }

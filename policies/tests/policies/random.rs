@@ -63,3 +63,32 @@ pub(crate) fn uneven_world(seed: u64) -> World {
     }
     world
 }
+
+/// The same with partitions, owners, priorities, limits to backfill, kills and migration.
+pub(crate) fn site_world(seed: u64) -> World {
+    let (mut world, mut rng) = (uneven_world(seed), rng(!seed));
+    for name in ["a", "b"] {
+        let nodes: Vec<usize> = (0..9).filter(|_| rng.random_bool(0.7)).collect();
+        world = world.partition(name, &nodes, |partition| partition.tier = rng.random_range(1..3));
+    }
+    for job in &mut world.jobs {
+        job.partition = [Some("a"), Some("b"), None][rng.random_range(0..3)].map(Into::into);
+        job.user = Some(rng.random_range(0..4).to_string().into());
+    }
+    let confinements = [Confinement::Strict, Confinement::AnyNode, Confinement::AnyGpu, Confinement::Open];
+    (world.settings.confinement, world.settings.kills_at_walltime) =
+        (confinements[rng.random_range(0..4)], rng.random());
+    (world.select, world.migrate) = ([world.select, "slurm"][rng.random_range(0..2)], rng.random());
+    let World { backfill, priority, .. } = &mut world;
+    [priority.age, priority.size, priority.fair_share, backfill.max_job_test] =
+        [(); 4].map(|()| rng.random_range(0..3) * 50);
+    [
+        priority.period,
+        priority.max_age,
+        backfill.interval,
+        backfill.window,
+        backfill.window_linear,
+        backfill.resolution,
+    ] = [(); 6].map(|()| seconds([0.0, 7.0, 60.0, 300.0][rng.random_range(0..4)]));
+    world
+}

@@ -80,7 +80,8 @@ impl World {
     }
 
     pub(crate) fn partition(mut self, name: &str, nodes: &[usize], change: impl FnOnce(&mut Partition)) -> Self {
-        let mut partition = Partition::new(name, self.cluster().nodes().filter(|node| nodes.contains(&node.index())).collect());
+        let mut partition =
+            Partition::new(name, self.cluster().nodes().filter(|node| nodes.contains(&node.index())).collect());
         change(&mut partition);
         self.spec.add_partition(partition);
         self
