@@ -211,7 +211,7 @@ impl<'a> Table<'a> {
             let start = self.body.len() - self.body[from..].trim_start_matches('\n').len();
             line += self.body[counted..start].matches('\n').count();
             counted = start;
-            let row = Row { table: self, cells: cells(&record, self.separator).collect(), line };
+            let row = Row { table: self, cells: cells(record.iter(), self.separator).collect(), line };
             let filled = row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             if record.as_slice().contains('\n') {
                 return Err(row.error("a quoted cell runs past the end of the line; is a closing quote missing?"));
@@ -240,7 +240,7 @@ impl<'a> Table<'a> {
             let columns: Vec<usize> =
                 self.layout.names().skip(1).filter_map(|name| position(&self.header, name)).collect();
             let marks = reader(self.body, self.separator).into_records().flatten().flat_map(|record| {
-                let cells: Vec<&str> = cells(&record, self.separator).collect();
+                let cells: Vec<&str> = cells(record.iter(), self.separator).collect();
                 columns.iter().filter_map(|&index| decimal::mark(cells.get(index)?)).collect::<Vec<_>>()
             });
             decimal::file_mark(marks, self.separator)
@@ -356,16 +356,20 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
-fn cells(record: &StringRecord, separator: u8) -> impl Iterator<Item = &str> {
+fn cells<'r>(record: impl Iterator<Item = &'r str>, separator: u8) -> impl Iterator<Item = &'r str> {
     // The parser keeps the quotes of a cell that follows a space.
-    let trimmed = record.iter().map(str::trim);
+    let trimmed = record.map(str::trim);
     let unquoted = trimmed.map(|cell| cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell));
     unquoted.filter(move |cell| separator != b' ' || !cell.is_empty())
 }
 
 fn split(line: &str, separator: u8) -> Vec<String> {
+    // A parser takes far longer to build than a line to split.
+    if !line.contains('"') {
+        return cells(line.split(char::from(separator)), separator).map(str::to_owned).collect();
+    }
     let record = reader(line, separator).into_records().flatten().next().unwrap_or_default();
-    cells(&record, separator).map(str::to_owned).collect()
+    cells(record.iter(), separator).map(str::to_owned).collect()
 }
 
 /// Makes `Wall Time`, `wall_time` and `walltime` one name.

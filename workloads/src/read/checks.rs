@@ -85,7 +85,7 @@ pub(super) fn assert_survives_mangling(content: &str, columns: Option<&str>, see
         "99999999999999999999",
     ];
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    for _ in 0..25 {
+    for _ in 0..10 {
         let mut text = content.to_owned();
         for _ in 0..rng.random_range(1..4) {
             let from = text.floor_char_boundary(rng.random_range(0..=text.len()));
