@@ -24,6 +24,7 @@ pub const STUDIES: Builtins = builtins!(
         "stranded-gpus",
         "slow-link",
         "alibaba-2023",
+        "packing",
         "kth-sp2",
         "gvirtus",
         "pooling",

@@ -24,6 +24,7 @@ pub(crate) enum Purpose {
     Cycles = 7,
     FilledGpus = 8,
     FilledHosts = 9,
+    Packing = 10,
 }
 
 impl Seed {

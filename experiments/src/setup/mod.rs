@@ -5,6 +5,7 @@ mod common_jobs;
 mod hardware;
 mod jobs;
 mod nodes;
+mod packing;
 mod remarks;
 mod settings;
 mod trace_rows;
@@ -34,6 +35,7 @@ pub(crate) struct Setup {
     pub(crate) load: Option<OfferedLoad>,
     pub(crate) notes: Notes,
     settings: Settings,
+    is_packing: bool,
 }
 
 impl Setup {
@@ -49,6 +51,7 @@ impl Setup {
             common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
             jobs.account("not every compared policy and cluster can run it");
         }
+        packing::apply(point, &mut jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
         jobs.set_arrivals(experiment, point, seed, &mut notes)?;
         let Jobs { mut jobs, name: workload_name, rows, .. } = jobs;
         if config.workload.reshape {
@@ -58,7 +61,8 @@ impl Setup {
         apps.describe(&jobs, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
-        let setup = Self { hardware, apps: apps.apps, jobs, rows, workload_name, load, notes, settings };
+        let is_packing = config.workload.pack_to.is_some();
+        let setup = Self { hardware, apps: apps.apps, jobs, rows, workload_name, load, notes, settings, is_packing };
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

@@ -3,6 +3,7 @@
 mod cap;
 mod fill;
 mod gpu_fraction;
+mod inflate;
 mod reshape;
 mod sample;
 mod window;
@@ -10,6 +11,7 @@ mod window;
 pub use cap::cap_runtimes;
 pub use fill::{Drawn, Fill};
 pub use gpu_fraction::GpuFraction;
+pub use inflate::inflate;
 pub(crate) use reshape::spread;
 pub use reshape::{reshape, split_totals};
 pub use sample::sample_nodes;
