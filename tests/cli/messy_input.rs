@@ -64,6 +64,7 @@ fn a_mark_that_may_group_thousands_needs_evidence() {
 
 #[test]
 fn a_column_that_is_not_used_is_named() {
-    let output = Project::new().write("jobs.csv", "id,user,submit,runtime,nodes,cpus,gpus\na,kim,0,1,1,1,0\n").run(&[]);
-    assert_says(&output, &["jobs.csv: these columns are not used: user"]);
+    let output =
+        Project::new().write("jobs.csv", "id,owner,submit,runtime,nodes,cpus,gpus\na,kim,0,1,1,1,0\n").run(&[]);
+    assert_says(&output, &["jobs.csv: these columns are not used: owner"]);
 }
