@@ -51,9 +51,9 @@ mod tests {
     #[test]
     fn every_job_comes_once_before_any_copy_and_the_demand_stops_at_the_limit() {
         // 30 jobs of 0, 1 and 2 GPUs ask for 30.
-        let shape = |index| Shape { nodes: 1, cpus: Cpus::ONE, memory: Bytes::GIB, gpus: index % 3 };
-        let all = Vec::from_iter((0..30).map(|id| JobSpec::new(&id.to_string(), Time::ZERO, Time::ZERO, shape(id))));
-        for (replication, limit) in (0..40).zip([10, 100].into_iter().cycle()) {
+        let shape = |index: u32| Shape { nodes: 1, cpus: Cpus::ONE, memory: Bytes::GIB, gpus: index % 3 };
+        let all = Vec::from_iter((0..30u32).map(|id| JobSpec::new(&id.to_string(), Time::ZERO, Time::ZERO, shape(id))));
+        for (replication, limit) in (0..40).zip([10u32, 100].into_iter().cycle()) {
             let (mut jobs, seed) = (all.clone(), Seed { experiment: 1, replication });
             let copies = inflate(&mut jobs, |job| job.shape.gpus.into(), limit.into(), seed).unwrap();
             assert!((limit - 1..=limit).contains(&jobs.iter().map(|job| job.shape.gpus).sum()));
