@@ -7,7 +7,7 @@ use rgpusim_files::{InputError, Result};
 
 use crate::Experiment;
 use crate::notes::{Notes, Topic, count};
-use crate::setup::{Setup, decides_admission};
+use crate::setup::{Setup, decides_admission, describe_slurm_policy};
 use crate::sweep::is_below;
 
 /// The most lines that a run prints on one topic.
@@ -50,6 +50,7 @@ impl Experiment {
         let point = self.point(index)?;
         let mut setup = Setup::new(self, &point, 0)?;
         let mut notes = std::mem::take(&mut setup.notes);
+        describe_slurm_policy(self, &point, &mut notes)?;
         setup.describe_load(&mut notes);
         let policy = self.policy(&point)?;
         setup.describe_surprises(&point, &policy, &self.sweep, &mut notes);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rgpusim_files::{Count, Fraction, Positive};
 use rgpusim_policies::{PolicyChoice, Sharing};
 use rgpusim_sim::{Bytes, ClusterSpec, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
-use rgpusim_workloads::{FileFormat, GpuFraction, GpuModelEntry, TraceFormat, Window};
+use rgpusim_workloads::{GpuFraction, GpuModelEntry, NodeFormat, TraceFormat, Window};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -49,7 +49,13 @@ pub(crate) struct ClusterConfig {
     _nodes_file: Option<String>,
     #[serde(rename = "slurm_conf")]
     _slurm_conf: Option<String>,
-    pub(crate) nodes_format: Option<FileFormat>,
+    pub(crate) nodes_format: Option<NodeFormat>,
+    #[serde(rename = "nodes_columns")]
+    _nodes_columns: Option<IgnoredAny>,
+    #[serde(default)]
+    pub(crate) unstated: UnstatedConfig,
+    #[serde(default)]
+    pub(crate) partitions: Vec<PartitionConfig>,
     pub(crate) sample_nodes: Option<Nodes>,
     pub(crate) network: NetworkConfig,
     pub(crate) power: Option<PowerConfig>,
@@ -66,6 +72,29 @@ pub(crate) struct NodeGroup {
     pub(crate) gpus: Count<0, { ClusterSpec::MAX_GPUS_PER_NODE }>,
     pub(crate) gpu_memory: Option<Bytes>,
     pub(crate) gpu_model: Option<String>,
+    pub(crate) weight: Option<u32>,
+}
+
+/// What nodes have where their list does not say.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct UnstatedConfig {
+    pub(crate) cpus: Option<Cpus>,
+    pub(crate) cpus_per_gpu: Option<Cpus>,
+    pub(crate) memory: Option<Bytes>,
+    pub(crate) gpu_memory: Option<Bytes>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PartitionConfig {
+    pub(crate) name: String,
+    pub(crate) nodes: String,
+    #[serde(default)]
+    pub(crate) default: bool,
+    pub(crate) max_time: Option<Time>,
+    pub(crate) tier: Option<Count<0, 65_535>>,
+    pub(crate) job_factor: Option<Count<0, 65_535>>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rgpusim_files::{Builtins, Node, Result, Text};
-use rgpusim_workloads::{FileFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
+use rgpusim_workloads::{NodeFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
-type Cache<T> = Mutex<HashMap<(PathBuf, Option<FileFormat>), Arc<T>>>;
+/// A file, its format, and its `cluster.nodes_columns` as TOML.
+type ListKey = (PathBuf, Option<NodeFormat>, Option<String>);
 
 /// A file, its format, and its `workload.columns` as TOML.
 type TraceKey = (PathBuf, Option<TraceFormat>, Option<String>);
@@ -17,7 +18,7 @@ type TraceKey = (PathBuf, Option<TraceFormat>, Option<String>);
 #[derive(Default)]
 pub(crate) struct Inputs {
     traces: Mutex<HashMap<TraceKey, Arc<Trace>>>,
-    node_lists: Cache<NodeList>,
+    node_lists: Mutex<HashMap<ListKey, Arc<NodeList>>>,
     slurm_confs: Mutex<HashMap<PathBuf, Arc<SlurmConf>>>,
     documents: Mutex<HashMap<PathBuf, Node>>,
     paths: Mutex<BTreeSet<PathBuf>>,
@@ -35,8 +36,20 @@ impl Inputs {
         Ok(trace)
     }
 
-    pub(crate) fn node_list(&self, path: &Path, format: Option<FileFormat>) -> Result<Arc<NodeList>> {
-        table(&self.node_lists, path, format, read_nodes)
+    pub(crate) fn node_list(
+        &self,
+        path: &Path,
+        format: Option<NodeFormat>,
+        columns: Option<&Node>,
+    ) -> Result<Arc<NodeList>> {
+        let key = (path.to_owned(), format, columns.map(|columns| columns.to_value().to_string()));
+        let mut lists = lock(&self.node_lists);
+        if let Some(list) = lists.get(&key) {
+            return Ok(Arc::clone(list));
+        }
+        let list = Arc::new(read_nodes(&Text::read(path, TABLE_LIMIT_MIB)?, format, columns)?);
+        lists.insert(key, Arc::clone(&list));
+        Ok(list)
     }
 
     /// The configuration that an experiment's `cluster.slurm_conf` names, if it has that key.
@@ -99,21 +112,6 @@ impl Inputs {
 /// What notes and tables call a file. They are published, so they do not show its folder.
 pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().display().to_string()
-}
-
-fn table<T>(
-    cache: &Cache<T>,
-    path: &Path,
-    format: Option<FileFormat>,
-    read: fn(&Text, Option<FileFormat>) -> Result<T>,
-) -> Result<Arc<T>> {
-    let (mut cache, key) = (lock(cache), (path.to_owned(), format));
-    if let Some(table) = cache.get(&key) {
-        return Ok(Arc::clone(table));
-    }
-    let table = Arc::new(read(&Text::read(path, TABLE_LIMIT_MIB)?, format)?);
-    cache.insert(key, Arc::clone(&table));
-    Ok(table)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -92,6 +92,11 @@ pub enum Topology {
         /// Their bandwidth over that of the leaf's uplink.
         oversubscription: f64,
     },
+    /// Each node is on the leaf that [`ClusterSpec::set_switch`] gave it, or else on the first.
+    Leaves {
+        /// The bandwidth of a leaf's nodes over that of its uplink.
+        oversubscription: f64,
+    },
 }
 
 /// The links of a cluster.
@@ -118,6 +123,7 @@ struct NodeSpec {
     memory: Bytes,
     gpus: std::ops::Range<u32>,
     weight: u32,
+    switch: u32,
 }
 
 /// A cluster under construction.
@@ -167,7 +173,14 @@ impl ClusterSpec {
         if let Some((_, model)) = gpus {
             self.gpus.resize((first + count) as usize, (id, model));
         }
-        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, gpus: first..first + count, weight: 1 });
+        self.nodes.push(NodeSpec {
+            name: name.to_owned(),
+            cpus,
+            memory,
+            gpus: first..first + count,
+            weight: 1,
+            switch: 0,
+        });
         Ok(id)
     }
 
@@ -176,14 +189,27 @@ impl ClusterSpec {
         self.nodes[node.index()].weight = weight;
     }
 
+    /// Puts a node on a leaf of [`Topology::Leaves`]. Leaves are numbered from zero.
+    pub fn set_switch(&mut self, node: NodeId, switch: u32) {
+        self.nodes[node.index()].switch = switch;
+    }
+
     /// Adds a partition of nodes that have been added.
     pub fn add_partition(&mut self, partition: Partition) {
         self.partitions.push(partition);
     }
 
     /// Joins the nodes by a network.
-    pub fn connect(self, network: Network) -> Cluster {
-        Cluster { spec: self, network }
+    pub fn connect(mut self, network: Network) -> Cluster {
+        for (index, node) in (0..).zip(&mut self.nodes) {
+            match network.topology {
+                Topology::Switch => node.switch = 0,
+                Topology::FatTree { nodes_per_switch, .. } => node.switch = index / nodes_per_switch,
+                Topology::Leaves { .. } => {}
+            }
+        }
+        let switches = self.nodes.iter().map(|node| node.switch + 1).max().unwrap_or(0);
+        Cluster { spec: self, network, switches }
     }
 }
 
@@ -192,6 +218,7 @@ impl ClusterSpec {
 pub struct Cluster {
     spec: ClusterSpec,
     network: Network,
+    switches: u32,
 }
 
 impl Cluster {
@@ -262,15 +289,17 @@ impl Cluster {
 
     /// The number of the switch that a node is on.
     pub fn switch(&self, node: NodeId) -> u32 {
-        match self.network.topology {
-            Topology::Switch => 0,
-            Topology::FatTree { nodes_per_switch, .. } => node.0 / nodes_per_switch,
-        }
+        self.spec.nodes[node.index()].switch
     }
 
-    /// The number of switches that nodes are on.
+    /// One more than the greatest number of a switch that a node is on.
     pub fn switches(&self) -> u32 {
-        self.spec.nodes.len().checked_sub(1).map_or(0, |last| self.switch(NodeId(last as u32)) + 1)
+        self.switches
+    }
+
+    /// A GPU's place in a job's ring, which keeps a host's GPUs together, and a switch's hosts.
+    pub(crate) fn ring_order(&self, gpu: GpuId) -> (u32, GpuId) {
+        (self.switch(self.host(gpu)), gpu)
     }
 
     pub(crate) fn network(&self) -> &Network {

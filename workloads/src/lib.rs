@@ -1,4 +1,4 @@
-//! Where jobs and nodes come from: application profiles, one reader for each trace format, a generator, and the
+//! Where jobs and nodes come from: application profiles, one reader for each format, slurm.conf, a generator, and the
 //! steps that fit a real trace to an experiment.
 //!
 //! No row is dropped or altered in silence: a reader lists what it skipped, and each step says what it changed.
@@ -11,6 +11,7 @@ mod gpu_models;
 mod groups;
 mod load;
 mod mapping;
+mod nodes;
 mod prepare;
 mod random;
 mod read;
@@ -18,14 +19,14 @@ mod slurm;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
-pub use gpu_models::{GpuModelEntry, builtin_gpu_models};
+pub use gpu_models::{GpuModelEntry, builtin_gpu_models, memory_by_name};
 pub use groups::expand_groups;
 pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
+pub use nodes::{NodeFormat, NodeList, NodeRow, read_nodes};
 pub use prepare::{GpuFraction, Window, cap_runtimes, reshape, sample_nodes};
 pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};
-pub use read::{FileFormat, NodeList, NodeRow, read_nodes};
 pub use slurm::{SlurmConf, expand_hosts};
 
 /// The most jobs in a workload.

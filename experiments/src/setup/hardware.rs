@@ -1,22 +1,19 @@
 //! The cluster, network and calibration of a point.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
-use rgpusim_files::{Builtins, Node, Result, unknown};
+use rgpusim_files::{Builtins, Result};
 use rgpusim_sim::{Bytes, Calibration, Cluster, ClusterSpec, Network, Rate, Time, Topology};
-use rgpusim_workloads::{GpuModelEntry, NodeRow, Seed, builtin_gpu_models};
+use rgpusim_workloads::{NodeRow, Seed};
 
+use super::gpus::{GpuModels, UNNAMED};
 use super::nodes::Nodes;
+use super::partitions;
 use crate::config::TopologyKind;
 use crate::experiment::Point;
 use crate::inputs::Inputs;
 use crate::notes::{Notes, Topic, count, duration, figure};
-
-/// For GPUs that state neither a model nor their memory.
-const ASSUMED_GPU_MEMORY: Bytes = Bytes::new(16 << 30);
-
-const UNNAMED: &str = "unnamed";
 
 pub(crate) struct Hardware {
     pub(crate) cluster: Cluster,
@@ -31,17 +28,18 @@ impl Hardware {
             inputs.document(point.document.get(key).unwrap_or(&point.document), builtins)
         };
         let file = CalibrationFile::decode(open("cluster.calibration", &CALIBRATIONS)?)?;
+        let nodes = Nodes::new(point, inputs, seed, notes)?;
         let (mut network, link_label) =
-            network(point, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
+            network(point, &nodes, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
         let calibration_label = describe_calibration(&file, network.bandwidth, notes);
         if point.config.workload.recorded_link.is_some() {
             let link = LinkFile::decode(open("workload.recorded_link", &LINKS)?)?;
             notes.add(Topic::Assumed, format!("the run times of multi-node jobs hold on {}", link.provenance.label()));
             network.recorded = Some((link.bandwidth, link.latency));
         }
-        let nodes = Nodes::new(point, inputs, seed, notes)?;
-        let cluster = cluster_spec(&nodes, &gpu_models(point)?, notes)?.connect(network);
+        let cluster = cluster_spec(&nodes, &GpuModels::new(point)?, notes)?.connect(network);
         notes.add(Topic::Cluster, describe(&cluster));
+        partitions::describe(&cluster, notes);
         let models = || cluster.models().map(|model| cluster.model(model));
         if models().any(|model| model.name != UNNAMED) && models().all(|model| model.speed == 1.0) {
             notes.add(
@@ -71,15 +69,28 @@ fn rate(rate: Rate) -> String {
 }
 
 /// The network, and what the results call its link.
-fn network(point: &Point, link: &LinkFile, notes: &mut Notes) -> Result<(Network, String)> {
+fn network(point: &Point, nodes: &Nodes<'_>, link: &LinkFile, notes: &mut Notes) -> Result<(Network, String)> {
     let config = &point.config.cluster.network;
+    let leaves: BTreeSet<u32> = nodes.rows.iter().filter_map(|node| node.switch).collect();
+    let oversubscription = config.oversubscription.unwrap_or_default().get();
     let (topology, wiring) = match (config.topology, config.nodes_per_switch) {
         (TopologyKind::Switch, _) => (Topology::Switch, "one switch".to_owned()),
+        (TopologyKind::FatTree, None) if !leaves.is_empty() => {
+            let wiring =
+                format!("the {} leaf switches of topology.conf, oversubscribed {oversubscription}:1", leaves.len());
+            if config.oversubscription.is_none() {
+                notes.add(
+                    Topic::Assumed,
+                    "a leaf's uplink is as fast as all its nodes; see `cluster.network.oversubscription`",
+                );
+            }
+            (Topology::Leaves { oversubscription }, wiring)
+        }
         (TopologyKind::FatTree, None) => {
             return Err(point.document.error_at("cluster.network.topology", "a fat-tree needs `nodes_per_switch`"));
         }
         (TopologyKind::FatTree, Some(nodes)) => {
-            let (nodes_per_switch, oversubscription) = (nodes.get(), config.oversubscription.unwrap_or_default().get());
+            let nodes_per_switch = nodes.get();
             let wiring =
                 format!("a fat-tree of {nodes_per_switch} nodes a switch, oversubscribed {oversubscription}:1");
             (Topology::FatTree { nodes_per_switch, oversubscription }, wiring)
@@ -115,64 +126,20 @@ fn network(point: &Point, link: &LinkFile, notes: &mut Notes) -> Result<(Network
     Ok((Network { bandwidth, latency, queueing, recorded: None, gpu_link: config.gpu_link, topology }, label))
 }
 
-/// The built-in models under the experiment's, by lower-case name.
-fn gpu_models(point: &Point) -> Result<BTreeMap<String, GpuModelEntry>> {
-    let mut models = builtin_gpu_models()?;
-    for (name, entry) in &point.config.gpu_models {
-        let mut entry = entry.clone();
-        if entry.memory.is_none() {
-            let place = point.document.get("gpu_models").and_then(|models| models.child(name));
-            let missing =
-                || Node::error(place.unwrap_or(&point.document), "a model that is not built in needs its `memory`");
-            let builtin = models.get(&name.to_lowercase()).ok_or_else(missing)?;
-            (entry.memory, entry.source) = (builtin.memory, entry.source.or_else(|| builtin.source.clone()));
-        }
-        models.insert(name.to_lowercase(), entry);
-    }
-    Ok(models)
-}
-
-fn cluster_spec(nodes: &Nodes<'_>, models: &BTreeMap<String, GpuModelEntry>, notes: &mut Notes) -> Result<ClusterSpec> {
+fn cluster_spec(nodes: &Nodes<'_>, models: &GpuModels, notes: &mut Notes) -> Result<ClusterSpec> {
     let mut spec = ClusterSpec::default();
     let (mut known, mut partitions) = (BTreeMap::new(), nodes.partitions.clone());
     for node in &nodes.rows {
         let kind = (node.gpu_model.as_deref(), node.gpu_memory);
         if node.gpus > 0 && !known.contains_key(&kind) {
-            let entry = kind.0.and_then(|name| models.get(&name.to_lowercase()));
-            let memory = match (kind, entry.and_then(|entry| entry.memory)) {
-                ((_, Some(memory)), _) | (_, Some(memory)) => memory,
-                ((Some(name), None), None) if nodes.has_foreign_models() => {
-                    notes.add(Topic::Assumed, format!("{name} GPUs have {ASSUMED_GPU_MEMORY}"));
-                    ASSUMED_GPU_MEMORY
-                }
-                ((Some(name), None), None) => {
-                    let cause = unknown("GPU model", name, models.keys());
-                    return Err(nodes.error(
-                        node,
-                        "gpu_model",
-                        format!("{cause} (a new one needs `[gpu_models.NAME]` with its `memory`)"),
-                    ));
-                }
-                ((None, None), None) => {
-                    notes.add(Topic::Assumed, format!("GPUs with no stated model or memory have {ASSUMED_GPU_MEMORY}"));
-                    ASSUMED_GPU_MEMORY
-                }
-            };
-            if memory.get() == 0 {
-                return Err(nodes.error(node, "gpu_memory", "a GPU's memory cannot be zero"));
-            }
-            let name = kind.0.unwrap_or(UNNAMED);
-            if let Some(source) = entry.filter(|_| node.gpu_memory.is_none()).and_then(|entry| entry.source.as_ref()) {
-                notes.add(Topic::Source, format!("the {memory} of {} is {source}", name.to_lowercase()));
-            }
-            let model = spec.model(name, memory, entry.map_or(1.0, |entry| entry.speed.get()));
-            known.insert(kind, model.map_err(|cause| nodes.error(node, "gpu_model", cause))?);
+            known.insert(kind, models.add(node, nodes, &mut spec, notes)?);
         }
         let gpus = known.get(&kind).filter(|_| node.gpus > 0).map(|&model| (node.gpus, model));
         let id = spec
             .add_node(&node.name, node.cpus, node.memory, gpus)
             .map_err(|cause| nodes.error(node, "count", cause))?;
         spec.set_weight(id, node.weight);
+        spec.set_switch(id, node.switch.unwrap_or(0));
         node.partitions.iter().for_each(|&index| partitions[index].nodes.push(id));
     }
     partitions.into_iter().for_each(|partition| spec.add_partition(partition));

@@ -2,9 +2,11 @@
 
 mod apps;
 mod common_jobs;
+mod gpus;
 mod hardware;
 mod jobs;
 mod nodes;
+mod partitions;
 mod remarks;
 mod settings;
 
@@ -19,6 +21,7 @@ use apps::Apps;
 pub(crate) use common_jobs::decides_admission;
 use hardware::Hardware;
 use jobs::Jobs;
+pub(crate) use remarks::describe_slurm_policy;
 
 /// Everything that one run simulates.
 pub(crate) struct Setup {

@@ -1,4 +1,4 @@
-//! The nodes of a point: its groups or its file, sampled if it asks for that.
+//! The nodes of a point: its groups, its list or its slurm.conf, sampled if it asks for that.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -6,13 +6,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rgpusim_files::{InputError, Node, Result};
-use rgpusim_sim::{ClusterSpec, Partition};
+use rgpusim_sim::{Bytes, ClusterSpec, Cpus, Partition};
 use rgpusim_workloads::{NodeRow, Seed, SlurmConf, sample_nodes};
 
-use crate::config::NodeGroup;
+use super::partitions;
+use crate::config::{NodeGroup, UnstatedConfig};
 use crate::experiment::Point;
 use crate::inputs::{Inputs, file_name};
 use crate::notes::{Notes, Topic};
+
+/// A round number, for a list that states no CPUs.
+const ASSUMED_CPUS_PER_GPU: Cpus = Cpus::from_milli(8000);
 
 const SOURCES: [&str; 3] = ["cluster.nodes", "cluster.nodes_file", "cluster.slurm_conf"];
 
@@ -20,6 +24,8 @@ pub(super) struct Nodes<'a> {
     pub(super) rows: Vec<NodeRow>,
     /// Without their nodes: each row lists those that it is in.
     pub(super) partitions: Vec<Partition>,
+    /// Whether others chose the names of the GPU models, so that an unknown one is no misspelling.
+    pub(super) has_foreign_models: bool,
     document: &'a Node,
     source: Source,
 }
@@ -40,20 +46,37 @@ impl<'a> Nodes<'a> {
             let name = second.trim_start_matches("cluster.");
             return Err(document.error_at(second, format!("give `{name}` or `{first}`, not both")));
         }
-        let (rows, partitions, source) = if let Some(conf) = inputs.slurm_conf(document)? {
+        let mut nodes = Self {
+            rows: Vec::new(),
+            partitions: Vec::new(),
+            has_foreign_models: false,
+            document,
+            source: Source::Groups,
+        };
+        let mut lacks_cpus = false;
+        if let Some(conf) = inputs.slurm_conf(document)? {
+            if !config.partitions.is_empty() {
+                return Err(
+                    document.error_at("cluster.partitions", "the partitions come from `slurm_conf`; state them there")
+                );
+            }
             conf.assumptions.iter().for_each(|text| notes.add(Topic::Assumed, text));
             conf.warnings.iter().for_each(|text| notes.add(Topic::Warning, text));
-            (conf.nodes.clone(), conf.partitions.clone(), Source::Slurm(conf))
+            (nodes.rows, nodes.partitions) = (conf.nodes.clone(), conf.partitions.clone());
+            (nodes.has_foreign_models, nodes.source) = (true, Source::Slurm(conf));
         } else if let Some(name) = document.get("cluster.nodes_file") {
             let path = inputs.file(name)?;
-            let list = inputs.node_list(&path, config.nodes_format)?;
+            let list = inputs.node_list(&path, config.nodes_format, document.get("cluster.nodes_columns"))?;
             notes.ignored_columns(&file_name(&path), &list.ignored_columns);
-            (list.nodes.clone(), Vec::new(), Source::List(path))
+            (nodes.rows, lacks_cpus) = (list.nodes.clone(), list.lacks_cpus);
+            (nodes.has_foreign_models, nodes.source) = (list.has_foreign_models, Source::List(path));
         } else {
-            (expand(&config.nodes, document)?, Vec::new(), Source::Groups)
-        };
-        let mut nodes = Self { rows, partitions, document, source };
+            nodes.rows = expand(&config.nodes, document)?;
+        }
         nodes.check_names()?;
+        nodes.fill_cpus(&config.unstated, lacks_cpus, notes);
+        nodes.fill_memory(config.unstated.memory, notes);
+        nodes.partitions.extend(partitions::assign(config, document, &mut nodes.rows)?);
         if let Some(count) = config.sample_nodes.map(|count| count.get() as usize) {
             let (all, all_gpus) = (nodes.rows.len(), nodes.gpus());
             if count > all {
@@ -76,9 +99,41 @@ impl<'a> Nodes<'a> {
         self.rows.iter().map(|node| u64::from(node.gpus)).sum()
     }
 
-    /// Whether others chose the names of the GPU models, so that an unknown one is no misspelling.
-    pub(super) fn has_foreign_models(&self) -> bool {
-        matches!(self.source, Source::Slurm(_))
+    fn fill_cpus(&mut self, unstated: &UnstatedConfig, lacks_cpus: bool, notes: &mut Notes) {
+        let (base, per_gpu) = match (unstated.cpus, unstated.cpus_per_gpu) {
+            (None, None) if !lacks_cpus => return,
+            _ if !lacks_cpus => {
+                return notes
+                    .add(Topic::Warning, "the nodes state their CPUs, so those of `cluster.unstated` are not used");
+            }
+            (None, None) => (Cpus::default(), ASSUMED_CPUS_PER_GPU),
+            (base, per_gpu) => (base.unwrap_or_default(), per_gpu.unwrap_or_default()),
+        };
+        for node in &mut self.rows {
+            node.cpus = Cpus::from_milli(base.milli() + per_gpu.milli() * u64::from(node.gpus));
+        }
+        let keys = format!("`cluster.unstated.cpus` = {base} and `cpus_per_gpu` = {per_gpu}");
+        notes.add(Topic::Assumed, format!("the node list states no CPUs, so a node has the sum of {keys}"));
+    }
+
+    fn fill_memory(&mut self, memory: Option<Bytes>, notes: &mut Notes) {
+        // Where Slurm does not count memory, it is not for want of a figure.
+        let is_open = !matches!(self.source, Source::Slurm(_))
+            && self.rows.iter().any(|node| node.memory == NodeRow::UNLIMITED_MEMORY);
+        match (memory, &self.source) {
+            (Some(memory), _) if is_open => {
+                self.rows
+                    .iter_mut()
+                    .filter(|node| node.memory == NodeRow::UNLIMITED_MEMORY)
+                    .for_each(|node| node.memory = memory);
+                notes.add(Topic::Assumed, format!("nodes that state no memory have {memory}"));
+            }
+            (Some(_), _) => notes.add(Topic::Warning, "no node needs `cluster.unstated.memory`, so it is not used"),
+            (None, Source::List(_)) if is_open => {
+                notes.add(Topic::Assumed, "the node list states no memory, so it is unlimited; see `cluster.unstated`");
+            }
+            (None, _) => {}
+        }
     }
 
     /// A fault of one node: at its line, or at `key` of its group.
@@ -116,8 +171,8 @@ impl<'a> Nodes<'a> {
 fn expand(groups: &[NodeGroup], document: &Node) -> Result<Vec<NodeRow>> {
     let total: u64 = groups.iter().map(|group| group.count.map_or(1, |count| count.get().into())).sum();
     if total == 0 {
-        return Err(document
-            .error_at("cluster.nodes", "the cluster has no nodes; give `[[cluster.nodes]]` or `cluster.nodes_file`"));
+        let cause = "the cluster has no nodes; give `[[cluster.nodes]]`, `cluster.nodes_file` or `cluster.slurm_conf`";
+        return Err(document.error_at("cluster.nodes", cause));
     }
     if total > ClusterSpec::MAX_SIZE.into() {
         return Err(document
@@ -129,6 +184,7 @@ fn expand(groups: &[NodeGroup], document: &Node) -> Result<Vec<NodeRow>> {
             let mut row =
                 NodeRow::new(name, group.cpus, group.memory.unwrap_or(NodeRow::UNLIMITED_MEMORY), group.gpus.get());
             (row.gpu_memory, row.gpu_model, row.origin) = (group.gpu_memory, group.gpu_model.clone(), origin);
+            row.weight = group.weight.unwrap_or(row.weight);
             row
         };
         match group.count {

@@ -20,7 +20,8 @@ pub(crate) struct CostModel<'a> {
     pcie: [f64; 2],
     gpu_link: f64,
     port: f64,
-    uplink: f64,
+    /// By switch.
+    uplinks: Vec<f64>,
     first_port: u32,
     first_uplink: u32,
 }
@@ -37,12 +38,7 @@ impl<'a> CostModel<'a> {
             pcie: [local.h2d.peak_rate(), local.d2h.peak_rate()],
             gpu_link: network.gpu_link.map_or(copy_rate, |rate| rate.bytes_per_second()),
             port,
-            uplink: match network.topology {
-                Topology::Switch => f64::INFINITY,
-                Topology::FatTree { nodes_per_switch, oversubscription } => {
-                    f64::from(nodes_per_switch) * port / oversubscription
-                }
-            },
+            uplinks: uplinks(cluster, port),
             first_port,
             first_uplink: first_port + 2 * cluster.nodes().len() as u32,
         }
@@ -93,9 +89,8 @@ impl<'a> CostModel<'a> {
     }
 
     pub(crate) fn footprint(&self, profile: &Profile, allocation: &Allocation) -> Footprint {
-        // GPU ids follow the nodes, so this ring keeps a host's GPUs together, and a switch's hosts.
         let mut ring: SmallVec<[Grant; 8]> = allocation.grants().into();
-        ring.sort_unstable_by_key(|grant| grant.gpu);
+        ring.sort_unstable_by_key(|grant| self.cluster.ring_order(grant.gpu));
         let mut footprint = Footprint::default();
         for (position, grant) in ring.iter().enumerate() {
             let demand = profile.demand(grant.is_remote());
@@ -200,9 +195,24 @@ impl<'a> CostModel<'a> {
         let links = [
             Resource { index: self.first_port + 2 * from.0, capacity: self.port },
             Resource { index: self.first_port + 2 * to.0 + 1, capacity: self.port },
-            Resource { index: self.first_uplink + 2 * from_switch, capacity: self.uplink },
-            Resource { index: self.first_uplink + 2 * to_switch + 1, capacity: self.uplink },
+            Resource { index: self.first_uplink + 2 * from_switch, capacity: self.uplinks[from_switch as usize] },
+            Resource { index: self.first_uplink + 2 * to_switch + 1, capacity: self.uplinks[to_switch as usize] },
         ];
         links.into_iter().take(2 * usize::from(from != to) + 2 * usize::from(from_switch != to_switch))
+    }
+}
+
+fn uplinks(cluster: &Cluster, port: f64) -> Vec<f64> {
+    let switches = cluster.switches() as usize;
+    match cluster.network().topology {
+        Topology::Switch => vec![f64::INFINITY; switches],
+        Topology::FatTree { nodes_per_switch, oversubscription } => {
+            vec![f64::from(nodes_per_switch) * port / oversubscription; switches]
+        }
+        Topology::Leaves { oversubscription } => {
+            let mut nodes = vec![0.0; switches];
+            cluster.nodes().for_each(|node| nodes[cluster.switch(node) as usize] += 1.0);
+            nodes.into_iter().map(|nodes| nodes * port / oversubscription).collect()
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The pod and node lists of Alibaba's `cluster-trace-gpu-v2023` (Weng et al., USENIX ATC 2023).
+//! The pod lists of Alibaba's `cluster-trace-gpu-v2023` (Weng et al., USENIX ATC 2023).
 
 use std::sync::Arc;
 
@@ -6,8 +6,8 @@ use rgpusim_files::{Column, Count, Layout, Result, Row, Table};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
 use rustc_hash::FxHashMap;
 
+use super::GpusPerNode;
 use super::trace::{Builder, Record};
-use super::{GpusInNode, GpusPerNode, NodeReader, NodeRow};
 
 pub(super) const PODS: Layout = Layout {
     required: &[
@@ -22,8 +22,6 @@ pub(super) const PODS: Layout = Layout {
     ],
     optional: &["gpu_spec", "qos", "pod_phase"],
 };
-
-pub(super) const NODES: Layout = Layout { required: &["sn", "cpu_milli", "memory_mib", "gpu", "model"], optional: &[] };
 
 fn size(row: &Row<'_>, cpus: Column, memory: Column) -> Result<(Cpus, Bytes)> {
     Ok((
@@ -93,14 +91,4 @@ pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         trace.assume(format!("{cut_off} pods end at the trace's last second, and may really have run longer"));
     }
     Ok(())
-}
-
-pub(super) fn node_reader(table: &Table<'_>) -> NodeReader {
-    let [name, cpus, memory, gpus, model] =
-        ["sn", "cpu_milli", "memory_mib", "gpu", "model"].map(|name| table.column(name));
-    Box::new(move |row| {
-        let (cpus, memory) = size(row, cpus, memory)?;
-        let node = NodeRow::new(row.text(name)?, cpus, memory, row.number(gpus, GpusInNode::parse)?);
-        Ok(NodeRow { gpu_model: filled(row, model).map(str::to_owned), ..node })
-    })
 }

@@ -1,18 +1,15 @@
-//! Our own `jobs.csv` and `nodes.csv`.
+//! Our own `jobs.csv`.
 
 use rgpusim_files::{Layout, Result, Table};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
 
 use super::trace::{Builder, Limit, Record};
-use super::{GpusInNode, GpusPerNode, NodeCount, NodeReader, NodeRow};
+use super::{GpusPerNode, NodeCount};
 
 pub(super) const JOBS: Layout = Layout {
     required: &["id", "submit", "runtime", "nodes", "cpus", "gpus"],
     optional: &["walltime", "memory_gib", "gpu_memory_gib", "app", "partition", "user", "account"],
 };
-
-pub(super) const NODES: Layout =
-    Layout { required: &["name", "cpus", "memory_gib", "gpus"], optional: &["gpu_memory_gib", "gpu_model"] };
 
 fn whole_cpus(text: &str) -> std::result::Result<Cpus, rgpusim_sim::QuantityError> {
     Cpus::parse_in(text, Cpus::ONE)
@@ -42,22 +39,5 @@ pub(super) fn read_jobs(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         job.app = row.optional_text(app).map(|name| trace.app(name, row.line()));
         [job.partition, job.user, job.account] = owner.map(|column| trace.name(row.optional_text(column)));
         trace.add(job, Record { limit, ..Record::on_line(row.line()) })
-    })
-}
-
-pub(super) fn node_reader(table: &Table<'_>) -> NodeReader {
-    let [name, cpus, memory, gpus, gpu_memory, gpu_model] =
-        ["name", "cpus", "memory_gib", "gpus", "gpu_memory_gib", "gpu_model"].map(|name| table.column(name));
-    Box::new(move |row| {
-        Ok(NodeRow {
-            gpu_memory: row.optional_number(gpu_memory, gib)?,
-            gpu_model: row.optional_text(gpu_model).map(str::to_owned),
-            ..NodeRow::new(
-                row.text(name)?,
-                row.number(cpus, whole_cpus)?,
-                row.number(memory, gib)?,
-                row.number(gpus, GpusInNode::parse)?,
-            )
-        })
     })
 }

@@ -52,5 +52,5 @@ pub(super) fn total(gpus: &Gpus) -> u32 {
 /// `8 a100 and 2 t4`.
 pub(super) fn describe(gpus: &Gpus) -> String {
     let kinds = gpus.iter().map(|(kind, count)| format!("{count} {}", if kind.is_empty() { "untyped" } else { kind }));
-    if gpus.is_empty() { "none".to_owned() } else { kinds.collect::<Vec<_>>().join(" and ") }
+    if gpus.is_empty() { "no".to_owned() } else { kinds.collect::<Vec<_>>().join(" and ") }
 }

@@ -1,14 +1,19 @@
 //! A Slurm site's configuration: slurm.conf, and gres.conf and topology.conf beside it. It follows Slurm 22.05.
 
 mod gres;
+mod gres_conf;
 mod hostlist;
+mod known;
 mod machine;
 mod nodes;
 mod partitions;
+mod report;
 mod scheduler;
 mod sections;
 mod source;
 mod syntax;
+mod topology;
+mod unmodelled;
 mod values;
 
 use std::fmt::Display;
@@ -20,8 +25,9 @@ use rgpusim_sim::Partition;
 use crate::NodeRow;
 pub use hostlist::expand_hosts;
 use nodes::Nodes;
+use report::{Report, some_of};
 use sections::Sections;
-use source::Source;
+use source::{Source, companion};
 use syntax::Place;
 
 /// The cluster and the scheduler that a slurm.conf describes.
@@ -57,13 +63,20 @@ impl SlurmConf {
         let top = lines.first().ok_or_else(|| InputError::new(path.display(), "no `NodeName` line defines a node"))?;
         let mut nodes = Nodes::new(&sections, &mut report)?;
         let partitions = partitions::read(&sections, &mut nodes)?;
-        let defaults = scheduler::defaults(&sections.cluster, top)?;
-        let nodes: Vec<_> =
-            nodes.rows.into_iter().zip(nodes.is_up).filter_map(|(row, is_up)| is_up.then_some(row)).collect();
-        if nodes.is_empty() {
-            return Err(InputError::new(path.display(), "every node is down, drained or future"));
+        let mut defaults = scheduler::defaults(&sections.cluster, top, &mut report)?;
+        let gres_conf = companion(path, "gres.conf").map_or(Ok(Vec::new()), |file| source.read(&file, &mut report))?;
+        gres_conf::check(&gres_conf, &sections, &mut nodes, &mut report)?;
+        nodes.leave_out("down, drained or future", &mut report, |_, is_up| !is_up);
+        nodes.leave_out("in no partition", &mut report, |row, _| row.partitions.is_empty() && !partitions.is_empty());
+        if let Some(place) = read_topology(path, &sections, &mut source, &mut nodes, &mut report)? {
+            defaults.push(scheduler::default("cluster.network.topology", "fat-tree", place)?);
         }
-        let Report { assumptions, warnings } = report;
+        unmodelled::list(&sections, &gres_conf, &mut report)?;
+        let nodes = nodes.into_kept();
+        if nodes.is_empty() {
+            return Err(InputError::new(path.display(), "no node is both up and in a partition"));
+        }
+        let (assumptions, warnings) = report.finish();
         Ok(Self { nodes, partitions, defaults, files: source.files, assumptions, warnings, lines })
     }
 
@@ -73,24 +86,26 @@ impl SlurmConf {
     }
 }
 
-#[derive(Default)]
-struct Report {
-    assumptions: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl Report {
-    fn warn(&mut self, place: &Place, cause: impl Display) {
-        self.warnings.push(format!("{place}: {cause}"));
+/// The leaves of the topology.conf beside `path`, if Slurm reads it. Returns the plugin's line if there are several.
+fn read_topology<'a>(
+    path: &Path,
+    sections: &'a Sections,
+    source: &mut Source,
+    nodes: &mut Nodes,
+    report: &mut Report,
+) -> Result<Option<&'a Place>> {
+    let plugin = sections.cluster.get("TopologyPlugin").filter(|plugin| plugin.is("topology/tree"));
+    match (plugin, companion(path, "topology.conf")) {
+        (Some(plugin), Some(file)) => {
+            return Ok(topology::read(&source.read(&file, report)?, nodes, report)?.then_some(&plugin.place));
+        }
+        (Some(plugin), None) => {
+            report.warn(&plugin.place, "there is no topology.conf beside it, so no node's switch is known")
+        }
+        (None, Some(_)) => {
+            report.warnings.push("topology.conf is not read without `TopologyPlugin=topology/tree`".to_owned())
+        }
+        (None, None) => {}
     }
-}
-
-/// `a, b, c, d, e and 7 more`.
-fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(5).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    Ok(None)
 }

@@ -19,7 +19,8 @@ const MAX_LISTED: usize = 20_000_000;
 /// Every node that is defined. A row's origin is the index of its line.
 pub(super) struct Nodes {
     pub(super) rows: Vec<NodeRow>,
-    pub(super) is_up: Vec<bool>,
+    pub(super) is_kept: Vec<bool>,
+    is_up: Vec<bool>,
     positions: FxHashMap<String, usize>,
     listed: usize,
 }
@@ -27,11 +28,11 @@ pub(super) struct Nodes {
 impl Nodes {
     pub(super) fn new(sections: &Sections, report: &mut Report) -> Result<Self> {
         let mut rows = Vec::new();
-        if !sections.counts_memory() {
-            let cause = "memory does not limit jobs, since Slurm's `SelectTypeParameters` do not count it";
+        let counts_memory = sections.counts_memory();
+        if !counts_memory {
+            let cause = "memory does not limit jobs, since no `SelectTypeParameters` make Slurm count it";
             report.assumptions.push(cause.to_owned());
         }
-        let counts_memory = sections.counts_memory();
         for (origin, line) in sections.nodes.iter().enumerate() {
             let (head, row) = (line.head(), NodeRow { origin, ..row(line, counts_memory, report)? });
             let names = head.hosts()?;
@@ -50,6 +51,7 @@ impl Nodes {
         }
         let lines_up = sections.nodes.iter().map(|line| is_up(line, true)).collect::<Result<Vec<_>>>()?;
         let mut nodes = Self {
+            is_kept: vec![true; rows.len()],
             is_up: rows.iter().map(|row| lines_up[row.origin]).collect(),
             positions: rows.iter().enumerate().map(|(at, row)| (row.name.clone(), at)).collect(),
             rows,
@@ -62,14 +64,36 @@ impl Nodes {
                 nodes.is_up[at] &= is_up;
             }
         }
-        let down: Vec<_> =
-            nodes.rows.iter().zip(&nodes.is_up).filter(|(_, is_up)| !**is_up).map(|(row, _)| row).collect();
-        if !down.is_empty() {
-            let gpus: u64 = down.iter().map(|row| u64::from(row.gpus)).sum();
-            let names = some_of(down.iter().map(|row| &row.name));
-            report.warnings.push(format!("left out as down, drained or future, with {gpus} GPUs: {names}"));
-        }
         Ok(nodes)
+    }
+
+    /// Leaves out the nodes that `applies` to, given each with whether it is up, and says which.
+    pub(super) fn leave_out(&mut self, why: &str, report: &mut Report, applies: impl Fn(&NodeRow, bool) -> bool) {
+        let is_out = |&at: &usize| self.is_kept[at] && applies(&self.rows[at], self.is_up[at]);
+        let out: Vec<usize> = (0..self.rows.len()).filter(is_out).collect();
+        if !out.is_empty() {
+            let gpus: u64 = out.iter().map(|&at| u64::from(self.rows[at].gpus)).sum();
+            let names = some_of(out.iter().map(|&at| &self.rows[at].name), 5);
+            report.warnings.push(format!("nodes that are {why} are left out, with their {gpus} GPUs: {names}"));
+        }
+        out.into_iter().for_each(|at| self.is_kept[at] = false);
+    }
+
+    pub(super) fn into_kept(self) -> Vec<NodeRow> {
+        self.rows.into_iter().zip(self.is_kept).filter_map(|(row, is_kept)| is_kept.then_some(row)).collect()
+    }
+
+    /// The nodes of a list in another file, which may name more than there are.
+    pub(super) fn known(&mut self, list: &Setting, report: &mut Report) -> Result<Vec<usize>> {
+        let names = self.names(list)?;
+        let strangers = some_of(names.iter().filter(|name| self.position(name).is_none()), 2);
+        if !strangers.is_empty() {
+            report.warn(
+                &list.place,
+                format!("slurm.conf does not define {strangers}; like Slurm, this run ignores them"),
+            );
+        }
+        Ok(names.iter().filter_map(|name| self.position(name)).collect())
     }
 
     /// The names in a host list.

@@ -4,11 +4,12 @@ use std::ops::RangeInclusive;
 
 use rgpusim_files::{Node, Result};
 
-use super::syntax::{Place, Record, Setting};
+use super::Report;
+use super::syntax::{Place, Record};
 use super::values::U32;
 
 /// Each option of `SchedulerParameters`, its key in `[policy.backfill]`, its unit, and the values that Slurm allows.
-pub(super) const BACKFILL: [(&str, &str, &str, RangeInclusive<u64>); 7] = [
+const BACKFILL: [(&str, &str, &str, RangeInclusive<u64>); 7] = [
     ("bf_interval", "interval", "s", 1..=10_800),
     ("bf_window", "window", "min", 1..=43_200),
     ("bf_window_linear", "window_linear", "s", 1..=i32::MAX as u64),
@@ -34,19 +35,18 @@ pub(super) fn default(key: &str, value: &str, place: &Place) -> Result<(String, 
     Ok((key, value.standing_at(&place.text, place.line)))
 }
 
-/// Slurm's default was `priority/basic` until 23.11, and with no weights the two give the same order.
 pub(super) fn is_multifactor(cluster: &Record) -> bool {
     cluster.get("PriorityType").is_some_and(|plugin| plugin.is("priority/multifactor"))
 }
 
 pub(super) fn backfills(cluster: &Record) -> bool {
-    let options = cluster.get("SchedulerParameters").map(Setting::options).unwrap_or_default();
+    let options = cluster.options("SchedulerParameters");
     cluster.get("SchedulerType").is_none_or(|plugin| plugin.is("sched/backfill"))
         && options.get("bf_interval").is_none_or(|interval| !interval.is("-1"))
 }
 
 /// `top` stands for the line of what is not stated.
-pub(super) fn defaults(cluster: &Record, top: &Place) -> Result<Vec<(String, Node)>> {
+pub(super) fn defaults(cluster: &Record, top: &Place, report: &mut Report) -> Result<Vec<(String, Node)>> {
     let plugin = |key: &str, known: [&str; 2]| match cluster.get(key) {
         Some(plugin) if !known.iter().any(|name| plugin.is(name)) => {
             Err(plugin.error(format!("`{}` is neither `{}` nor `{}`", plugin.value, known[0], known[1])))
@@ -59,7 +59,7 @@ pub(super) fn defaults(cluster: &Record, top: &Place) -> Result<Vec<(String, Nod
         default("policy.queue", queue, plugin("SchedulerType", ["sched/backfill", "sched/builtin"])?)?,
         default("policy.select", "slurm", cluster.get("SelectType").map_or(top, |plugin| &plugin.place))?,
     ];
-    let options = cluster.get("SchedulerParameters").map(Setting::options).unwrap_or_default();
+    let options = cluster.options("SchedulerParameters");
     for (name, key, unit, range) in BACKFILL {
         if let Some(option) = options.get(name).filter(|option| !(name == "bf_interval" && option.is("-1"))) {
             let value = format!("{} {unit}", option.decimal(range)?);
@@ -68,6 +68,10 @@ pub(super) fn defaults(cluster: &Record, top: &Place) -> Result<Vec<(String, Nod
     }
     if is_multifactor(cluster) {
         defaults.extend(priority(cluster)?);
+    } else if cluster.get("PriorityType").is_none()
+        && let Some(weight) = WEIGHTS.iter().filter_map(|(name, _)| cluster.get(name)).find(|weight| !weight.is("0"))
+    {
+        report.warn(&weight.place, "as in Slurm 22.05, weights count only with `PriorityType=priority/multifactor`");
     }
     Ok(defaults)
 }

@@ -45,11 +45,11 @@ impl Sections {
         })
     }
 
-    /// Without `SelectTypeParameters`, every plugin but `select/linear` counts memory.
+    /// Without `SelectTypeParameters`, every plugin but the default, `select/linear`, counts memory.
     pub(super) fn counts_memory(&self) -> bool {
         match self.cluster.get("SelectTypeParameters") {
             Some(parameters) => parameters.value.to_lowercase().contains("memory"),
-            None => self.cluster.get("SelectType").is_none_or(|plugin| !plugin.is("select/linear")),
+            None => self.cluster.get("SelectType").is_some_and(|plugin| !plugin.is("select/linear")),
         }
     }
 }

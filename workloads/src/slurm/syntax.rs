@@ -44,17 +44,6 @@ impl Setting {
     pub(super) fn error(&self, cause: impl Display) -> InputError {
         self.place.error(format!("`{}`: {cause}", self.key))
     }
-
-    /// The parts of a list such as `bf_continue,bf_window=60`.
-    pub(super) fn options(&self) -> Record {
-        let parts = self.value.split(',').map(str::trim).filter(|part| !part.is_empty());
-        let pairs = parts.map(|part| part.split_once('=').unwrap_or((part, "")));
-        Record(
-            pairs
-                .map(|(key, value)| Self { key: key.into(), value: value.into(), place: self.place.clone() })
-                .collect(),
-        )
-    }
 }
 
 impl Display for Setting {
@@ -70,6 +59,14 @@ pub(super) struct Record(pub(super) Vec<Setting>);
 impl Record {
     pub(super) fn get(&self, key: &str) -> Option<&Setting> {
         self.0.iter().rfind(|setting| setting.has_key(key))
+    }
+
+    /// The parts of a list such as `bf_continue,bf_window=60`. Of a repeated one, Slurm takes the first.
+    pub(super) fn options(&self, key: &str) -> Self {
+        let Some(Setting { value, place, .. }) = self.get(key) else { return Self::default() };
+        let parts = value.rsplit(',').map(str::trim).filter(|part| !part.is_empty());
+        let pairs = parts.map(|part| part.split_once('=').unwrap_or((part, "")));
+        Self(pairs.map(|(key, value)| Setting { key: key.into(), value: value.into(), place: place.clone() }).collect())
     }
 
     /// What a line is about: its `NodeName`, `PartitionName` or the like.

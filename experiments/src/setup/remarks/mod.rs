@@ -3,4 +3,7 @@
 mod kernels;
 mod load;
 mod rejections;
+mod slurm_conf;
 mod surprises;
+
+pub(crate) use slurm_conf::describe_slurm_policy;

@@ -202,10 +202,9 @@ impl<'a> Player<'a> {
         (work, self.recorder.map(Recorder::finish).unwrap_or_default())
     }
 
-    /// As at job fidelity, the order of the GPUs keeps a host's together.
     fn form_ring(&mut self, team: u32) {
         let mut ring = self.teams[team].members.clone();
-        ring.sort_by_key(|&member| self.processes[member].home.gpu);
+        ring.sort_by_key(|&member| self.catalog.cluster.ring_order(self.processes[member].home.gpu));
         for (&member, &next) in ring.iter().zip(ring.iter().cycle().skip(1)) {
             self.processes[member].neighbour = next;
         }

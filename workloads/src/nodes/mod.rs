@@ -1,0 +1,112 @@
+//! Nodes, and the lists that they are read from.
+
+mod formats;
+mod mapped;
+
+use rgpusim_files::{Count, InputError, Node, Result, Row, Table, Text};
+use rgpusim_sim::{Bytes, ClusterSpec, Cpus};
+
+pub use formats::NodeFormat;
+
+type GpusInNode = Count<0, { ClusterSpec::MAX_GPUS_PER_NODE }>;
+
+/// One node of a list.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NodeRow {
+    /// Its name.
+    pub name: String,
+    /// Its CPUs.
+    pub cpus: Cpus,
+    /// Its memory.
+    pub memory: Bytes,
+    /// Its GPUs.
+    pub gpus: u32,
+    /// The memory of each; overrides the model's.
+    pub gpu_memory: Option<Bytes>,
+    /// Their model.
+    pub gpu_model: Option<String>,
+    /// Its line in a list, or the index of its group in an experiment or of its `NodeName` line.
+    pub origin: usize,
+    /// Slurm's `Weight`.
+    pub weight: u32,
+    /// The indices of the partitions that it is in.
+    pub partitions: Vec<usize>,
+    /// The number of its leaf switch, if the list says.
+    pub switch: Option<u32>,
+}
+
+impl NodeRow {
+    /// The memory of a node that states none: the most that a job can ask for, many times over.
+    pub const UNLIMITED_MEMORY: Bytes = Bytes::new(1 << 62);
+
+    /// A node whose GPUs are of no stated kind.
+    pub fn new(name: &str, cpus: Cpus, memory: Bytes, gpus: u32) -> Self {
+        Self {
+            name: name.to_owned(),
+            cpus,
+            memory,
+            gpus,
+            gpu_memory: None,
+            gpu_model: None,
+            origin: 0,
+            weight: 1,
+            partitions: Vec::new(),
+            switch: None,
+        }
+    }
+}
+
+/// The nodes of a file, in its order.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NodeList {
+    /// The nodes.
+    pub nodes: Vec<NodeRow>,
+    /// Columns that the format does not have.
+    pub ignored_columns: Vec<String>,
+    /// Whether the format states no CPUs, so that each node has none yet.
+    pub lacks_cpus: bool,
+    /// Whether others chose the names of the GPU models, so that an unknown one is no misspelling.
+    pub has_foreign_models: bool,
+}
+
+impl NodeList {
+    /// `node` gives a row's node, and how many of it there are if the row stands for a group.
+    fn collect(
+        text: &Text,
+        table: &Table<'_>,
+        node: impl Fn(&Row<'_>) -> Result<(NodeRow, Option<u32>)>,
+    ) -> Result<Self> {
+        let mut nodes = Vec::new();
+        table.for_each_row(|row| {
+            let (mut node, count) = node(row)?;
+            if nodes.len() + count.unwrap_or(1) as usize > ClusterSpec::MAX_SIZE as usize {
+                return Err(row.error(format!("more nodes than the limit of {}", ClusterSpec::MAX_SIZE)));
+            }
+            node.origin = row.line();
+            match count {
+                // The dash keeps the nodes of `rack1` apart from those of `rack11`.
+                Some(count) => {
+                    nodes.extend((0..count).map(|n| NodeRow { name: format!("{}-{n}", node.name), ..node.clone() }))
+                }
+                None => nodes.push(node),
+            }
+            Ok(())
+        })?;
+        if nodes.is_empty() {
+            return Err(InputError::new(text.name(), "the file has a header and no nodes"));
+        }
+        let ignored_columns = table.ignored_columns().map(str::to_owned).collect();
+        Ok(Self { nodes, ignored_columns, lacks_cpus: false, has_foreign_models: false })
+    }
+}
+
+/// Reads a node list by a mapping of its `columns`, or in the given format, or else in the one that it shows.
+pub fn read_nodes(text: &Text, format: Option<NodeFormat>, columns: Option<&Node>) -> Result<NodeList> {
+    match columns {
+        Some(mapping) if format.is_some() => Err(mapping.error("give `nodes_columns` or `nodes_format`, not both")),
+        Some(mapping) => mapped::read(text, mapping),
+        None => formats::read(text, format),
+    }
+}
