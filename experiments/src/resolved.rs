@@ -17,7 +17,9 @@ impl Experiment {
     pub(crate) fn resolved(&self, folder: &Path) -> Result<String> {
         let (paths, folder) = (self.inputs.paths(), fs::canonicalize(folder).map_err(Error::writing(folder))?);
         let relocate = |node: &Node| {
-            let path = fs::canonicalize(node.as_path().filter(|path| paths.contains(path))?).ok()?;
+            // A link stays one, since a slurm.conf is read with the files beside it.
+            let path = std::path::absolute(node.as_path().filter(|path| paths.contains(path))?).ok()?;
+            let path = fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?);
             Some(pathdiff::diff_paths(&path, &folder).unwrap_or(path).display().to_string())
         };
         let overrides = |choice: &Choice| {

@@ -11,6 +11,7 @@ mod kernels;
 mod measuring;
 mod messy_input;
 mod project;
+mod slurm_conf;
 mod summary;
 mod sweeps;
 mod traces;

@@ -19,6 +19,8 @@ pub(super) struct GpuModels {
     /// The built-in models under the experiment's, by lower-case name.
     entries: BTreeMap<String, GpuModelEntry>,
     unstated_memory: Bytes,
+    /// The models that come in two sizes, and whose size the experiment does not give.
+    ambiguous: Vec<&'static str>,
 }
 
 impl GpuModels {
@@ -39,7 +41,9 @@ impl GpuModels {
         if unstated_memory.get() == 0 {
             return Err(point.document.error_at("cluster.unstated.gpu_memory", "a GPU's memory cannot be zero"));
         }
-        Ok(Self { entries, unstated_memory })
+        let stated = || point.config.gpu_models.iter().filter(|(_, entry)| entry.memory.is_some());
+        let is_open = |model: &&str| !stated().any(|(name, _)| name.eq_ignore_ascii_case(model));
+        Ok(Self { entries, unstated_memory, ambiguous: ["v100", "a100"].into_iter().filter(is_open).collect() })
     }
 
     /// Adds the model of a node's GPUs to a cluster.
@@ -71,6 +75,13 @@ impl GpuModels {
         let name = name.unwrap_or(UNNAMED);
         if let Some(source) = entry.filter(|_| node.gpu_memory.is_none()).and_then(|entry| entry.source.as_ref()) {
             notes.add(Topic::Source, format!("the {memory} of {} is {source}", name.to_lowercase()));
+        }
+        let is_ambiguous = |known: &&str| name.eq_ignore_ascii_case(known) && node.gpu_memory.is_none();
+        if let Some(name) = self.ambiguous.iter().copied().find(is_ambiguous).filter(|_| nodes.has_foreign_models) {
+            notes.add(
+                Topic::Assumed,
+                format!("{name} GPUs are the kind with {memory}; `[gpu_models]` can say otherwise"),
+            );
         }
         let model = spec.model(name, memory, entry.map_or(1.0, |entry| entry.speed.get()));
         model.map_err(|cause| nodes.error(node, "gpu_model", cause))

@@ -1,6 +1,6 @@
 //! The partitions that an experiment states, and what the notes say of any.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rgpusim_files::{Node, Result};
 use rgpusim_sim::{Cluster, Partition};
@@ -37,12 +37,7 @@ pub(super) fn assign(config: &ClusterConfig, document: &Node, rows: &mut [NodeRo
             return Err(place.error_at("default", "only one partition can be the default"));
         }
         let fault = |cause| place.error_at("nodes", cause);
-        for name in expand_hosts(&stated.nodes)
-            .map_err(fault)?
-            .iter()
-            .scan(HashSet::new(), |seen, name| Some(seen.insert(name).then_some(name)))
-            .flatten()
-        {
+        for name in &BTreeSet::from_iter(expand_hosts(&stated.nodes).map_err(fault)?) {
             let span = spans.get(name).ok_or_else(|| fault(format!("no node or group is named `{name}`")))?;
             let span = span.clone().ok_or_else(|| fault(format!("`{name}` names more than one node or group")))?;
             rows[span]

@@ -1,0 +1,68 @@
+//! The files around a slurm.conf.
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::{assert_says, mangled, names, site};
+
+const SLURM: &str = "SelectType=select/cons_tres
+TopologyPlugin=topology/tree
+SchedulerParameters=bf_window=60,defer
+NodeName=DEFAULT RealMemory=64 Sockets=2 CpuSpecList=1
+NodeName=n[1-4] Gres=gpu:t4:2 Feature=a
+NodeSet=s Feature=a
+PartitionName=p Nodes=s,n[1-2] MaxTime=1-0:0
+";
+const GRES: &str = "NodeName=n[1-2] Name=gpu Type=t4 File=/dev/nvidia[0-1]
+NodeName=n3 Name=gpu Type=t4 Count=3
+";
+const TOPOLOGY: &str = "SwitchName=a Nodes=n[1,3,9]
+SwitchName=b Nodes=n2
+SwitchName=top Switches=a,b
+";
+
+#[test]
+fn includes_are_read_in_place_and_found_in_a_copied_folder() {
+    let conf = site(&[
+        ("slurm.conf", "ClusterName=Lab\nNodeName=DEFAULT CPUs=4\ninclude /etc/slurm/conf.d/%c.conf\nInclude empty\n"),
+        ("conf.d/lab.conf", "NodeName=a\nInclude more.conf"),
+        ("conf.d/more.conf", "NodeName=b"),
+        ("empty", ""),
+    ])
+    .unwrap();
+    assert_eq!((names(&conf), conf.nodes[1].cpus.count(), conf.files.len()), (vec!["a", "b"], 4.0, 4));
+    assert_says(&conf.assumptions.join("\n"), &["slurm.conf:3", "is `conf.d/lab.conf` beside it"]);
+}
+
+#[test]
+fn includes_that_go_too_deep_are_refused() {
+    let files: Vec<_> = (0..20).map(|depth| (depth.to_string(), format!("Include {}", depth + 1))).collect();
+    let files: Vec<_> = files.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
+    assert_says(&site(&files).unwrap_err(), &["at most 16 deep"]);
+}
+
+#[test]
+fn slurm_conf_wins_over_the_files_beside_it() {
+    let conf = site(&[("x-slurm.conf", SLURM), ("x-gres.conf", GRES), ("topology.conf", TOPOLOGY)]).unwrap();
+    let nodes: Vec<_> = conf.nodes.iter().map(|node| (node.gpus, node.switch.unwrap())).collect();
+    assert_eq!(nodes, [(2, 0), (2, 1), (2, 0), (2, 2)]);
+    let words =
+        ["x-gres.conf:2: n3 has 3 t4 GPUs here and 2 t4", "n4 has no GPUs", "not define n9", "no switch lists n4"];
+    assert_says(&conf.warnings.join("\n"), &words);
+}
+
+#[test]
+fn mangled_files_give_nodes_or_an_error_that_names_a_file() {
+    let (mut rng, mut read) = (ChaCha8Rng::seed_from_u64(3), 0);
+    for _ in 0..1500 {
+        let mut files = [("slurm.conf", SLURM), ("gres.conf", GRES), ("topology.conf", TOPOLOGY)];
+        let index = rng.random_range(0..3);
+        let text = mangled(files[index].1, &mut rng);
+        files[index].1 = &text;
+        match site(&files) {
+            Ok(conf) => read += usize::from(!conf.nodes.is_empty()),
+            Err(error) => assert_says(&error, &[".conf"]),
+        }
+    }
+    assert!((100..1400).contains(&read), "{read}");
+}
