@@ -143,6 +143,11 @@ pub(crate) struct WorkloadConfig {
     _apps: Option<BTreeMap<String, f64>>,
     #[serde(rename = "multi_gpu_apps")]
     _multi_gpu_apps: Option<BTreeMap<String, f64>>,
+    #[serde(rename = "fill")]
+    _fill: Option<IgnoredAny>,
+    #[serde(rename = "states")]
+    _states: Option<IgnoredAny>,
+    pub(crate) exact_walltimes: bool,
     pub(crate) recorded_link: Option<String>,
     pub(crate) gpu_fraction: GpuFraction,
     pub(crate) window: Option<Window>,
@@ -151,6 +156,7 @@ pub(crate) struct WorkloadConfig {
     pub(crate) load: Option<Positive>,
     pub(crate) load_basis: LoadBasis,
     pub(crate) reshape: bool,
+    pub(crate) pack_to: Option<Positive>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -203,6 +209,7 @@ pub(crate) struct ModelConfig {
     pub(crate) horizon: Option<Time>,
     pub(crate) warmup: Time,
     pub(crate) tolerance: Positive,
+    pub(crate) local_contention: Option<bool>,
     pub(crate) max_kernels: f64,
 }
 

@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use crate::mapping::{AdaptiveGreedy, AdaptiveRandom, GlobalReservation, Pinned, StateAware, StaticOffload};
 use crate::placement::{Gres, GresShared, Pool, RgpuAdaptive, RgpuExclusive, RgpuShared};
-use crate::queue::{Backfill, Easy, InOrder, Migrating, Priority, SlurmBackfill};
-use crate::selection::{BestFit, FirstFit, Slurm};
+use crate::queue::{Backfill, Conservative, Easy, Greedy, InOrder, Migrating, Priority, SlurmBackfill};
+use crate::selection::{BestFit, FirstFit, FragmentationAware, LeastSlack, Slurm};
 
 /// Which of the GPUs with room a sharing placement takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -90,6 +90,8 @@ impl Registry {
             .with_queue("easy", Easy::new)
             .with_queue("sjf", InOrder::by_walltime)
             .with_queue("slurm-backfill", SlurmBackfill::new)
+            .with_queue("conservative", Conservative::new)
+            .with_queue("greedy", Greedy::new)
             .with_placement("gres", Gres::new)
             .with_placement("gres-shared", GresShared::new)
             .with_placement("rgpu-exclusive", RgpuExclusive::new)
@@ -98,6 +100,8 @@ impl Registry {
             .with_placement("pool", Pool::new)
             .with_selection("first-fit", || FirstFit)
             .with_selection("best-fit", || BestFit)
+            .with_selection("least-slack", LeastSlack::default)
+            .with_selection("fragmentation-aware", FragmentationAware::default)
             .with_selection("slurm", || Slurm)
             .with_mapping("static", |_| Pinned)
             .with_mapping("static-offload", StaticOffload::new)

@@ -84,7 +84,7 @@ pub(crate) struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     pub(crate) fn new(scenario: &Scenario<'a>, is_pooled: bool) -> Result<Self, SimError> {
         let Scenario { cluster, apps, jobs: specs, .. } = *scenario;
-        let costs = CostModel::new(cluster, scenario.calibration);
+        let costs = CostModel::new(scenario);
         let mut requests = Vec::new();
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
         let mut arrivals = Vec::with_capacity(specs.len());
@@ -132,6 +132,10 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = JobId> + use<> {
         (0..self.arrivals.len() as u32).map(JobId)
+    }
+
+    pub(crate) fn arrived_by(&self, time: Time) -> usize {
+        self.arrivals.partition_point(|&(index, ..)| self.specs[index as usize].submit <= time)
     }
 
     pub(crate) fn job(&self, id: JobId) -> Job<'_> {

@@ -16,6 +16,8 @@ pub struct View<'a> {
     executing: &'a Executing,
     free: &'a Free,
     now: Time,
+    /// The real time, which is before `now` in a view of the future.
+    present: Time,
     /// In a hypothetical view, the jobs planned to end by `now` have ended.
     is_hypothetical: bool,
     avoided: Option<&'a NodeSet>,
@@ -25,11 +27,11 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub(crate) fn new(catalog: &'a Catalog<'a>, executing: &'a Executing, free: &'a Free, now: Time) -> Self {
-        Self { catalog, executing, free, now, is_hypothetical: false, avoided: None, hosts: None }
+        Self { catalog, executing, free, now, present: now, is_hypothetical: false, avoided: None, hosts: None }
     }
 
     /// The cluster at a later `time`, when `free` is free and the jobs planned to end by then have ended.
-    /// Stretches are still predicted from the present traffic.
+    /// Stretches are still predicted from the present traffic, except on the GPUs that are idle by then.
     #[must_use]
     pub fn at(self, time: Time, free: &'a Free) -> Self {
         Self { now: time, free, is_hypothetical: true, ..self }
@@ -58,6 +60,12 @@ impl<'a> View<'a> {
     /// A job that has arrived.
     pub fn job(&self, id: JobId) -> Job<'a> {
         self.catalog.job(id)
+    }
+
+    /// The jobs that have really arrived, in order, however late the view's time is.
+    pub fn arrivals(&self) -> impl ExactSizeIterator<Item = Job<'a>> + use<'a> {
+        let catalog = self.catalog;
+        (0..catalog.arrived_by(self.present) as u32).map(move |index| catalog.job(JobId(index)))
     }
 
     /// Everyone who owns a job of the workload, in order, as the accounting database would list them.
@@ -97,7 +105,14 @@ impl<'a> View<'a> {
 
     /// How many times its local run time a job would take there, beside the jobs that now run.
     pub fn stretch(&self, request: &Request, allocation: &Allocation) -> f64 {
-        self.executing.predict(self.catalog, request, allocation)
+        let is_vacated = |gpu| self.is_hypothetical && self.jobs_on(gpu) == 0;
+        self.executing.predict(self.catalog, request, allocation, is_vacated)
+    }
+
+    /// The same with no other job on its GPUs or its links.
+    pub fn stretch_alone(&self, request: &Request, allocation: &Allocation) -> f64 {
+        let cycle = |profile| self.catalog.costs.footprint(profile, allocation).alone();
+        request.profile.as_ref().map_or(1.0, |profile| profile.stretch(cycle(profile)))
     }
 
     /// The same on local GPUs of `model` that the job has to itself, on an idle network.
@@ -151,6 +166,16 @@ impl<'a> View<'a> {
     /// The memory of a GPU that no job uses.
     pub fn free_gpu_memory(&self, gpu: GpuId) -> Bytes {
         self.free.gpu_memory(gpu)
+    }
+
+    /// The memory that a further job may take on a GPU; `None` if none may join.
+    pub fn gpu_room(&self, gpu: GpuId) -> Option<Bytes> {
+        self.free.room(gpu).checked_sub(1).map(Bytes::new)
+    }
+
+    /// The memory that a job needs on each GPU of a model.
+    pub fn gpu_need(&self, request: &Request, model: ModelId) -> Bytes {
+        Bytes::new(request.memory_on(self.cluster(), model))
     }
 
     /// Whether a job may take a GPU in a shared allocation.

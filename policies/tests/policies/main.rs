@@ -1,15 +1,20 @@
 //! The engine with the built-in policies, against closed forms, slow references and invariants.
 
+mod conservative;
 mod contention;
 mod easy_reference;
 mod faulty;
 mod fidelities;
+mod fragmentation;
 mod invariants;
 mod kernels;
 mod mappings;
 mod migration;
+mod partitions;
 mod placement;
+mod priority;
 mod queueing;
 mod random;
+mod slurm;
 mod state_aware;
 mod world;

@@ -1,9 +1,20 @@
 //! Readers of job traces: one file for each format.
 
 mod alibaba_2023;
+mod alibaba_2025;
+mod batsim;
+#[cfg(test)]
+mod checks;
 pub(crate) mod format;
+mod helios;
 mod mapped;
 mod native;
+mod not_jobs;
+mod philly;
+mod swf;
+#[cfg(test)]
+mod tests;
+mod thetagpu;
 pub(crate) mod trace;
 
 use rgpusim_files::Count;
