@@ -13,6 +13,7 @@ mod messy_input;
 mod packing;
 mod project;
 mod slurm;
+mod slurm_conf;
 mod summary;
 mod sweeps;
 mod trace_rules;

@@ -2,10 +2,12 @@
 
 mod apps;
 mod common_jobs;
+mod gpus;
 mod hardware;
 mod jobs;
 mod nodes;
 mod packing;
+mod partitions;
 mod remarks;
 mod settings;
 mod trace_rows;
@@ -22,6 +24,7 @@ use apps::Apps;
 pub(crate) use common_jobs::decides_admission;
 use hardware::Hardware;
 use jobs::Jobs;
+pub(crate) use remarks::describe_slurm_policy;
 pub(crate) use trace_rows::TraceRows;
 
 /// Everything that one run simulates.

@@ -4,4 +4,7 @@ mod kernels;
 mod load;
 mod rejections;
 mod scheduling;
+mod slurm_conf;
 mod surprises;
+
+pub(crate) use slurm_conf::describe_slurm_policy;
