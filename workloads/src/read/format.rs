@@ -4,7 +4,7 @@ use rgpusim_files::{Layout, Node, Result, Table, Text};
 use serde::Deserialize;
 
 use super::trace::{Builder, Trace};
-use super::{alibaba_2023, alibaba_2025, batsim, helios, mapped, native, not_jobs, philly, swf, thetagpu};
+use super::{alibaba_2023, alibaba_2025, batsim, helios, mapped, native, not_jobs, philly, sacct, swf, thetagpu};
 
 const MAP_IT: &str = "any other table of jobs is read by mapping its columns in `[workload.columns]`; \
                       if it has no header, `workload.columns` may list its fields";
@@ -35,6 +35,8 @@ pub enum TraceFormat {
     Helios,
     /// Argonne's ThetaGPU, as Lumos has it.
     ThetaGpu,
+    /// Slurm's accounting log.
+    Sacct,
 }
 
 /// What an experiment says of how to read its trace.
@@ -69,6 +71,7 @@ const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] = &[
     (TraceFormat::Alibaba2023Requests, |_| false, alibaba_2023::read_requests),
     (TraceFormat::Batsim, batsim::recognises, batsim::read),
     (TraceFormat::Swf, swf::recognises, swf::read),
+    (TraceFormat::Sacct, sacct::recognises, sacct::read),
 ];
 
 /// The formats that are known by their header.

@@ -11,6 +11,7 @@ mod mapped;
 mod native;
 mod not_jobs;
 mod philly;
+mod sacct;
 mod swf;
 #[cfg(test)]
 mod tests;

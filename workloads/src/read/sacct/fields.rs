@@ -1,0 +1,159 @@
+//! The fields of sacct that matter, and what their cells look like.
+
+use super::values::{amount, duration, moment};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Field {
+    Account,
+    AllocCpus,
+    AllocNodes,
+    AllocTres,
+    AllocGres,
+    Cluster,
+    Elapsed,
+    ElapsedRaw,
+    Eligible,
+    End,
+    JobId,
+    JobIdRaw,
+    NCpus,
+    NNodes,
+    NodeList,
+    Partition,
+    ReqCpus,
+    ReqGres,
+    ReqMem,
+    ReqNodes,
+    ReqTres,
+    Start,
+    State,
+    Submit,
+    Suspended,
+    Timelimit,
+    TimelimitRaw,
+    Uid,
+    User,
+}
+
+use Field::*;
+
+/// In sacct's order, which decides what an abbreviation means.
+pub(super) const NAMES: [(Field, &str); 29] = [
+    (Account, "Account"),
+    (AllocCpus, "AllocCPUS"),
+    (AllocNodes, "AllocNodes"),
+    (AllocTres, "AllocTRES"),
+    (AllocGres, "AllocGRES"),
+    (Cluster, "Cluster"),
+    (Elapsed, "Elapsed"),
+    (ElapsedRaw, "ElapsedRaw"),
+    (Eligible, "Eligible"),
+    (End, "End"),
+    (JobId, "JobID"),
+    (JobIdRaw, "JobIDRaw"),
+    (NCpus, "NCPUS"),
+    (NNodes, "NNodes"),
+    (NodeList, "NodeList"),
+    (Partition, "Partition"),
+    (ReqCpus, "ReqCPUS"),
+    (ReqGres, "ReqGRES"),
+    (ReqMem, "ReqMem"),
+    (ReqNodes, "ReqNodes"),
+    (ReqTres, "ReqTRES"),
+    (Start, "Start"),
+    (State, "State"),
+    (Submit, "Submit"),
+    (Suspended, "Suspended"),
+    (Timelimit, "Timelimit"),
+    (TimelimitRaw, "TimelimitRaw"),
+    (Uid, "UID"),
+    (User, "User"),
+];
+
+/// Fields that users fill. sacct prints a delimiter or a line break in them as it is.
+const FREE_TEXT: [&str; 12] = [
+    "JobName",
+    "AdminComment",
+    "Comment",
+    "Constraints",
+    "Container",
+    "Extra",
+    "StdErr",
+    "StdIn",
+    "StdOut",
+    "SubmitLine",
+    "SystemComment",
+    "WorkDir",
+];
+
+/// An export needs one field of each list.
+pub(super) const REQUIRED: [&[Field]; 6] = [
+    &[JobId, JobIdRaw],
+    &[Submit],
+    &[Elapsed, ElapsedRaw, Start],
+    &[Elapsed, ElapsedRaw, End],
+    &[AllocTres, NNodes, AllocNodes, ReqTres, ReqNodes],
+    &[AllocTres, NCpus, AllocCpus, ReqTres, ReqCpus],
+];
+
+/// What a column of an export holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Used(Field),
+    FreeText,
+    Unused,
+}
+
+impl Kind {
+    /// `name` is as a header or `--format` has it: in any case, abbreviated, or with a `%` and a width.
+    pub(super) fn of(name: &str) -> Self {
+        let name = name.trim_start_matches("--format").split('%').next().unwrap_or_default();
+        let name: String = name.chars().filter(|c| c.is_alphanumeric()).collect();
+        let starts =
+            |full: &str| name.len() >= 3 && full.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(&name));
+        match NAMES.iter().find(|(_, full)| starts(full)) {
+            Some(&(field, _)) => Self::Used(field),
+            None if FREE_TEXT.into_iter().any(starts) => Self::FreeText,
+            None => Self::Unused,
+        }
+    }
+}
+
+impl Field {
+    pub(super) fn name(self) -> &'static str {
+        NAMES[self as usize].1
+    }
+
+    /// Whether other logs are unlikely to have a column of this name.
+    pub(super) fn is_telling(self) -> bool {
+        !matches!(self, Account | Cluster | End | JobId | Partition | Start | State | Submit | Uid | User)
+    }
+
+    /// Whether sacct could have printed `cell` in this field.
+    pub(super) fn fits(self, cell: &str) -> bool {
+        match self {
+            JobId | JobIdRaw => cell.starts_with(|c: char| c.is_ascii_digit()),
+            Submit | Eligible | Start | End => !cell.is_empty() && moment(cell).is_ok(),
+            Elapsed | Suspended => !cell.is_empty() && duration(cell).is_ok(),
+            AllocCpus | AllocNodes | NCpus | NNodes | ReqCpus | ReqNodes | ElapsedRaw => amount(cell, 1.0).is_ok(),
+            AllocTres | ReqTres => cell.is_empty() || cell.contains('='),
+            Timelimit => duration(cell).is_ok() || ["UNLIMITED", "Partition_Limit"].contains(&cell),
+            State => cell.len() > 2 && cell.bytes().take(6).all(|byte| byte.is_ascii_uppercase() || byte == b'_'),
+            _ => true,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_finds_its_own_field() {
+        for (field, name) in NAMES {
+            assert_eq!((Kind::of(&name.to_uppercase()), field.name()), (Kind::Used(field), name));
+        }
+        let kinds = ["--format=job%-20", "elig", "jobname%30", "ReqCPUFreq", "UserCPU"].map(Kind::of);
+        assert_eq!(kinds, [Kind::Used(JobId), Kind::Used(Eligible), Kind::FreeText, Kind::Unused, Kind::Unused]);
+    }
+}

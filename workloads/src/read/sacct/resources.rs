@@ -1,0 +1,112 @@
+//! What a job held. What it asked for stands in only where the export does not say.
+
+use rgpusim_files::Result;
+use rgpusim_sim::{Bytes, ClusterSpec, Cpus, Shape};
+
+use super::fields::Field::{self, *};
+use super::gres::Gpus;
+use super::rows::Row;
+use super::values::{amount, count};
+use crate::read::MAX_TOTAL_GPUS;
+
+const MIB: f64 = Bytes::MIB.get() as f64;
+/// Slurm before 17.02 marked memory per CPU with this bit of its MiB, and later releases print such rows as per node.
+const PER_CPU_BIT: f64 = (1u32 << 31) as f64 * MIB;
+const MAX_MEMORY: f64 = (1u64 << 50) as f64;
+
+pub(super) struct Resources<'a> {
+    pub(super) nodes: u32,
+    /// As one node's.
+    pub(super) totals: Shape,
+    /// Those that it asked for.
+    pub(super) gpu_types: Vec<&'a str>,
+}
+
+#[derive(Default)]
+struct Tres<'a> {
+    nodes: Option<u32>,
+    cpus: Option<u32>,
+    bytes: Option<f64>,
+    gpus: Gpus<'a>,
+    has_gpu_shares: bool,
+}
+
+impl<'a> Tres<'a> {
+    fn parse(list: &'a str) -> std::result::Result<Self, String> {
+        let item = |item: &'a str| item.trim().split_once('=').ok_or_else(|| format!("`{item}` is not such as cpu=4"));
+        let items: Vec<_> = list.split(',').map(item).collect::<std::result::Result<_, _>>()?;
+        let find = |wanted| items.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|&(_, value)| value);
+        Ok(Self {
+            nodes: find("node").map(count).transpose()?,
+            cpus: Some(count(find("cpu").ok_or("there is no `cpu=`, which sacct always prints")?)?),
+            bytes: find("mem").map(|value| amount(value, MIB)).transpose()?,
+            gpus: Gpus::of_tres(&items)?,
+            has_gpu_shares: items
+                .iter()
+                .any(|(name, _)| name.starts_with("gres/shard") || name.starts_with("gres/mps")),
+        })
+    }
+}
+
+impl<'a> Resources<'a> {
+    pub(super) fn read(row: &Row<'a>, changes: &mut Vec<&'static str>) -> Result<Self> {
+        let tres = |field| Ok(row.value(&[field], Tres::parse)?.unwrap_or_default());
+        let (held, asked) = (tres(AllocTres)?, tres(ReqTres)?);
+        let first = |what, held: Option<u32>, held_in: &[Field], asked: Option<u32>, asked_in| {
+            let found = if held.is_some() { held } else { row.value(held_in, count)?.or(asked) };
+            let found = if found.is_some() { found } else { row.value(&[asked_in], count)? };
+            found.filter(|&count| count > 0).ok_or_else(|| row.error(format!("the job ran, and has no {what}")))
+        };
+        let nodes = first("nodes", held.nodes, &[NNodes, AllocNodes], asked.nodes, ReqNodes)?;
+        let cpus = first("CPUs", held.cpus, &[NCpus, AllocCpus], asked.cpus, ReqCpus)?;
+
+        // Where Slurm does not hand out memory, `AllocTRES` has none, and `ReqTRES` may name the whole node's.
+        let bytes = if row.text(AllocTres).is_some() {
+            held.bytes
+        } else {
+            let stated = row.value(&[ReqMem], |cell| asked_memory(cell, nodes, cpus))?;
+            let bytes = stated.filter(|&bytes| bytes > 0.0).or(asked.bytes).or(stated);
+            changes.extend(
+                (bytes == Some(0.0)).then_some("its memory is 0, which may mean a whole node's; it takes none"),
+            );
+            bytes
+        };
+        let bytes = bytes.unwrap_or(0.0);
+
+        let gres = |field, nodes| Ok(row.value(&[field], |list| Gpus::of_gres(list, nodes))?.unwrap_or_default());
+        let held_gpus = if held.gpus.total > 0 { held.gpus.total } else { gres(AllocGres, 1)?.total };
+        let asked_gpus = match gres(ReqGres, nodes) {
+            Ok(gpus) if gpus.total > 0 && asked.gpus.types.is_empty() => gpus,
+            Err(cause) if held_gpus + asked.gpus.total == 0 => return Err(cause),
+            _ => asked.gpus,
+        };
+        let gpus = if held_gpus > 0 { held_gpus } else { asked_gpus.total };
+        if held.has_gpu_shares || asked.has_gpu_shares {
+            changes.push("its shards or MPS shares of a GPU are left out");
+        }
+
+        let (most_nodes, most_gpus) = (ClusterSpec::MAX_SIZE, MAX_TOTAL_GPUS);
+        if nodes > most_nodes
+            || gpus > most_gpus
+            || bytes / f64::from(nodes) > MAX_MEMORY
+            || bytes > 8192.0 * MAX_MEMORY
+        {
+            return Err(
+                row.error(format!("over the limit of {most_nodes} nodes, {most_gpus} GPUs or 1,024 TiB a node"))
+            );
+        }
+        let (cpus, memory) = (Cpus::from_milli(u64::from(cpus) * Cpus::ONE.milli()), Bytes::new(bytes as u64));
+        Ok(Self { nodes, totals: Shape { nodes: 1, cpus, memory, gpus }, gpu_types: asked_gpus.types })
+    }
+}
+
+/// The bytes of a whole job. Before Slurm 21.08, `ReqMem` ends in `n` for each node or `c` for each CPU.
+fn asked_memory(cell: &str, nodes: u32, cpus: u32) -> std::result::Result<f64, String> {
+    let bytes = amount(cell.trim_end_matches(['n', 'c', '?']), MIB)?;
+    Ok(match cell.chars().last() {
+        Some('n') if bytes >= PER_CPU_BIT => (bytes - PER_CPU_BIT) * f64::from(cpus),
+        Some('n') => bytes * f64::from(nodes),
+        Some('c') => bytes * f64::from(cpus),
+        _ => bytes,
+    })
+}
