@@ -72,6 +72,8 @@ pub(crate) fn metrics(
     };
     let turnarounds = measured(|job, run| Some((run.end - job.submit).seconds()));
     let waits = measured(|job, run| Some((run.start - job.submit).seconds()));
+    let observed = measured(|job, _| job.observed_wait.map(Time::seconds));
+    let replayed = measured(|job, run| job.observed_wait.map(|_| (run.start - job.submit).seconds()));
     let stretches = measured(|job, run| ratio((run.end - run.start).seconds(), job.runtime.seconds()));
     let slowdowns = measured(|job, run| {
         Some(((run.end - job.submit).seconds() / job.runtime.seconds().max(SLOWDOWN_BOUND)).max(1.0))
@@ -124,6 +126,11 @@ pub(crate) fn metrics(
         ("remote_kernel_share", number(totals.remote_share())),
         ("gpu_moves", number(Some(totals.moves as f64))),
         ("gpu_packed", number(setup.packed(outcome))),
+        ("observed_jobs", number((!observed.is_empty()).then_some(observed.len() as f64))),
+        ("observed_mean_wait_s", number(mean(&observed))),
+        ("observed_p95_wait_s", number(p95(observed))),
+        ("replayed_mean_wait_s", number(mean(&replayed))),
+        ("replayed_p95_wait_s", number(p95(replayed))),
     ]
 }
 

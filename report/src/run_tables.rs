@@ -22,12 +22,17 @@ pub(crate) struct RunTables {
     pub(crate) timeline: Vec<Bin>,
     /// Of completed jobs, in seconds, ascending.
     pub(crate) waits: Vec<f64>,
+    /// The simulated and the logged waits of those that the log has one for, each ascending.
+    pub(crate) replayed: Vec<f64>,
+    pub(crate) observed: Vec<f64>,
 }
 
 impl RunTables {
     pub(crate) fn read(dir: &Path, run: &Run) -> Result<Self> {
         let read = |name| PlainCsv::read(&dir.join("runs").join(&run.folder).join(name));
-        Ok(Self { timeline: timeline(&read("timeline.csv")?, run)?, waits: waits(&read("jobs.csv")?, run)? })
+        let timeline = timeline(&read("timeline.csv")?, run)?;
+        let [waits, replayed, observed] = waits(&read("jobs.csv")?, run)?;
+        Ok(Self { timeline, waits, replayed, observed })
     }
 }
 
@@ -52,18 +57,25 @@ fn timeline(table: &PlainCsv, run: &Run) -> Result<Vec<Bin>> {
     Ok(bins)
 }
 
-fn waits(table: &PlainCsv, run: &Run) -> Result<Vec<f64>> {
+fn waits(table: &PlainCsv, run: &Run) -> Result<[Vec<f64>; 3]> {
     let [state, wait] = table.columns(["final_state", "waiting_time"])?;
-    let mut waits = Vec::new();
+    let logged = run.get(Metric::OBSERVED_JOBS).map(|_| table.columns(["observed_wait"])).transpose()?;
+    let [mut waits, mut replayed, mut observed] = [const { Vec::new() }; 3];
     table.for_each_row(|row| {
         if row.text(state) == "COMPLETED_SUCCESSFULLY" {
-            waits.push(row.amount(wait)?);
+            let wait = row.amount(wait)?;
+            waits.push(wait);
+            if let Some(logged) = logged.map_or(Ok(None), |[column]| row.optional_amount(column))? {
+                replayed.push(wait);
+                observed.push(logged);
+            }
         }
         Ok(())
     })?;
     check_completed(table, waits.len() as f64, run)?;
-    waits.sort_unstable_by(f64::total_cmp);
-    Ok(waits)
+    let mut lists = [waits, replayed, observed];
+    lists.iter_mut().for_each(|list| list.sort_unstable_by(f64::total_cmp));
+    Ok(lists)
 }
 
 /// A table that was cut at the end of a row would otherwise give a plausible figure.

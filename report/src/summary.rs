@@ -36,6 +36,11 @@ impl Metric {
     pub(crate) const KERNEL_WAIT: Self = Self("mean_kernel_wait_s");
     pub(crate) const REMOTE_KERNELS: Self = Self("remote_kernel_share");
     pub(crate) const PACKED: Self = Self("gpu_packed");
+    pub(crate) const OBSERVED_JOBS: Self = Self("observed_jobs");
+    pub(crate) const OBSERVED_WAIT: Self = Self("observed_mean_wait_s");
+    pub(crate) const OBSERVED_P95_WAIT: Self = Self("observed_p95_wait_s");
+    pub(crate) const REPLAYED_WAIT: Self = Self("replayed_mean_wait_s");
+    pub(crate) const REPLAYED_P95_WAIT: Self = Self("replayed_p95_wait_s");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_completed / makespan_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -65,7 +70,17 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 4] = [Self::KERNELS, Self::KERNEL_WAIT, Self::REMOTE_KERNELS, Self::PACKED];
+    const LATER_COLUMNS: [Self; 9] = [
+        Self::KERNELS,
+        Self::KERNEL_WAIT,
+        Self::REMOTE_KERNELS,
+        Self::PACKED,
+        Self::OBSERVED_JOBS,
+        Self::OBSERVED_WAIT,
+        Self::OBSERVED_P95_WAIT,
+        Self::REPLAYED_WAIT,
+        Self::REPLAYED_P95_WAIT,
+    ];
 
     fn may_be_empty(self) -> bool {
         ![Self::WINDOW, Self::ARRIVALS, Self::GPUS].contains(&self) && !Self::FINAL_STATES.contains(&self)

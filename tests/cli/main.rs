@@ -12,6 +12,7 @@ mod measuring;
 mod messy_input;
 mod packing;
 mod project;
+mod sacct;
 mod slurm;
 mod summary;
 mod sweeps;

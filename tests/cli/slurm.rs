@@ -6,14 +6,16 @@ use std::path::Path;
 use crate::project::{Project, assert_says, column, rows};
 
 fn replay(name: &str) {
-    let (project, case) = (Project::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/slurm-recorded").join(name));
+    let (project, case) =
+        (Project::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/slurm-recorded").join(name));
     let [conf, jobs] = ["slurm.conf", "jobs.csv"].map(|file| toml::Value::from(case.join(file).to_str().unwrap()));
     project.write("experiment.toml", format!("cluster.slurm_conf = {conf}\nworkload.trace = {jobs}\n")).run(&[]);
     let (simulated, observed) = (project.jobs(0), rows(&case.join("observed.csv")));
     assert_eq!(column(&simulated, "job_id"), column(&observed, "id"));
     for (ours, theirs) in simulated.iter().zip(&observed) {
         let [start, real] = [&ours["starting_time"], &theirs["start"]].map(|time| time.parse::<f64>().unwrap());
-        let [nodes, real_nodes] = [&ours["nodes"], &theirs["nodelist"]].map(|list| BTreeSet::from_iter(list.split(' ')));
+        let [nodes, real_nodes] =
+            [&ours["nodes"], &theirs["nodelist"]].map(|list| BTreeSet::from_iter(list.split(' ')));
         assert!((start - real).abs() <= 5.0 && nodes == real_nodes, "{ours:?} is not {theirs:?}");
     }
 }

@@ -5,6 +5,7 @@ mod common_jobs;
 mod hardware;
 mod jobs;
 mod nodes;
+mod observed;
 mod packing;
 mod remarks;
 mod settings;
@@ -47,6 +48,7 @@ impl Setup {
         let apps = Apps::new(document, &experiment.inputs)?;
         let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
         jobs.cut(point, &mut notes)?;
+        let recorded = jobs.jobs.len();
         if config.workload.common_jobs {
             common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
             jobs.account("not every compared policy and cluster can run it");
@@ -54,6 +56,8 @@ impl Setup {
         packing::apply(point, &mut jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
         jobs.set_arrivals(experiment, point, seed, &mut notes)?;
         let Jobs { mut jobs, name: workload_name, rows, .. } = jobs;
+        let has_lost_jobs = jobs.len() < recorded;
+        observed::keep_if_comparable(point, &mut jobs, has_lost_jobs, &mut notes);
         if config.workload.reshape {
             let split = reshape(&mut jobs, &apps.apps, &hardware.cluster);
             notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));

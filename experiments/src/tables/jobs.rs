@@ -10,7 +10,7 @@ use super::{Sheet, rounded};
 use crate::error::Result;
 use crate::setup::Setup;
 
-const HEADER: [&str; 22] = [
+const HEADER: [&str; 23] = [
     "job_id",
     "workload_name",
     "submission_time",
@@ -33,6 +33,7 @@ const HEADER: [&str; 22] = [
     "runtime",
     "kernels",
     "gpu_moves",
+    "observed_wait",
 ];
 
 pub(crate) fn write_jobs(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
@@ -89,6 +90,7 @@ fn row(sheet: &mut Sheet, setup: &Setup, job: &JobSpec, fate: &Fate) -> io::Resu
         tally.filter(|_| setup.scenario().settings.fidelity == Fidelity::Kernel).map(|tally| tally.kernels),
     )?;
     sheet.optional(tally.map(|tally| tally.moves))?;
+    sheet.optional(job.observed_wait)?;
     sheet.end_row()
 }
 

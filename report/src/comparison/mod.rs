@@ -2,6 +2,7 @@
 
 mod columns;
 mod kernels;
+mod observed;
 mod packing;
 
 use self::columns::{Column, align, paragraph};
@@ -126,7 +127,8 @@ fn table(
         lines.extend(align(&labels, &kernels::columns(rows, versus)));
     }
     let surprising = rows.iter().filter(|row| !is_endless || row.group.mean(Metric::REJECTED) > Some(0.0));
-    lines.extend(surprising.filter_map(jobs_not_completed).chain(notes).flat_map(|text| paragraph(&text)));
+    let remarks = surprising.filter_map(jobs_not_completed).chain(rows.iter().filter_map(observed::waits));
+    lines.extend(remarks.chain(notes).flat_map(|text| paragraph(&text)));
     lines
 }
 

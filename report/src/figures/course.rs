@@ -23,6 +23,7 @@ const GPU_USES: [(&str, Style); 3] = [
     ("stranded (free while a GPU job waits)", Style::plain(0xfeda8b)),
 ];
 const ALL_GPUS: Style = Style::plain(0x1a1a1a);
+const OBSERVED: Style = Style::plain(0xcfd8dc);
 
 struct Course<'a> {
     label: &'a str,
@@ -31,7 +32,7 @@ struct Course<'a> {
     tables: RunTables,
 }
 
-pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<[(&'static str, Figure); 3]> {
+pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<Vec<(&'static str, Figure)>> {
     let (study, setting) = (cast.study, busiest(cast.study));
     let shown = setting.groups.iter().filter(|group| group.series < cast.styles.len());
     let courses: Vec<Result<Course<'_>>> = shown
@@ -56,7 +57,8 @@ pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<[(&'static str, Fig
     subtitle.push("replication 0".into());
     let figures =
         [("jobs-completed", jobs_completed(&courses)), ("gpu-use", gpu_use(&courses)), ("waits", waits(&courses))];
-    Ok(figures.map(|(name, mut figure)| {
+    let figures = figures.into_iter().chain(observed_waits(&courses).map(|figure| ("observed-waits", figure)));
+    let figures = figures.map(|(name, mut figure)| {
         figure.subtitle = subtitle.join(", ");
         figure.warnings.extend(warnings.iter().cloned());
         figure.notes.push(sources(setting.runs()));
@@ -64,7 +66,8 @@ pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<[(&'static str, Fig
             figure.panels.push(Panel::default());
         }
         (name, figure)
-    }))
+    });
+    Ok(figures.collect())
 }
 
 /// The last of ties, since sweeps tend to end with the best hardware. Loads that differ only by rounding are ties.
@@ -115,10 +118,29 @@ fn gpu_use(courses: &[Course<'_>]) -> Figure {
 }
 
 fn waits(courses: &[Course<'_>]) -> Figure {
-    let longest = courses.iter().filter_map(|course| course.tables.waits.last().copied()).fold(0.0, f64::max);
+    Figure { title: "Distribution of waits".into(), ..distributions(courses, |tables| &tables.waits, 0.0) }
+}
+
+/// The log's waits are those of the series that completed the most jobs.
+fn observed_waits(courses: &[Course<'_>]) -> Option<Figure> {
+    let observed = courses.iter().map(|course| &course.tables.observed).max_by_key(|waits| waits.len())?;
+    let mut figure = distributions(courses, |tables| &tables.replayed, *observed.last()?);
+    figure.panels[0].marks.insert(0, (OBSERVED, Mark::Area(distribution(observed, &figure.x))));
+    figure.legend.insert(0, ("observed in the log".into(), Swatch::Patch(OBSERVED)));
+    let others = courses.iter().filter(|course| course.tables.observed != *observed);
+    let others = list(others.map(|course| course.label.to_owned()));
+    if !others.is_empty() {
+        figure.warnings.push(format!("Of the {} observed jobs, some did not complete under {others}.", observed.len()));
+    }
+    Some(Figure { title: "Simulated and observed waits".into(), ..figure })
+}
+
+/// A curve for each course, on an axis that reaches at least to `reach`.
+fn distributions(courses: &[Course<'_>], waits: fn(&RunTables) -> &[f64], reach: f64) -> Figure {
+    let longest = courses.iter().filter_map(|course| waits(&course.tables).last().copied()).fold(reach, f64::max);
     let (shortest, edge) = if longest > 0.0 && longest < 60.0 { (0.001, "1 ms") } else { (1.0, "1 s") };
     let x = Axis::log_time("Wait", shortest, longest);
-    let curves = courses.iter().map(|course| distribution(&course.tables.waits, &x));
+    let curves = courses.iter().map(|course| distribution(waits(&course.tables), &x));
     let mut figure = curves_figure(courses, curves, "No job completed under");
     figure.notes.push(format!("A curve starts at the part of the jobs that waited at most {edge}, or not at all."));
     let cut = courses.iter().filter(|course| course.run.get(Metric::UNFINISHED) > Some(0.0));
@@ -127,7 +149,7 @@ fn waits(courses: &[Course<'_>]) -> Figure {
         figure.warnings.push(format!("Unfinished jobs, which may have waited longest, are left out under {cut}."));
     }
     let y = Axis::from_zero("Completed jobs, cumulative (%)", 100.0).ending_at(100.0);
-    Figure { title: "Distribution of waits".into(), x, y, ..figure }
+    Figure { x, y, ..figure }
 }
 
 /// The percentage of the ascending `waits` that are at most each value along `axis`.

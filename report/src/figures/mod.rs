@@ -45,7 +45,7 @@ pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
         }
     }
     if has_jobs {
-        figures.extend(course::figures(&cast, dir)?.map(|(name, figure)| (name.into(), figure)));
+        figures.extend(course::figures(&cast, dir)?.into_iter().map(|(name, figure)| (name.into(), figure)));
     }
     Ok(figures)
 }

@@ -29,6 +29,8 @@ impl Window {
                 }
                 let done = self.from - start;
                 (job.runtime, job.walltime) = (job.runtime - done, job.walltime - done);
+                // It arrives at another time than it did.
+                job.observed_wait = None;
                 carried += 1;
             }
             let is_kept = self.to.is_none_or(|to| job.submit < to);

@@ -15,17 +15,26 @@ impl Setup {
         }
         if config.priority.fair_share > 0 {
             if self.jobs.iter().any(|job| job.user.is_some() || job.account.is_some()) {
-                notes.add(Topic::Assumed, "accounts, and the users in each, have equal shares and no use before the first job");
+                notes.add(
+                    Topic::Assumed,
+                    "accounts, and the users in each, have equal shares and no use before the first job",
+                );
             } else {
                 notes.add(Topic::Warning, "fair share has no effect, since no job names a user or an account");
             }
         }
         if settings.kills_at_walltime {
-            notes.add(Topic::Assumed, "a job is killed at its walltime, however it was slowed; what it had done counts as work");
+            notes.add(
+                Topic::Assumed,
+                "a job is killed at its walltime, however it was slowed; what it had done counts as work",
+            );
             let tight = self.jobs.iter().filter(|job| job.shape.gpus > 0 && job.walltime == job.runtime).count();
             if tight > 0 {
                 let jobs = count(tight, "GPU job");
-                notes.add(Topic::Warning, format!("the walltime is just the run time for {jobs}, so any slowdown kills"));
+                notes.add(
+                    Topic::Warning,
+                    format!("the walltime is just the run time for {jobs}, so any slowdown kills"),
+                );
             }
         }
         let spans_nodes = || self.jobs.iter().any(|job| job.shape.nodes > 1 && job.shape.gpus > 1);
