@@ -4,6 +4,7 @@ use rgpusim_sim::{Cluster, Fault, Free, Running, Time, View};
 
 const TICK: Time = Time::from_nanos(1);
 
+#[derive(Clone)]
 pub(super) struct Future {
     pub(super) free: Free,
     /// Running jobs planned to end at or after this hold their resources in `free`.
@@ -32,6 +33,18 @@ impl Future {
         self.ended(before, cluster);
         // The engine has checked that the GPUs are free, and the future has all that is free now.
         self.started(after, cluster).expect("a migration fits");
+    }
+
+    pub(super) fn held_from(&self) -> Time {
+        self.held_from
+    }
+
+    /// Lets go of just the jobs planned to end before `time`.
+    pub(super) fn move_to(&mut self, time: Time, view: &View<'_>) -> Result<(), Fault> {
+        if time > self.held_from {
+            self.release_through(time - TICK, view);
+        }
+        self.hold_from(time, view)
     }
 
     /// The planned end of the last job that has been let go.

@@ -4,6 +4,7 @@
 mod outlook;
 mod pass;
 mod timetable;
+mod trial;
 
 use rgpusim_sim::{Decision, Fault, Job, Queue, Round, Running, Time, View};
 use serde::Deserialize;
@@ -80,7 +81,8 @@ impl Queue for SlurmBackfill {
 
     fn migrated(&mut self, before: Running<'_>, after: Running<'_>, view: &View<'_>) {
         self.has_news = true;
-        self.outlook.migrated(before, after, view.cluster());
+        self.outlook.ended(before, view.cluster());
+        self.outlook.started(after, view.cluster()).expect("the engine has checked that a migration fits");
     }
 
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {

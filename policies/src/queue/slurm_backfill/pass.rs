@@ -4,8 +4,9 @@ use rgpusim_sim::{Decision, Fault, Job, Placement, RequestId, Round, Time, View}
 use rustc_hash::FxHashMap;
 
 use super::Backfill;
-use super::outlook::{Outlook, Plan, Trial};
+use super::outlook::Outlook;
 use super::timetable::Timetable;
+use super::trial::{Plan, Trial};
 use crate::queue::ranking::{Rank, Ranking};
 
 /// Says whether it started a job.
@@ -19,6 +20,7 @@ pub(super) fn backfill(
     if jobs.is_empty() {
         return Ok(false);
     }
+    outlook.thin_out();
     let timetable = Timetable::new(round.view().cluster(), now, settings);
     let mut pass = Pass { settings, placement, timetable, ruled_out: FxHashMap::default() };
     let (mut hopeful, mut has_started) = (0, false);
@@ -83,7 +85,7 @@ impl Pass<'_> {
             return false;
         }
         let (open, _) = self.timetable.opening(request, view.now(), view.now() + least_time(job, &view));
-        let may_start = Trial::new(job, &open, self.placement, view).may_fit_now();
+        let may_start = Trial::new(job, &open, self.placement, view).may_fit(view);
         if !may_start {
             *ruled_out = job.walltime();
         }
@@ -101,7 +103,7 @@ impl Pass<'_> {
                 None
             } else {
                 let trial = Trial::new(job, &open, self.placement, view);
-                outlook.first_start(&trial, later.unwrap_or(latest), self.settings.window_linear)?
+                trial.first_start(outlook, later.unwrap_or(latest), self.settings.window_linear)?
             };
             let Some(Plan { start, duration, allocation }) = found else {
                 let Some(later) = later else { return Ok(None) };
