@@ -23,6 +23,7 @@ pub const STUDIES: Builtins = builtins!(
     [
         "stranded-gpus",
         "slow-link",
+        "replay",
         "alibaba-2023",
         "packing",
         "kth-sp2",
