@@ -34,7 +34,9 @@ impl Experiment {
     /// Reads and checks every input, and says what it found.
     pub fn briefing(&self) -> Result<Briefing> {
         let shapes_setup = |axis: &str| {
-            !is_below(axis, "policy") || is_below(axis, "policy.priority") || axis == "policy.kill_at_walltime"
+            !is_below(axis, "policy")
+                || is_below(axis, "policy.priority")
+                || ["policy.kill_at_walltime", "policy.select"].contains(&axis)
         };
         let points = self.distinct_points(|axis| shapes_setup(axis) || decides_admission(axis));
         let remarks: Vec<Result<Remarks>> = points.into_par_iter().map(|index| self.remarks(index)).collect();

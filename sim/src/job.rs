@@ -75,6 +75,8 @@ pub struct JobSpec {
     pub user: Option<Arc<str>>,
     /// The account that it is charged to, for fair share.
     pub account: Option<Arc<str>>,
+    /// Whether its log shows that it ran, so that a partition's limit on walltimes cannot have held for it.
+    pub has_run: bool,
     /// How long it really waited, if its log says.
     pub observed_wait: Option<Time>,
 }
@@ -96,6 +98,7 @@ impl JobSpec {
             partition: None,
             user: None,
             account: None,
+            has_run: false,
             observed_wait: None,
         }
     }

@@ -31,7 +31,7 @@ impl<'a> View<'a> {
     }
 
     /// The cluster at a later `time`, when `free` is free and the jobs planned to end by then have ended.
-    /// Stretches are still predicted from the present traffic, except on the GPUs that are idle by then.
+    /// Stretches are still predicted from the present traffic.
     #[must_use]
     pub fn at(self, time: Time, free: &'a Free) -> Self {
         Self { now: time, free, is_hypothetical: true, ..self }
@@ -105,8 +105,7 @@ impl<'a> View<'a> {
 
     /// How many times its local run time a job would take there, beside the jobs that now run.
     pub fn stretch(&self, request: &Request, allocation: &Allocation) -> f64 {
-        let is_vacated = |gpu| self.is_hypothetical && self.jobs_on(gpu) == 0;
-        self.executing.predict(self.catalog, request, allocation, is_vacated)
+        self.executing.predict(self.catalog, request, allocation)
     }
 
     /// The same with no other job on its GPUs or its links.

@@ -59,6 +59,10 @@ fn a_job_that_its_partition_cannot_run_is_rejected_with_the_cause() {
     let sent = |runtime, shape, name| reason(&world().job(0.0, runtime, shape).sent_to(name));
     assert_eq!(sent(1.0, (1, 1, 0), "large"), "the cluster has no partition `large`");
     assert_eq!(sent(61.0, (1, 1, 0), "small"), "its walltime is over the 60 s that the partition `small` allows");
+    let extended = world().job(0.0, 61.0, (1, 1, 0)).sent_to("small").with(|job| job.has_run = true);
+    assert_eq!(starts(&extended.run("fifo", "gres")), [0.0]);
+    let typed = world().job(0.0, 1.0, (1, 1, 1)).with(|job| job.gpu_models = Some(["a100".to_owned()].into()));
+    assert_eq!(reason(&typed), "needs the GPU model `a100`; the cluster has plain");
     assert_eq!(sent(60.0, (1, 8, 0), "small"), "needs a node with 8 CPUs; the partition `small` has 0");
     assert_eq!(
         sent(60.0, (1, 1, 2), "small"),

@@ -68,6 +68,7 @@ fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
             criterion += &format!(" The baseline is {baseline}.");
         }
         notes = withheld_ratios(&rows);
+        notes.extend(turnarounds_below_saturation(setting, &rows));
         if setting.runs().all(|run| run.get(Metric::WAIT) == Some(0.0)) {
             notes.push("No job waited, so the load is too low for the policies to differ in waits.".into());
         }
@@ -233,6 +234,25 @@ fn withheld_ratios(rows: &[Row<'_>]) -> Vec<String> {
         format!("No ratio for {}: {reason}", words::list(labels))
     };
     distinct(withheld.iter().map(|(_, reason)| reason)).into_iter().map(note).collect()
+}
+
+/// Series that all keep up do the same work, so where others do not, the judged metric hides how these differ.
+fn turnarounds_below_saturation(setting: &Setting, rows: &[Row<'_>]) -> Option<String> {
+    let baseline = Some(setting.baseline()).filter(|baseline| !baseline.is_saturated())?;
+    let is_hidden = setting.groups.iter().any(Group::is_saturated) && !setting.any_positive(Metric::UNFINISHED);
+    let turnaround = baseline.mean(Metric::TURNAROUND).filter(|&turnaround| is_hidden && turnaround > 0.0)?;
+    let keeps_up =
+        |row: &&Row<'_>| row.group.series != baseline.series && !row.group.is_saturated() && ratio(row).is_ok();
+    let change = |row: &Row<'_>| {
+        Some(format!("{} {}", row.label, words::change(row.group.mean(Metric::TURNAROUND)? / turnaround - 1.0)))
+    };
+    let changes: Vec<String> = rows.iter().filter(keeps_up).filter_map(change).collect();
+    (!changes.is_empty()).then(|| {
+        format!(
+            "The baseline is not saturated. For the others that are not, compare mean turnaround: {}.",
+            changes.join(", ")
+        )
+    })
 }
 
 fn jobs_not_completed(row: &Row<'_>) -> Option<String> {

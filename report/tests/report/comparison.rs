@@ -147,3 +147,11 @@ fn long_labels_and_control_characters_do_not_break_the_terminal() {
     let text = Folder::new("variant", &[("x".repeat(300), ""), ("\u{1b}[2J".into(), "")]).results().comparison();
     assert!(text.lines().all(|line| line.chars().count() <= 110 && !line.contains('\u{1b}')), "{text}");
 }
+
+#[test]
+fn series_that_keep_up_are_compared_by_turnaround_beside_one_that_does_not() {
+    // 750 s against 1000 s.
+    let series = [("gres", ""), ("a", "placement=a mean_turnaround_s=750"), ("b", "placement=b saturated=true")];
+    let words = Folder::new("policy.placement", &series).words();
+    assert_says(&words, &["Judged by GPU goodput", "compare mean turnaround: a -25 %."]);
+}

@@ -89,15 +89,6 @@ impl Contention {
         footprint.cycle(others, |_, _| {})
     }
 
-    /// The cycle of a further job, if the resources that are `is_clear` had no other.
-    pub(crate) fn predict_beside(&self, footprint: &Footprint, is_clear: impl Fn(u32) -> bool) -> f64 {
-        let others = |index: usize| {
-            let used = &footprint.uses[index];
-            if is_clear(used.resource) { 0.0 } else { self.crowds[used.resource as usize].against(used, None) }
-        };
-        footprint.cycle(others, |_, _| {})
-    }
-
     /// The cycle of a job that has been added.
     pub(crate) fn cycle(&self, slot: u32) -> f64 {
         self.contenders[slot as usize].cycle

@@ -46,8 +46,19 @@ impl<'a> Admission<'a> {
         }
         if let Some(Partition { name, max_time: Some(limit), .. }) = partition
             && spec.walltime > *limit
+            && !spec.has_run
         {
             return Some(format!("its walltime is over the {limit} s that the partition `{name}` allows").into());
+        }
+        let cluster = self.catalog.cluster;
+        let models = || cluster.models().map(|model| cluster.model(model).name.as_str());
+        if let Some(asked) =
+            spec.gpu_models.as_ref().filter(|_| request.gpus() > 0 && request.models().iter().next().is_none())
+            && !asked.iter().any(|asked| models().any(|name| name.eq_ignore_ascii_case(asked)))
+        {
+            let (asked, known) = (asked.join("` or `"), models().collect::<Vec<_>>().join(", "));
+            let known = if known.is_empty() { "no GPUs" } else { &known };
+            return Some(format!("needs the GPU model `{asked}`; the cluster has {known}").into());
         }
         let view = View::new(self.catalog, &self.nothing_running, &self.all_free, Time::ZERO).confined(request);
         let is_bounded = request.bounds.clients.is_some() || request.bounds.hosts.is_some();
@@ -76,6 +87,9 @@ fn explain(request: &Request, view: &View<'_>, whole: &str) -> String {
         return match request.gpu_memory {
             GpuMemory::Bytes(memory) => {
                 format!("needs a GPU with {memory}, of a model that it accepts; {whole} has none")
+            }
+            _ if request.models().iter().next().is_some() => {
+                format!("needs a GPU of a model that it accepts; {whole} has none")
             }
             _ => format!("needs a GPU of a model that it accepts, with room for any `state`; {whole} has none"),
         };

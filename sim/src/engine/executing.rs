@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::running::{Plan, Running};
 use crate::catalog::Catalog;
 use crate::cost::{Contention, Footprint};
-use crate::{Allocation, Fidelity, GpuId, JobId, Request, Settings, Time, Track, Usage};
+use crate::{Allocation, Fidelity, JobId, Request, Settings, Time, Usage};
 
 /// Short of the clock's end, so that a half-open range can hold it.
 const LATEST_PLANNED_END: Time = Time::from_nanos(Time::MAX.nanos() - Time::SECOND.nanos());
@@ -77,17 +77,19 @@ impl Executing {
         }
     }
 
-    /// The stretch of a further job, if the GPUs that are `is_vacated` had lost their jobs.
-    pub(crate) fn predict(
+    pub(crate) fn predict(&self, catalog: &Catalog<'_>, request: &Request, allocation: &Allocation) -> f64 {
+        self.stretch_without(None, catalog, request, allocation)
+    }
+
+    fn stretch_without(
         &self,
+        slot: Option<u32>,
         catalog: &Catalog<'_>,
         request: &Request,
         allocation: &Allocation,
-        is_vacated: impl Fn(GpuId) -> bool,
     ) -> f64 {
         request.profile.as_ref().map_or(1.0, |profile| {
-            let is_clear = |resource| matches!(catalog.costs.track(resource), Track::Gpu(gpu) | Track::Pcie(gpu, _) if is_vacated(gpu));
-            profile.stretch(self.contention.predict_beside(&catalog.costs.footprint(profile, allocation), is_clear))
+            profile.stretch(self.contention.predict(&catalog.costs.footprint(profile, allocation), slot))
         })
     }
 
@@ -104,9 +106,8 @@ impl Executing {
             request.memory_on(catalog.cluster, catalog.cluster.model_of(plan.allocation.grants().first()?.gpu));
         let copy = catalog.costs.migration(&plan.allocation, target, memory);
         let work = (plan.planned_end - now).scaled(plan.stretch.recip());
-        let profile = request.profile.as_ref()?;
-        let [here, stretch] = [&plan.allocation, target]
-            .map(|place| profile.stretch(self.contention.predict(&catalog.costs.footprint(profile, place), slot)));
+        let [here, stretch] =
+            [&plan.allocation, target].map(|place| self.stretch_without(slot, catalog, request, place));
         let moved = Time::from_seconds(self.contention.predict(&copy, slot)) + work.scaled(stretch);
         Some(Forecast {
             gain: work.scaled(here) - moved,

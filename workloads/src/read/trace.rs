@@ -126,6 +126,7 @@ impl<'a> Builder<'a> {
             let cause = format!("the job id `{}` is repeated; it is first used on line {first}", job.id);
             return Err(self.text.error_on_line(record.line, cause));
         }
+        job.has_run = record.start.is_some();
         job.observed_wait = record.start.filter(|&start| start >= job.submit).map(|start| start - job.submit);
         self.trace.jobs.push(job);
         self.trace.records.push(record);

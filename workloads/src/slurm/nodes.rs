@@ -130,10 +130,13 @@ fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRo
             Bytes::MIB
         }
     };
-    let commonest = gpus.iter().min_by_key(|&(_, count)| Reverse(count)).map(|(kind, _)| kind.clone());
+    // A slice of MIG, such as `1g.5gb`, must not stand for the whole GPUs beside it.
+    let is_slice = |kind: &str| kind.contains("g.") && kind.ends_with("gb");
+    let commonest =
+        gpus.iter().min_by_key(|&(kind, count)| (is_slice(kind), Reverse(count))).map(|(kind, _)| kind.clone());
     if let Some(kind) = commonest.as_ref().filter(|_| gpus.len() > 1) {
         let (stated, taken) = (gres::describe(&gpus), gres::describe(&[(kind.clone(), gres::total(&gpus))].into()));
-        report.warn(&head.place, format!("a node has GPUs of one model here, so the {stated} count as {taken}"));
+        report.warn(&head.place, format!("a node has GPUs of one model here, so the {stated} count as {taken}, and jobs that ask for the other types cannot run on it"));
     }
     Ok(NodeRow {
         gpu_model: commonest.filter(|kind| !kind.is_empty()),

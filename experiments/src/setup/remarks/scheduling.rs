@@ -1,6 +1,6 @@
 //! What partitions, priorities and kills assume, and where they have no effect.
 
-use rgpusim_sim::{Confinement, Fidelity, Policy};
+use rgpusim_sim::{Confinement, Fidelity, JobSpec, Policy};
 
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count};
@@ -37,6 +37,7 @@ impl Setup {
                 );
             }
         }
+        self.describe_gpu_choice(point, notes);
         let spans_nodes = || self.jobs.iter().any(|job| job.shape.nodes > 1 && job.shape.gpus > 1);
         if !settings.local_contention && spans_nodes() {
             match settings.fidelity {
@@ -53,6 +54,35 @@ impl Setup {
         }
     }
 
+    fn describe_gpu_choice(&self, point: &Point, notes: &mut Notes) {
+        let (config, cluster) = (&point.config.policy, &self.hardware.cluster);
+        let packs = ["fragmentation-aware", "least-slack"].contains(&config.select.as_str());
+        if packs && config.placement.ends_with("-shared") && point.config.workload.pack_to.is_none() {
+            let select = &config.select;
+            notes.add(
+                Topic::Warning,
+                format!(
+                    "`{select}` packs jobs onto shared GPUs by their memory, however busy those are, so the shared \
+                     placements can be much slower than with another `policy.select`"
+                ),
+            );
+        }
+        let could_mix = |job: &&JobSpec| {
+            job.shape.nodes > 1 && job.shape.gpus > 1 && job.usable_models(cluster, &self.apps).iter().count() > 1
+        };
+        let mixing = self.jobs.iter().filter(could_mix).count();
+        if mixing > 0 && point.document.get("cluster.slurm_conf").is_some() {
+            notes.add(
+                Topic::Warning,
+                format!(
+                    "Slurm could give GPUs of several types to {}; here each waits for GPUs of one, which can \
+                     lengthen the waits under every placement",
+                    count(mixing, "multi-node job")
+                ),
+            );
+        }
+    }
+
     fn describe_partitions(&self, point: &Point, policy: &Policy, notes: &mut Notes) {
         let (config, cluster) = (&point.config.policy, &self.hardware.cluster);
         let named = self.jobs.iter().filter(|job| job.partition.is_some()).count();
@@ -61,6 +91,17 @@ impl Setup {
                 notes.add(Topic::Assumed, "the cluster has no partitions, so jobs run anywhere, whichever they name");
             }
             return;
+        }
+        let is_over = |job: &&JobSpec| {
+            let own = cluster.partitions().iter().find(|partition| job.partition.as_deref() == Some(&partition.name));
+            job.has_run && own.and_then(|own| own.max_time).is_some_and(|limit| job.walltime > limit)
+        };
+        match self.jobs.iter().filter(is_over).count() {
+            0 => {}
+            over => notes.add(
+                Topic::Jobs,
+                format!("{} ran with a walltime over the partition's limit, and may here too", count(over, "job")),
+            ),
         }
         if named < self.jobs.len() && cluster.partitions().len() > 1 {
             let place = match cluster.partitions().iter().rfind(|partition| partition.is_default) {

@@ -34,7 +34,7 @@ impl<'a> Trial<'a> {
 
     /// Whether the job would fit there if no GPU were lent.
     pub(super) fn may_fit(&self, view: View<'_>) -> bool {
-        self.placement.place(self.job.request(), &view.avoiding(&self.avoided)).is_some()
+        self.offer(view).is_some()
     }
 
     /// The first start that Slurm finds for the job, unless that is after `latest`.
@@ -52,9 +52,9 @@ impl<'a> Trial<'a> {
         if misfit_before(outlook, latest + TICK).is_some() {
             return Ok(None);
         }
-        let present = match self.plan(*view) {
-            Some(plan) if !self.open.admits(&plan.allocation) => self.plan_at(now, outlook.at(Time::ZERO, view)?),
-            plan => plan,
+        let present = match self.offer(*view) {
+            Some(offer) if !self.open.admits(&offer) => self.plan_at(now, outlook.at(Time::ZERO, view)?),
+            offer => offer.and_then(|offer| self.accept(offer, *view)),
         };
         let Some(mut first) = self.last_of_batch(outlook.ends(), 0, 0).filter(|_| present.is_none()) else {
             return Ok(present);
@@ -83,24 +83,37 @@ impl<'a> Trial<'a> {
         Ok(None)
     }
 
-    fn plan(&self, view: View<'_>) -> Option<Plan> {
+    fn offer(&self, view: View<'_>) -> Option<Allocation> {
+        self.placement.place(self.job.request(), &view.avoiding(&self.avoided))
+    }
+
+    fn accept(&self, allocation: Allocation, view: View<'_>) -> Option<Plan> {
         let (request, walltime, view) = (self.job.request(), self.job.walltime(), view.avoiding(&self.avoided));
-        let allocation = self.placement.place(request, &view)?;
-        let duration = view.expected_time(walltime, view.stretch(request, &allocation));
+        // Whom a job will meet later is unknown, and the present users of its GPUs will have left.
+        let stretch = if view.now() == self.view.now() { View::stretch } else { View::stretch_alone };
+        let duration = view.expected_time(walltime, stretch(&view, request, &allocation));
         let is_declined = self.placement.declines(request, walltime, &allocation, &view);
         (!is_declined).then(|| Plan { start: view.now(), duration, allocation })
     }
 
-    /// Hiding the lent GPUs is costly, so it is done only if the placement picks one.
+    /// Hiding the lent GPUs is costly, so it is done only if the placement picks one and there are enough others.
     fn plan_at(&self, time: Time, free: &mut Free) -> Option<Plan> {
-        let plan = self.plan(self.view.at(time, free))?;
-        if self.open.admits(&plan.allocation) {
-            return Some(plan);
+        let (then, request) = (self.view.at(time, free), self.job.request());
+        let offer = self.offer(then)?;
+        if self.open.admits(&offer) {
+            return self.accept(offer, then);
         }
-        let cluster = self.view.cluster();
-        let gpus = self.open.nodes.iter().flat_map(|node| cluster.gpus_in(node));
-        let lent: Vec<GpuId> = gpus.filter(|&gpu| self.open.is_lent(gpu)).collect();
-        free.withholding(cluster, &lent, |free| self.plan(self.view.at(time, free)))
+        let gpus = self.open.nodes.iter().flat_map(|node| self.view.cluster().gpus_in(node));
+        let usable =
+            gpus.filter(|&gpu| then.has_room(request, gpu) && (offer.is_shared_by(request) || then.jobs_on(gpu) == 0));
+        let (lent, others): (Vec<GpuId>, Vec<GpuId>) = usable.partition(|&gpu| self.open.is_lent(gpu));
+        if others.len() < request.gpus() as usize && !self.placement.is_pool() {
+            return None;
+        }
+        free.withholding(self.view.cluster(), &lent, |free| {
+            let then = self.view.at(time, free);
+            self.accept(self.offer(then)?, then)
+        })
     }
 
     /// Whether a job is on an open node that is large enough. Slurm does not ask whether that has the GPUs.

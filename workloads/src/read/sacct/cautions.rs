@@ -59,12 +59,12 @@ impl Cautions {
     }
 }
 
-/// The whole hours from the first arrival to the first end, if they are over a twentieth of the arrivals' span.
+/// The whole hours from the first arrival to the first end, if there are any.
 /// sacct also prints the jobs that were submitted before its `--starttime` and were still there.
 fn lead_in<'a>(jobs: impl Iterator<Item = &'a Job<'a>> + Clone) -> Option<u64> {
     let arrivals = jobs.clone().map(|job| job.run.arrival);
     let (first, last) = (arrivals.clone().min()?, arrivals.max()?);
     let end = jobs.filter_map(|job| job.run.end).min().filter(|&end| end < last)?;
     let hours = (end - first).nanos() / (3600 * Time::SECOND.nanos());
-    (hours > 0 && end - first > (last - first).scaled(0.05)).then_some(hours)
+    (hours > 0).then_some(hours)
 }
