@@ -2,6 +2,7 @@
 
 use crate::grouping::{Group, Setting};
 use crate::summary::{Metric, Run};
+use crate::words::{duration, fine_percent, number};
 
 /// The largest difference between the shares of the work that two series leave out, which still allows a ratio.
 const LEFT_OUT_LIMIT: f64 = 0.05;
@@ -32,7 +33,41 @@ pub(crate) enum Unfair {
     OtherRejections,
 }
 
+impl Unfair {
+    /// For what is measured on the completed jobs alone.
+    pub(crate) const UNFINISHED: Self = Self::OtherWork("the numbers of unfinished jobs differ");
+}
+
 impl Judge {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Makespan => "makespan",
+            Self::WholeThroughput => "throughput",
+            Self::Goodput => "GPU goodput",
+            Self::TotalGoodput => "GPU work",
+            Self::SteadyThroughput => "steady throughput",
+            Self::Turnaround => "mean turnaround",
+            Self::Utilization => "GPU utilisation",
+            Self::KernelRate => "kernel throughput",
+            Self::Packed => "packed share of GPUs",
+        }
+    }
+
+    pub(crate) fn in_words(self, value: f64) -> String {
+        match self {
+            Self::Makespan | Self::Turnaround => duration(value),
+            Self::WholeThroughput | Self::SteadyThroughput => format!("{} jobs/h", number(value)),
+            Self::Goodput | Self::TotalGoodput => number(value),
+            Self::Utilization | Self::Packed => fine_percent(value),
+            Self::KernelRate => format!("{} kernels/s", number(value)),
+        }
+    }
+
+    /// A change with the sign that makes more better.
+    pub(crate) fn gain(self, change: f64) -> f64 {
+        if matches!(self, Self::Makespan | Self::Turnaround) { -change } else { change }
+    }
+
     pub(crate) fn metric(self) -> Metric {
         match self {
             Self::Makespan => Metric::MAKESPAN,
@@ -100,7 +135,7 @@ impl Setting {
     }
 
     /// Unfinished jobs have no turnaround, which would flatter the series that leaves many more of them.
-    fn differs_in_unfinished(&self) -> bool {
+    pub(crate) fn differs_in_unfinished(&self) -> bool {
         let means = |metric| self.groups.iter().filter_map(move |group| group.mean(metric));
         let range =
             means(Metric::UNFINISHED).fold(0.0, f64::max) - means(Metric::UNFINISHED).fold(f64::INFINITY, f64::min);
@@ -111,25 +146,37 @@ impl Setting {
         self.groups.iter().any(|group| group.mean(Metric::GPUS) != self.groups[0].mean(Metric::GPUS))
     }
 
+    /// Of the series that the experiment names, or else of all: the first under `gres`, or else the first.
     pub(crate) fn baseline(&self) -> &Group {
-        self.groups.iter().find(|group| group.placement() == "gres").unwrap_or(&self.groups[0])
+        let name = &self.groups[0].runs[0].baseline;
+        let is_named = |group: &Group| {
+            group.values.contains(name) || name.split(" / ").all(|part| group.values.iter().any(|value| value == part))
+        };
+        let rank = |group: &&Group| (name.is_empty() || !is_named(group), group.placement() != "gres");
+        self.groups.iter().min_by_key(rank).unwrap_or(&self.groups[0])
     }
 
     /// `None` if `group` may be compared with the baseline.
     pub(crate) fn unfairness(&self, group: &Group) -> Option<Unfair> {
-        let baseline = self.baseline();
-        if !group.runs.iter().map(|run| run.replication).eq(baseline.runs.iter().map(|run| run.replication)) {
+        group.unfairness(self.baseline())
+    }
+}
+
+impl Group {
+    /// `None` if this may be compared with `baseline`.
+    pub(crate) fn unfairness(&self, baseline: &Group) -> Option<Unfair> {
+        if !self.runs.iter().map(|run| run.replication).eq(baseline.runs.iter().map(|run| run.replication)) {
             return Some(Unfair::OtherWork("the replications differ"));
         }
-        if let Some(what) = group.runs.iter().zip(&baseline.runs).find_map(|(one, other)| other_work(one, other)) {
+        if let Some(what) = self.runs.iter().zip(&baseline.runs).find_map(|(one, other)| other_work(one, other)) {
             return Some(Unfair::OtherWork(what));
         }
         // A killed job frees its GPUs early and has no turnaround, and both flatter the series that kills more.
         let killed = |group: &Group| group.mean(Metric::KILLED).unwrap_or(0.0) / group.mean_jobs().max(1.0);
-        if (killed(group) - killed(baseline)).abs() > LEFT_OUT_LIMIT + ROUNDING {
+        if (killed(self) - killed(baseline)).abs() > LEFT_OUT_LIMIT + ROUNDING {
             return Some(Unfair::OtherWork("the numbers of killed jobs differ"));
         }
-        let mut shares = rejected_shares(group).into_iter().zip(rejected_shares(baseline));
+        let mut shares = rejected_shares(self).into_iter().zip(rejected_shares(baseline));
         shares.any(|(one, other)| (one - other).abs() > LEFT_OUT_LIMIT + ROUNDING).then_some(Unfair::OtherRejections)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::interval::Estimate;
 use crate::summary::{Metric, Run, Summary};
 use crate::words::{self, distinct, printable};
 
@@ -15,6 +16,7 @@ pub(crate) struct Study {
     /// What tells the series apart, such as `placement`.
     pub(crate) series_heading: String,
     pub(crate) series_labels: Vec<String>,
+    pub(crate) series_keys: Vec<String>,
     pub(crate) setting_keys: Vec<String>,
     pub(crate) settings: Vec<Setting>,
 }
@@ -31,15 +33,9 @@ pub(crate) struct Setting {
 #[derive(Debug)]
 pub(crate) struct Group {
     pub(crate) series: usize,
+    /// A value for each of [`Study::series_keys`].
+    pub(crate) values: Vec<String>,
     pub(crate) runs: Vec<Run>,
-}
-
-/// A metric over replications.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Spread {
-    pub(crate) mean: f64,
-    pub(crate) min: f64,
-    pub(crate) max: f64,
 }
 
 impl Study {
@@ -63,14 +59,21 @@ impl Study {
                 settings.push(Setting { values: values.clone(), groups: Vec::new() });
                 settings.len() - 1
             });
-            settings[setting].add(series, run);
+            settings[setting].add(series, pick(&run.swept, &series_columns), run);
         }
         let series_heading = if names.is_empty() { "placement".into() } else { printable(&names.join(" / ")) };
-        Self { series_heading, series_labels, setting_keys: pick(&keys, &setting_columns), settings }
+        Self { series_heading, series_labels, series_keys, setting_keys: pick(&keys, &setting_columns), settings }
     }
 
     pub(crate) fn groups(&self) -> impl Iterator<Item = &Group> {
         self.settings.iter().flat_map(|setting| &setting.groups)
+    }
+
+    /// The setting with the highest load: the last of ties, since sweeps tend to end with the best hardware. Loads that differ only by rounding are ties.
+    pub(crate) fn busiest(&self) -> &Setting {
+        let load = |setting: &Setting| setting.loads().map_or(0.0, |(_, highest)| highest);
+        let higher = |best, other| if load(other) >= load(best) * (1.0 - 1e-6) { other } else { best };
+        self.settings.iter().filter(|setting| !setting.is_endless()).reduce(higher).unwrap_or(&self.settings[0])
     }
 
     /// Whether the setting key of that index has more than one value.
@@ -86,13 +89,6 @@ impl Study {
     pub(crate) fn assignments(&self, setting: &Setting) -> Vec<String> {
         let pairs = self.setting_keys.iter().zip(&setting.values);
         pairs.map(|(key, value)| printable(&format!("{key} = {value}"))).collect()
-    }
-
-    /// Such as `3` or `2 to 3`; `None` if nothing was averaged.
-    pub(crate) fn replications(&self) -> Option<String> {
-        let counts = || self.groups().map(|group| group.runs.len());
-        let (fewest, most) = (counts().min()?, counts().max()?);
-        (most > 1).then(|| if fewest == most { most.to_string() } else { format!("{fewest} to {most}") })
     }
 }
 
@@ -113,13 +109,13 @@ pub(crate) fn sources<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
 }
 
 impl Setting {
-    fn add(&mut self, series: usize, run: Run) {
+    fn add(&mut self, series: usize, values: Vec<String>, run: Run) {
         match self.groups.binary_search_by_key(&series, |group| group.series) {
             Ok(at) => {
                 let runs = &mut self.groups[at].runs;
                 runs.insert(runs.partition_point(|other| other.replication < run.replication), run);
             }
-            Err(at) => self.groups.insert(at, Group { series, runs: vec![run] }),
+            Err(at) => self.groups.insert(at, Group { series, values, runs: vec![run] }),
         }
     }
 
@@ -157,18 +153,21 @@ impl Setting {
 
 impl Group {
     /// `None` if any replication leaves the metric undefined.
-    pub(crate) fn spread(&self, metric: Metric) -> Option<Spread> {
-        self.spread_of(|run| run.get(metric))
+    pub(crate) fn estimate(&self, metric: Metric) -> Option<Estimate> {
+        self.estimate_of(|run| run.get(metric))
     }
 
-    pub(crate) fn spread_of(&self, measure: impl Fn(&Run) -> Option<f64>) -> Option<Spread> {
-        let values: Vec<f64> = self.runs.iter().map(measure).collect::<Option<_>>()?;
-        let (min, max) = (values.iter().copied().reduce(f64::min)?, values.iter().copied().reduce(f64::max)?);
-        Some(Spread { mean: values.iter().sum::<f64>() / values.len() as f64, min, max })
+    pub(crate) fn estimate_of(&self, measure: impl Fn(&Run) -> Option<f64>) -> Option<Estimate> {
+        Estimate::mean(&self.runs.iter().map(measure).collect::<Option<Vec<_>>>()?)
     }
 
     pub(crate) fn mean(&self, metric: Metric) -> Option<f64> {
-        self.spread(metric).map(|spread| spread.mean)
+        Some(self.runs.iter().map(|run| run.get(metric)).sum::<Option<f64>>()? / self.runs.len() as f64)
+    }
+
+    /// Whether the replications differ in any result.
+    pub(crate) fn varies(&self) -> bool {
+        self.runs.iter().any(|run| !run.has_results_of(&self.runs[0]))
     }
 
     pub(crate) fn mean_jobs(&self) -> f64 {

@@ -7,9 +7,11 @@
 //! - A *series* is what is compared, a row of the comparison and a colour in the figures: the combination of the
 //!   swept `policy.*` keys other than `policy.status.*`, else the variant, else the one placement.
 //! - A *setting* is a combination of the other swept keys. Series are compared only within a setting.
-//! - A *group* is the replications of one series in one setting. They are averaged.
+//! - A *group* is the replications of one series in one setting. They are averaged, and *paired* with the
+//!   baseline's by their number.
 //!
 //! `summary`, `apps` and `run_tables` read, `grouping` arranges, and `fairness` holds the rules of comparison.
+//! `interval` estimates, `paired` compares, and `finding` concludes.
 //! `comparison` prints, `figures` decides what each figure shows, and `chart` draws it without knowing what it means.
 //! A [`Plot`] draws measurements that are in no result folder, such as a calibration's.
 
@@ -18,9 +20,13 @@ mod chart;
 mod comparison;
 mod fairness;
 mod figures;
+mod finding;
 mod grouping;
+mod interval;
+mod paired;
 mod plain_csv;
 mod plot;
+mod replications;
 mod run_tables;
 mod summary;
 mod words;
@@ -69,6 +75,24 @@ impl Results {
     /// A table for each setting, for the terminal. It ends with a line break.
     pub fn comparison(&self) -> String {
         comparison::of(&self.study)
+    }
+
+    /// The result in one sentence, which claims no gain whose interval holds zero.
+    pub fn finding(&self) -> String {
+        finding::of(&self.study)
+    }
+
+    /// The widest half-width among the 95 % intervals of the judged ratios, so 0.02 is two points either way. A setting
+    /// with one series counts by its judged mean, relative to that mean.
+    ///
+    /// It is infinite while a ratio is unbounded, and `None` if nothing varies or every ratio is withheld.
+    pub fn widest_half_width(&self) -> Option<f64> {
+        self.study.widest_half_width()
+    }
+
+    /// Writes `comparison.csv` into the folder `into`.
+    pub fn tabulate(&self, into: &Path) -> Result<(), ReportError> {
+        write(into.join("comparison.csv"), comparison::csv(&self.study)).map(drop)
     }
 
     /// Writes every figure as SVG and PNG into the folder `into`, and returns the files.

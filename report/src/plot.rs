@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::chart::{Axis, Figure, Mark, Panel, STYLES, Swatch};
-use crate::grouping::Spread;
+use crate::interval::Estimate;
 use crate::words::printable;
 
 const MOST_NAMES_SIDE_BY_SIDE: usize = 6;
@@ -102,7 +102,7 @@ impl Plot {
             let bar = |(at, &(x, y)): (usize, &(f64, f64))| Mark::Bar {
                 x: x + width * (index as f64 + 0.5) - BAR_GROUP_WIDTH / 2.0,
                 width,
-                value: Spread { mean: y, min: y, max: y },
+                value: Estimate::single(y),
                 label: labels.get(at).cloned(),
             };
             let new: Vec<Mark> = match look {

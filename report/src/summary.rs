@@ -41,10 +41,15 @@ impl Metric {
     pub(crate) const OBSERVED_P95_WAIT: Self = Self("observed_p95_wait_s");
     pub(crate) const REPLAYED_WAIT: Self = Self("replayed_mean_wait_s");
     pub(crate) const REPLAYED_P95_WAIT: Self = Self("replayed_p95_wait_s");
+    pub(crate) const P95_TURNAROUND: Self = Self("p95_turnaround_s");
+    pub(crate) const P95_WAIT: Self = Self("p95_wait_s");
+    pub(crate) const SLOWDOWN: Self = Self("mean_bounded_slowdown");
+    pub(crate) const ENERGY: Self = Self("energy_j");
+    pub(crate) const ENERGY_PER_JOB: Self = Self("energy_per_job_j");
     /// Kernels a second. It is not a column.
-    pub(crate) const KERNEL_RATE: Self = Self("kernels_completed / makespan_s");
+    pub(crate) const KERNEL_RATE: Self = Self("kernels_per_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
-    pub(crate) const TOTAL_GOODPUT: Self = Self("gpu_goodput * gpus");
+    pub(crate) const TOTAL_GOODPUT: Self = Self("gpu_work");
 
     const FINAL_STATES: [Self; 4] = [Self::COMPLETED, Self::REJECTED, Self::KILLED, Self::UNFINISHED];
     const COLUMNS: [Self; 20] = [
@@ -70,7 +75,12 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 9] = [
+    const LATER_COLUMNS: [Self; 14] = [
+        Self::P95_TURNAROUND,
+        Self::P95_WAIT,
+        Self::SLOWDOWN,
+        Self::ENERGY,
+        Self::ENERGY_PER_JOB,
         Self::KERNELS,
         Self::KERNEL_WAIT,
         Self::REMOTE_KERNELS,
@@ -81,6 +91,10 @@ impl Metric {
         Self::REPLAYED_WAIT,
         Self::REPLAYED_P95_WAIT,
     ];
+
+    pub(crate) fn name(self) -> &'static str {
+        self.0
+    }
 
     fn may_be_empty(self) -> bool {
         ![Self::WINDOW, Self::ARRIVALS, Self::GPUS].contains(&self) && !Self::FINAL_STATES.contains(&self)
@@ -98,6 +112,10 @@ pub(crate) struct Run {
     pub(crate) calibration: String,
     pub(crate) link: String,
     pub(crate) saturated: bool,
+    /// What it drew from the seed, with semicolons between.
+    pub(crate) varied: String,
+    /// The experiment's `baseline`, or empty.
+    pub(crate) baseline: String,
     /// The kernels that each app completed.
     pub(crate) app_kernels: Vec<(String, f64)>,
     values: Vec<(Metric, f64)>,
@@ -123,6 +141,10 @@ impl Run {
         self.get(Metric::MAKESPAN).filter(|&makespan| makespan >= 1e-9).map(|makespan| count / makespan)
     }
 
+    pub(crate) fn has_results_of(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+
     pub(crate) fn jobs(&self) -> f64 {
         Metric::FINAL_STATES.into_iter().filter_map(|state| self.get(state)).sum()
     }
@@ -141,6 +163,7 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
     let present = Metric::LATER_COLUMNS.into_iter().filter(|metric| table.header.iter().any(|name| name == metric.0));
     let metrics = Metric::COLUMNS.into_iter().chain(present).map(|metric| Ok((metric, table.columns([metric.0])?[0])));
     let metrics: Vec<(Metric, usize)> = metrics.collect::<Result<_>>()?;
+    let [varied, baseline] = ["varied", "baseline"].map(|name| table.header.iter().position(|other| other == name));
     let swept = folder + 1..replication;
     let swept_keys =
         table.header.get(swept.clone()).ok_or_else(|| table.header_error("`run` must come before `replication`"))?;
@@ -164,6 +187,8 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
                 "false" | "" => false,
                 _ => return Err("`saturated` must be true, false or empty".into()),
             },
+            varied: varied.map_or("", |column| row.text(column)).into(),
+            baseline: baseline.map_or("", |column| row.text(column)).into(),
             app_kernels: Vec::new(),
             values,
         };

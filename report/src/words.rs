@@ -1,5 +1,7 @@
 //! Numbers, durations and users' text as people read them.
 
+use crate::interval::{Estimate, NoInterval};
+
 /// Text without characters that steer a terminal, reorder a line or are illegal in XML.
 pub(crate) fn printable(text: &str) -> String {
     let replace = |c: char| match c {
@@ -51,6 +53,22 @@ pub(crate) fn change(fraction: f64) -> String {
         // A whole -100 % would claim that nothing is left.
         percent if percent.abs() < 9.95 || (percent > -100.0 && percent <= -99.5) => format!("{percent:+.1} %"),
         percent => format!("{percent:+.0} %"),
+    }
+}
+
+/// A relative change with any interval, such as `+19 % [17, 21]`.
+pub(crate) fn change_within(estimate: Estimate) -> String {
+    let value = change(estimate.value);
+    match estimate.interval.map(|ends| ends.map(|end| 100.0 * end)) {
+        Ok([low, high]) => {
+            // With enough decimals that the ends differ from each other and from zero.
+            let least = (high - low).min(low.abs()).min(high.abs());
+            let decimals =
+                (usize::from(value.contains('.'))..3).find(|&at| least >= 0.1f64.powi(at as i32)).unwrap_or(3);
+            format!("{value} [{low:.decimals$}, {high:.decimals$}]")
+        }
+        Err(NoInterval::Unbounded) => format!("{value} [unbounded]"),
+        Err(_) => value,
     }
 }
 

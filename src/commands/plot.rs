@@ -18,6 +18,7 @@ impl Plot {
     pub(super) fn execute(self) -> anyhow::Result<()> {
         let results = Results::read(&self.dir)?;
         say(&results.comparison())?;
+        results.tabulate(&self.dir)?;
         draw(&results, &self.dir)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::canvas::{Anchor, Canvas, INK, Lettering, Point, Rgb, Shape};
 use super::{Axis, Mark, Style};
-use crate::grouping::Spread;
+use crate::interval::Estimate;
 
 const WHITE: Rgb = 0xffffff;
 const HATCH_SPACING: f64 = 8.0;
@@ -41,11 +41,11 @@ impl Frame<'_> {
     fn draw_mark(&self, canvas: &mut Canvas, style: Style, mark: &Mark) {
         match mark {
             Mark::Bar { x, width, value, label } => {
-                let corners = [(x - width / 2.0, value.mean), (x + width / 2.0, 0.0)].map(|corner| self.place(corner));
+                let corners = [(x - width / 2.0, value.value), (x + width / 2.0, 0.0)].map(|corner| self.place(corner));
                 canvas.patch(corners, style);
                 self.whisker(canvas, *x, *value, INK, ((corners[1].0 - corners[0].0) / 4.0).min(5.0));
                 if let Some(label) = label {
-                    let (x, y) = self.place((*x, value.max));
+                    let (x, y) = self.place((*x, value.ends()[1]));
                     canvas.text(label, (x, y - 5.0), VALUE);
                 }
             }
@@ -59,9 +59,9 @@ impl Frame<'_> {
         }
     }
 
-    fn whisker(&self, canvas: &mut Canvas, x: f64, value: Spread, colour: Rgb, cap: f64) {
-        if value.min < value.max {
-            let [(x, low), (_, high)] = [value.min, value.max].map(|y| self.place((x, y)));
+    fn whisker(&self, canvas: &mut Canvas, x: f64, value: Estimate, colour: Rgb, cap: f64) {
+        if let Ok(ends) = value.interval {
+            let [(x, low), (_, high)] = ends.map(|y| self.place((x, y)));
             let points = [(x - cap, low), (x + cap, low), (x, low), (x, high), (x - cap, high), (x + cap, high)];
             canvas.line(points, colour, 1.0);
         }

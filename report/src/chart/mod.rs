@@ -14,7 +14,7 @@ mod units;
 pub(crate) use self::axis::Axis;
 pub(crate) use self::canvas::Point;
 pub(crate) use self::style::{STYLES, Style};
-use crate::grouping::Spread;
+use crate::interval::Estimate;
 
 /// Panels with common axes, and the text around them.
 #[derive(Default)]
@@ -51,7 +51,7 @@ pub(crate) enum Mark {
     Bar {
         x: f64,
         width: f64,
-        value: Spread,
+        value: Estimate,
         label: Option<String>,
     },
     Line(Vec<Point>),
@@ -61,7 +61,7 @@ pub(crate) enum Mark {
     },
     Whisker {
         x: f64,
-        value: Spread,
+        value: Estimate,
     },
     /// The area between an outline and zero.
     Area(Vec<Point>),

@@ -28,7 +28,7 @@ pub(super) fn columns(rows: &[Row<'_>], versus: Option<Column>) -> Vec<Column> {
     let apps = distinct(rows.iter().flat_map(|row| row.setting.apps()));
     if (2..=MAX_APPS).contains(&apps.len()) && apps.iter().all(|app| app.chars().count() <= MAX_APP_HEADING) {
         columns.extend(apps.iter().map(|app| {
-            let rate = |row: &Row<'_>| Some(number(row.group.spread_of(|run| run.app_rate(app))?.mean));
+            let rate = |row: &Row<'_>| Some(number(row.group.estimate_of(|run| run.app_rate(app))?.value));
             column(&format!("{}/s", printable(app)), rows, rate)
         }));
     }

@@ -4,10 +4,14 @@ mod columns;
 mod kernels;
 mod observed;
 mod packing;
+mod table;
 
 use self::columns::{Column, align, paragraph};
+pub(crate) use self::table::table as csv;
 use crate::fairness::{Judge, Unfair};
 use crate::grouping::{Group, Setting, Study, sources};
+use crate::interval::{Estimate, NoInterval};
+use crate::paired::Withheld;
 use crate::summary::Metric;
 use crate::words::{self, distinct, duration, number, percent, printable};
 
@@ -33,7 +37,10 @@ pub(crate) fn of(study: &Study) -> String {
         let (shown, all) = (shown.len(), study.settings.len());
         closing.push(format!("These are the first {shown} of {all} settings; summary.csv has them all."));
     }
-    closing.extend(study.replications().map(|count| format!("Numbers are means of {count} replications.")));
+    closing.push(study.replications_in_words(match study.series_labels.len() {
+        1 => "`95 %` is Student's interval of the metric that judges the row.",
+        _ => "In brackets are 95 % intervals of the change, paired by replication (Fieller).",
+    }));
     if shown.iter().all(Setting::is_packing) {
         closing.push(packing::LEGEND.into());
     } else if shown.iter().all(Setting::is_endless) {
@@ -54,7 +61,7 @@ pub(crate) fn of(study: &Study) -> String {
 fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
     let rows: Vec<Row<'_>> =
         setting.groups.iter().map(|group| Row { label: study.label(group).into(), setting, group }).collect();
-    let (mut versus, mut notes) = (None, Vec::new());
+    let (mut versus, mut notes) = (precision(&rows), Vec::new());
     let mut criterion = criterion(setting.judge()).to_owned();
     if rows.len() > 1 {
         let baseline = study.label(setting.baseline());
@@ -62,12 +69,15 @@ fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
         let heading = format!("vs {}", if is_long { "baseline" } else { baseline });
         versus = Some(column(&heading, &rows, |row| match ratio(row) {
             _ if row.group.series == setting.baseline().series => Some(String::new()),
-            ratio => ratio.ok().map(words::change),
+            ratio => ratio.ok().map(words::change_within),
         }));
         if is_long {
             criterion += &format!(" The baseline is {baseline}.");
         }
         notes = withheld_ratios(&rows);
+        if study.has_intervals() {
+            notes.extend(missing_intervals(&rows));
+        }
         notes.extend(turnarounds_below_saturation(setting, &rows));
         if setting.runs().all(|run| run.get(Metric::WAIT) == Some(0.0)) {
             notes.push("No job waited, so the load is too low for the policies to differ in waits.".into());
@@ -102,7 +112,7 @@ fn settings_table(study: &Study, settings: &[Setting]) -> Vec<String> {
         format!("jobs/h is {throughput}")
     };
     let heading = format!("{} {}; {state}", study.series_heading, study.series_labels[0]);
-    table(&[heading], &printable(&study.setting_keys.join(" / ")), &rows, columns, None, notes)
+    table(&[heading], &printable(&study.setting_keys.join(" / ")), &rows, columns, precision(&rows), notes)
 }
 
 /// The jobs, unless none ends, and below them the kernels, if any were played.
@@ -214,16 +224,32 @@ fn criterion(judge: Judge) -> &'static str {
 }
 
 /// The relative change of the judged metric from the baseline's, or why there is none.
-fn ratio(row: &Row<'_>) -> Result<f64, String> {
-    let metric = row.setting.judge().metric();
-    match (row.setting.unfairness(row.group), row.group.mean(metric), row.setting.baseline().mean(metric)) {
-        (Some(Unfair::OtherWork(what)), ..) => Err(format!("the work was not the same as the baseline's ({what}).")),
-        (Some(Unfair::OtherRejections), ..) => Err("the rejected part of the GPU seconds or of the jobs differs from \
-            the baseline's by over 5 points. Try `workload.reshape = true`, or else `workload.common_jobs = true`."
-            .into()),
-        (None, Some(value), Some(baseline)) if baseline > 0.0 => Ok(value / baseline - 1.0),
-        (None, ..) => Err("the judged metric is not defined, or is zero for the baseline.".into()),
-    }
+fn ratio(row: &Row<'_>) -> Result<Estimate, String> {
+    row.setting.judged(row.group).change().map_err(|why| match why {
+        Withheld::Unfair(Unfair::OtherRejections) => {
+            format!("{}. Try `workload.reshape = true`, or else `workload.common_jobs = true`.", why.reason())
+        }
+        _ => format!("{}.", why.reason()),
+    })
+}
+
+/// Names the ratios that have no interval though the replications varied.
+fn missing_intervals(rows: &[Row<'_>]) -> Vec<String> {
+    let others = || rows.iter().filter(|row| row.group.series != row.setting.baseline().series);
+    let note = |(why, advice): (NoInterval, &str)| {
+        let lacks = |row: &&Row<'_>| ratio(row).is_ok_and(|change| change.interval == Err(why));
+        let labels = words::list(others().filter(lacks).map(|row| row.label.clone()));
+        (!labels.is_empty()).then(|| format!("No interval for {labels}: {}{advice}.", why.reason()))
+    };
+    let advice = "; comparison.csv has the difference, and more replications help";
+    [(NoInterval::Constant, ""), (NoInterval::Unbounded, advice)].into_iter().filter_map(note).collect()
+}
+
+/// For rows with nothing to compare with: the half-width of the judged mean's interval.
+fn precision(rows: &[Row<'_>]) -> Option<Column> {
+    let half = |row: &Row<'_>| row.group.estimate(row.setting.judge().metric())?.relative_half_width();
+    let cell = |row: &Row<'_>| Some(format!("±{}", words::fine_percent(half(row)?)));
+    rows.iter().any(|row| half(row).is_some()).then(|| column("95 %", rows, cell))
 }
 
 fn withheld_ratios(rows: &[Row<'_>]) -> Vec<String> {
@@ -240,11 +266,11 @@ fn withheld_ratios(rows: &[Row<'_>]) -> Vec<String> {
 fn turnarounds_below_saturation(setting: &Setting, rows: &[Row<'_>]) -> Option<String> {
     let baseline = Some(setting.baseline()).filter(|baseline| !baseline.is_saturated())?;
     let is_hidden = setting.groups.iter().any(Group::is_saturated) && !setting.any_positive(Metric::UNFINISHED);
-    let turnaround = baseline.mean(Metric::TURNAROUND).filter(|&turnaround| is_hidden && turnaround > 0.0)?;
     let keeps_up =
         |row: &&Row<'_>| row.group.series != baseline.series && !row.group.is_saturated() && ratio(row).is_ok();
     let change = |row: &Row<'_>| {
-        Some(format!("{} {}", row.label, words::change(row.group.mean(Metric::TURNAROUND)? / turnaround - 1.0)))
+        let change = setting.paired(row.group, Metric::TURNAROUND).change().ok().filter(|_| is_hidden)?;
+        Some(format!("{} {}", row.label, words::change_within(change)))
     };
     let changes: Vec<String> = rows.iter().filter(keeps_up).filter_map(change).collect();
     (!changes.is_empty()).then(|| {

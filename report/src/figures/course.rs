@@ -7,7 +7,7 @@ use rgpusim_files::Result;
 
 use super::Cast;
 use crate::chart::{Axis, Figure, Mark, Panel, Point, Style, Swatch};
-use crate::grouping::{Setting, Study, sources};
+use crate::grouping::sources;
 use crate::run_tables::{Bin, RunTables};
 use crate::summary::{Metric, Run};
 use crate::words::list;
@@ -33,7 +33,7 @@ struct Course<'a> {
 }
 
 pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<Vec<(&'static str, Figure)>> {
-    let (study, setting) = (cast.study, busiest(cast.study));
+    let (study, setting) = (cast.study, cast.study.busiest());
     let shown = setting.groups.iter().filter(|group| group.series < cast.styles.len());
     let courses: Vec<Result<Course<'_>>> = shown
         .filter(|group| group.runs[0].replication == 0)
@@ -54,7 +54,7 @@ pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<Vec<(&'static str, 
     }
     let mut subtitle = study.assignments(setting);
     subtitle.extend(setting.load_in_words().map(|load| format!("offered load {load}")));
-    subtitle.push("replication 0".into());
+    subtitle.push("one run (replication 0), so no intervals".into());
     let figures =
         [("jobs-completed", jobs_completed(&courses)), ("gpu-use", gpu_use(&courses)), ("waits", waits(&courses))];
     let figures = figures.into_iter().chain(observed_waits(&courses).map(|figure| ("observed-waits", figure)));
@@ -68,13 +68,6 @@ pub(super) fn figures(cast: &Cast<'_>, dir: &Path) -> Result<Vec<(&'static str, 
         (name, figure)
     });
     Ok(figures.collect())
-}
-
-/// The last of ties, since sweeps tend to end with the best hardware. Loads that differ only by rounding are ties.
-fn busiest(study: &Study) -> &Setting {
-    let load = |setting: &Setting| setting.loads().map_or(0.0, |(_, highest)| highest);
-    let higher = |best, other| if load(other) >= load(best) * (1.0 - 1e-6) { other } else { best };
-    study.settings.iter().filter(|setting| !setting.is_endless()).reduce(higher).unwrap_or(&study.settings[0])
 }
 
 fn jobs_completed(courses: &[Course<'_>]) -> Figure {

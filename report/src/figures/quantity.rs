@@ -1,7 +1,8 @@
 //! The quantities that figures of the summary show: their names, values and axes.
 
 use crate::chart::Axis;
-use crate::grouping::{Group, Setting, Spread};
+use crate::grouping::{Group, Setting};
+use crate::interval::Estimate;
 use crate::summary::Metric;
 use crate::words::{duration, fine_percent, number};
 
@@ -56,15 +57,15 @@ impl Quantity {
         }
     }
 
-    pub(super) fn of(self, setting: &Setting, group: &Group, app: Option<&str>) -> Option<Spread> {
-        group.spread(match self {
+    pub(super) fn of(self, setting: &Setting, group: &Group, app: Option<&str>) -> Option<Estimate> {
+        group.estimate(match self {
             Self::Throughput => setting.throughput(),
             Self::Goodput => Metric::GOODPUT,
             Self::Turnaround => Metric::TURNAROUND,
             Self::Utilization => Metric::UTILIZATION,
             Self::KernelThroughput => Metric::KERNEL_RATE,
             Self::KernelWait => Metric::KERNEL_WAIT,
-            Self::AppThroughput => return group.spread_of(|run| run.app_rate(app?)),
+            Self::AppThroughput => return group.estimate_of(|run| run.app_rate(app?)),
         })
     }
 
@@ -78,12 +79,16 @@ impl Quantity {
     }
 
     /// An axis for `values` from `settings`. Bars need one that starts at zero.
-    pub(super) fn axis(self, values: &[Spread], settings: &[&Setting], has_bars: bool) -> Axis {
-        let min = values.iter().map(|value| value.min).fold(f64::INFINITY, f64::min);
-        let max = values.iter().map(|value| value.max).fold(0.0, f64::max);
+    pub(super) fn axis(self, values: &[Estimate], settings: &[&Setting], has_bars: bool) -> Axis {
+        // An interval that reaches zero runs off a log scale.
+        let low = |value: &Estimate| Some(value.ends()[0]).filter(|&low| low > 0.0).unwrap_or(value.value);
+        let min = values.iter().map(low).fold(f64::INFINITY, f64::min);
+        let max = values.iter().map(|value| value.ends()[1]).fold(0.0, f64::max);
         // Leaves room for a marker, or for the value above a bar.
         let top = 1.04 * max;
-        let is_log = !has_bars && min > 0.0 && max / min >= LOG_RATIO;
+        let means = || values.iter().map(|value| value.value);
+        let is_log =
+            !has_bars && min > 0.0 && means().fold(0.0, f64::max) >= LOG_RATIO * means().fold(f64::INFINITY, f64::min);
         let batches = settings.iter().filter(|setting| setting.throughput() == Metric::THROUGHPUT).count();
         match self {
             Self::Throughput if batches == 0 => Axis::from_zero("Steady throughput (jobs/h)", top),

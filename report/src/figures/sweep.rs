@@ -3,7 +3,8 @@
 use super::quantity::Quantity;
 use super::{Cast, omitted};
 use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch};
-use crate::grouping::{Setting, Spread, sources};
+use crate::grouping::{Setting, sources};
+use crate::interval::Estimate;
 use crate::summary::Metric;
 use crate::words::{distinct, list, printable};
 
@@ -85,7 +86,7 @@ impl<'a> Grid<'a> {
             let app = app.map(|app| format!("app {}", printable(app)));
             figure.panels.push(Panel { title: title.iter().cloned().chain(app).collect(), marks });
         }
-        let values: Vec<Spread> = all.iter().filter_map(|sample| sample.value).collect();
+        let values: Vec<Estimate> = all.iter().filter_map(|sample| sample.value).collect();
         let batches: Vec<&&Setting> =
             settings.iter().filter(|setting| setting.throughput() == Metric::THROUGHPUT).collect();
         let mut marks = figure.panels.iter().flat_map(|panel| &panel.marks);
@@ -110,8 +111,7 @@ impl<'a> Grid<'a> {
         if all.iter().any(|sample| sample.has_backlog) {
             figure.notes.push(BACKLOG_NOTE.into());
         }
-        let whiskers = |count| format!("Means of {count} replications; whiskers run from the least to the greatest.");
-        figure.notes.extend(cast.study.replications().map(whiskers));
+        figure.notes.push(cast.study.replications_in_words("Whiskers are 95 % intervals of the mean (Student)."));
         figure.notes.push(sources(settings.iter().flat_map(|setting| setting.runs())));
         figure
     }
@@ -124,7 +124,7 @@ const BACKLOG_NOTE: &str =
 #[derive(Clone, Copy)]
 struct Sample {
     at: usize,
-    value: Option<Spread>,
+    value: Option<Estimate>,
     /// Only set where it takes the meaning from the value.
     has_backlog: bool,
 }
@@ -153,7 +153,7 @@ pub(super) fn bars(cast: &Cast<'_>, quantity: Quantity) -> Figure {
                 }
                 None => {
                     let width = BAR_FILL * (count as f64 / 4.0).min(1.0) * 0.8;
-                    Mark::Bar { x: series as f64, width, value, label: Some(quantity.in_words(value.mean)) }
+                    Mark::Bar { x: series as f64, width, value, label: Some(quantity.in_words(value.value)) }
                 }
             })
         };
@@ -188,7 +188,7 @@ pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
         for stretch in samples.split(|sample| sample.value.is_none()).filter(|stretch| !stretch.is_empty()) {
             let mut line = Vec::new();
             for (sample, value) in stretch.iter().filter_map(|sample| Some((sample, sample.value?))) {
-                let at = (places[sample.at] + aside, value.mean);
+                let at = (places[sample.at] + aside, value.value);
                 line.push(at);
                 marks.extend([Mark::Whisker { x: at.0, value }, Mark::Marker { at, filled: sample.has_backlog }]);
             }

@@ -11,6 +11,7 @@ placement  jobs/h  turnaround  vs gres  mean wait  GPUs busy  stranded  remote  
 pool         40.0   12 min 30    -25 %       42 s       48 %      31 %    20 %       0 %
 gres         40.0   16 min 40                42 s       48 %      31 %     0 %       0 %
 
+One replication, so there are no intervals.
 `GPUs busy` (in kernels) and `stranded` are parts of the GPU time over each run's own makespan.
 `rejected` is the part of the requested GPU seconds that was rejected.
 calibration: k40 | link: fdr
@@ -124,7 +125,10 @@ fn the_ratio_is_of_the_means_and_one_empty_cell_empties_a_mean() {
         ("b", "replication=1 mean_turnaround_s=2500 mean_wait_s="),
         ("b", "mean_turnaround_s=500"),
     ];
-    assert_says(&Folder::new("variant", &runs).words(), &["b 40.0 25 min 00 -25 % - 48 %", "means of 2 replications"]);
+    assert_says(
+        &Folder::new("variant", &runs).words(),
+        &["b 40.0 25 min 00 -25 % [unbounded] - 48 %", "means of 2 replications"],
+    );
 }
 
 #[test]

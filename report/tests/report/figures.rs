@@ -29,7 +29,7 @@ fn a_bar_is_as_high_as_its_mean() {
     let heights: Vec<f64> = bars.map(|line| height(line.split_once("points=\"").unwrap().1)).collect();
     // 40 against (5 + 15) / 2.
     assert!((heights[0] / heights[1] - 4.0).abs() < 0.001, "{heights:?}");
-    assert_says(&folder.lettering("throughput"), &["40.0", "10.0", "Steady throughput", "whiskers", "link: fdr"]);
+    assert_says(&folder.lettering("throughput"), &["40.0", "10.0", "Steady throughput", "95 % intervals", "link: fdr"]);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn courses_are_of_the_last_setting_with_the_highest_load_and_start_at_zero() {
     let folder = Folder::new("seed", &[("1", ""), ("2", "offered_load=1.2"), ("3", "offered_load=1.2")]);
     folder.draw();
     // The bins span 14 400 s of Unix time.
-    let phrases = ["seed = 3, offered load 1.20, replication 0", "3.5 4.0", "Time since the start (h)"];
+    let phrases = ["seed = 3, offered load 1.20, one run (replication 0)", "3.5 4.0", "Time since the start (h)"];
     assert_says(&folder.lettering("jobs-completed"), &phrases);
 }
 

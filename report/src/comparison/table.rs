@@ -1,0 +1,71 @@
+//! `comparison.csv`.
+
+use std::io;
+
+use rgpusim_files::guard_text;
+
+use crate::grouping::Study;
+use crate::interval::Estimate;
+use crate::paired::{Compared, Paired};
+
+/// What [`statistics`] fills.
+pub(super) const STATISTICS: [&str; 11] = [
+    "mean",
+    "low",
+    "high",
+    "difference",
+    "difference_low",
+    "difference_high",
+    "ratio",
+    "ratio_low",
+    "ratio_high",
+    "withheld",
+    "no_interval",
+];
+
+pub(crate) fn table(study: &Study) -> io::Result<Vec<u8>> {
+    let own = ["series", "baseline", "metric", "judges", "saturated", "replications"];
+    let rows = study.compared().map(|Compared { setting, group, metric, judges, mean, paired }| {
+        let baseline = setting.baseline();
+        let own = [
+            study.label(group).into(),
+            study.label(baseline).into(),
+            metric.name().into(),
+            judges.to_string(),
+            (group.is_saturated() || baseline.is_saturated()).to_string(),
+            group.runs.len().to_string(),
+        ];
+        [&setting.values[..], &group.values, &own, &statistics(mean, paired)].concat()
+    });
+    csv(study, own.into_iter().chain(STATISTICS), rows)
+}
+
+/// Each row starts with the values of the setting and then of the series.
+pub(super) fn csv<'a>(
+    study: &Study,
+    columns: impl Iterator<Item = &'a str>,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> io::Result<Vec<u8>> {
+    let header = study.setting_keys.iter().chain(&study.series_keys).cloned().chain(columns.map(String::from));
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in [header.collect()].into_iter().chain(rows) {
+        writer.write_record(row.iter().map(|cell| guard_text(cell).into_owned()))?;
+    }
+    writer.into_inner().map_err(|error| error.into_error())
+}
+
+pub(super) fn statistics(mean: Option<Estimate>, paired: Option<Paired>) -> Vec<String> {
+    let estimates = [mean, paired.and_then(|paired| paired.difference), paired.and_then(|paired| paired.ratio.ok())];
+    let numbers = estimates.into_iter().flat_map(|estimate| {
+        let interval = estimate.and_then(|estimate| estimate.interval.ok());
+        [estimate.map(|estimate| estimate.value), interval.map(|ends| ends[0]), interval.map(|ends| ends[1])]
+    });
+    let withheld = paired.and_then(|paired| Some(paired.ratio.err()?.reason()));
+    let no_interval = estimates.into_iter().rev().find_map(|estimate| Some(estimate?.interval.err()?.reason().into()));
+    numbers.map(|number| number.map(digits)).chain([withheld, no_interval]).map(Option::unwrap_or_default).collect()
+}
+
+/// Nine significant digits, which drops the noise of floating point and the sign of a zero.
+fn digits(number: f64) -> String {
+    (format!("{number:.8e}").parse().unwrap_or(number) + 0.0).to_string()
+}

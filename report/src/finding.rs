@@ -1,0 +1,89 @@
+//! The result in one sentence. It claims no more than the intervals show, and keeps sharing apart from remoting.
+
+use crate::grouping::{Group, Setting, Study};
+use crate::interval::NoInterval;
+use crate::paired::Paired;
+use crate::summary::Metric;
+use crate::words::{change_within, fine_percent};
+
+/// The placements that both share GPUs and use remote ones.
+const SHARE_AND_REMOTE: [&str; 2] = ["rgpu-shared", "pool"];
+const SHARES_ONLY: &str = "gres-shared";
+
+/// Of the best series in the busiest setting, which is chosen before any result is seen.
+pub(crate) fn of(study: &Study) -> String {
+    let setting = study.busiest();
+    let place = match study.settings.len() {
+        1 => String::new(),
+        _ => format!("At {}, ", study.assignments(setting).join(", ")),
+    };
+    let (judge, baseline) = (setting.judge(), study.label(setting.baseline()));
+    let changes = setting.rivals().filter_map(|group| Some((group, setting.judged(group).change().ok()?)));
+    let best =
+        changes.reduce(|best, next| if judge.gain(next.1.value) > judge.gain(best.1.value) { next } else { best });
+    let Some((group, change)) = best else { return format!("{place}{}.", without_ratio(study, setting)) };
+    let (label, metric, words) = (study.label(group), judge.name(), change_within(change));
+    let verb = if judge.gain(change.value) > 0.0 { "improves" } else { "worsens" };
+    let paired = setting.judged(group);
+    let claim = match paired.difference.and_then(|difference| difference.interval.err()) {
+        _ if paired.is_clear() => format!("{label} {verb} {metric} against {baseline}: {words}"),
+        None => format!("{label} shows no clear difference from {baseline} in {metric}: {words}"),
+        Some(NoInterval::OneRun) => {
+            format!("{label} differs from {baseline} in {metric} by {words} in a single run, which gives no interval")
+        }
+        Some(_) => format!(
+            "{label} differs from {baseline} in {metric} by {words} in every replication, so there is no interval"
+        ),
+    };
+    let clauses = [Some(claim), sharing(study, setting, group), elsewhere(study, group.series)];
+    format!("{place}{}.", clauses.into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
+fn without_ratio(study: &Study, setting: &Setting) -> String {
+    let (judge, baseline) = (setting.judge(), study.label(setting.baseline()));
+    if let Some(why) = setting.rivals().find_map(|group| setting.judged(group).ratio.err()) {
+        return format!("{baseline} cannot be compared with the other series in {}: {}", judge.name(), why.reason());
+    }
+    let Some(mean) = setting.baseline().estimate(judge.metric()) else {
+        return format!("{baseline} has no {}, and is compared with nothing", judge.name());
+    };
+    let within = mean.relative_half_width().map(|half| format!(" ± {}", fine_percent(half))).unwrap_or_default();
+    format!("{baseline} has a {} of {}{within}, and is compared with nothing", judge.name(), judge.in_words(mean.value))
+}
+
+/// What of the change is due to sharing, where `group` adds both that and remoting to the baseline.
+fn sharing(study: &Study, setting: &Setting, group: &Group) -> Option<String> {
+    let baseline = setting.baseline();
+    if baseline.placement() != "gres" {
+        return None;
+    }
+    if !SHARE_AND_REMOTE.contains(&group.placement()) {
+        return (group.placement() == SHARES_ONLY).then(|| "that is sharing alone, with no remote GPU".into());
+    }
+    let sharers: Vec<&Group> = setting.groups.iter().filter(|other| other.placement() == SHARES_ONLY).collect();
+    let twin_label = study.label(group).replace(group.placement(), SHARES_ONLY);
+    let twin = sharers.iter().find(|other| sharers.len() == 1 || study.label(other) == twin_label);
+    let metric: Metric = setting.judge().metric();
+    let parts = twin.and_then(|twin| {
+        let [sharing, remoting] = [(*twin, baseline), (group, *twin)]
+            .map(|(one, other)| Paired::new(one, other, |run| run.get(metric)).change());
+        let (sharing, remoting) = (change_within(sharing.ok()?), change_within(remoting.ok()?));
+        Some(format!("sharing alone ({}) gives {sharing}, and remoting on top of it {remoting}", study.label(twin)))
+    });
+    Some(parts.unwrap_or_else(|| {
+        format!("that mixes sharing with remoting, which only a comparable {SHARES_ONLY} would part")
+    }))
+}
+
+/// So that one setting does not speak for all.
+fn elsewhere(study: &Study, series: usize) -> Option<String> {
+    let gain = |setting: &Setting| {
+        let paired = setting.judged(setting.rivals().find(|group| group.series == series)?);
+        paired.difference.filter(|_| paired.is_clear()).map(|difference| setting.judge().gain(difference.value))
+    };
+    let gains: Vec<f64> = study.settings.iter().filter_map(gain).collect();
+    let (better, all) = (gains.iter().filter(|&&gain| gain > 0.0).count(), study.settings.len());
+    (all > 1 && study.widest_half_width().is_some()).then(|| {
+        format!("of the {all} settings it is clearly better in {better} and worse in {}", gains.len() - better)
+    })
+}

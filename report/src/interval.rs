@@ -1,0 +1,123 @@
+//! Estimates over replications, with 95 % intervals: Student's for a mean, and Fieller's for a ratio of paired means.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+/// The upper end of a two-sided 95 % interval.
+const QUANTILE: f64 = 0.975;
+/// A standard error below this part of the values is only the rounding of the tables.
+const ROUNDING: f64 = 1e-10;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Estimate {
+    pub(crate) value: f64,
+    /// Low and high.
+    pub(crate) interval: Result<[f64; 2], NoInterval>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum NoInterval {
+    OneRun,
+    /// An interval of no width would claim a certainty that nothing has tested.
+    Constant,
+    /// The interval of the denominator holds zero.
+    Unbounded,
+}
+
+impl NoInterval {
+    pub(crate) fn reason(self) -> &'static str {
+        match self {
+            Self::OneRun => "one replication",
+            Self::Constant => "the same in every replication",
+            Self::Unbounded => "the baseline varies too much to bound the ratio",
+        }
+    }
+}
+
+impl Estimate {
+    pub(crate) fn single(value: f64) -> Self {
+        Self { value, interval: Err(NoInterval::OneRun) }
+    }
+
+    /// `None` of no values.
+    pub(crate) fn mean(values: &[f64]) -> Option<Self> {
+        (!values.is_empty()).then(|| Self::student(values, mean(values).abs()))
+    }
+
+    /// The mean of the first of each pair less the second. There is at least one pair.
+    pub(crate) fn difference(pairs: &[[f64; 2]]) -> Self {
+        let differences: Vec<f64> = pairs.iter().map(|[one, other]| one - other).collect();
+        Self::student(&differences, pairs.as_flattened().iter().fold(0.0, |most, value| value.abs().max(most)))
+    }
+
+    /// The mean of the firsts over that of the seconds, none of them negative; `None` if the latter is zero.
+    ///
+    /// The interval holds each `r` for which Student's interval of `first - r * second` holds zero (Fieller, 1954).
+    /// So it holds 1 exactly when that of the difference holds 0.
+    pub(crate) fn ratio(pairs: &[[f64; 2]]) -> Option<Self> {
+        let [tops, bases] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).collect::<Vec<_>>());
+        let base = Some(mean(&bases)).filter(|&base| base > 0.0)?;
+        let value = Some(mean(&tops) / base).filter(|value| value.is_finite())?;
+        // Solved for the distance from `value`, in units of the base, so that close pairs lose no digits.
+        let rests: Vec<f64> = pairs.iter().map(|[top, other]| (top - value * other) / base).collect();
+        let bases: Vec<f64> = bases.iter().map(|other| other / base).collect();
+        let interval = critical(&rests, value).and_then(|t| {
+            let [rest, both, base] =
+                [[&rests, &rests], [&rests, &bases], [&bases, &bases]].map(|[a, b]| t * t * covariance_of_means(a, b));
+            if base >= 1.0 {
+                return Err(NoInterval::Unbounded);
+            }
+            let root = (both * both + (1.0 - base) * rest).sqrt();
+            Ok([-root, root].map(|root| (value + (root - both) / (1.0 - base)).max(0.0)))
+        });
+        Some(Self { value, interval })
+    }
+
+    fn student(values: &[f64], scale: f64) -> Self {
+        let value = mean(values);
+        let half_width = critical(values, scale).map(|t| t * covariance_of_means(values, values).sqrt());
+        Self { value, interval: half_width.map(|half| [value - half, value + half]) }
+    }
+
+    /// The value itself where there is no interval.
+    pub(crate) fn ends(self) -> [f64; 2] {
+        self.interval.unwrap_or([self.value; 2])
+    }
+
+    /// Infinite if unbounded, and `None` if nothing varied.
+    pub(crate) fn half_width(self) -> Option<f64> {
+        match self.interval {
+            Ok([low, high]) => Some((high - low) / 2.0),
+            Err(why) => (why == NoInterval::Unbounded).then_some(f64::INFINITY),
+        }
+    }
+
+    pub(crate) fn relative_half_width(self) -> Option<f64> {
+        Some(self.half_width()? / self.value.abs())
+    }
+
+    /// Whether there is an interval, and zero is outside it.
+    pub(crate) fn excludes_zero(self) -> bool {
+        self.interval.is_ok_and(|[low, high]| low > 0.0 || high < 0.0)
+    }
+
+    /// A ratio as a relative change.
+    pub(crate) fn less_one(self) -> Self {
+        Self { value: self.value - 1.0, interval: self.interval.map(|ends| ends.map(|end| end - 1.0)) }
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn covariance_of_means(a: &[f64], b: &[f64]) -> f64 {
+    let (count, mean_a, mean_b) = (a.len() as f64, mean(a), mean(b));
+    a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)).sum::<f64>() / (count * (count - 1.0))
+}
+
+/// Student's t for `values`, if they vary by more than the rounding of numbers of that `scale`.
+fn critical(values: &[f64], scale: f64) -> Result<f64, NoInterval> {
+    let student = StudentsT::new(0.0, 1.0, values.len() as f64 - 1.0).map_err(|_| NoInterval::OneRun)?;
+    let varies = covariance_of_means(values, values).sqrt() > ROUNDING * scale;
+    if varies { Ok(student.inverse_cdf(QUANTILE)) } else { Err(NoInterval::Constant) }
+}

@@ -1,0 +1,36 @@
+//! Says what the replications are: how many, what they redrew, and whether that gave intervals.
+
+use crate::grouping::{Group, Setting, Study};
+use crate::words::{distinct, printable};
+
+impl Study {
+    /// Such as `3` or `2 to 3`; `None` if nothing was averaged.
+    fn replications(&self) -> Option<String> {
+        let counts = || self.groups().map(|group| group.runs.len());
+        let (fewest, most) = (counts().min()?, counts().max()?);
+        (most > 1).then(|| if fewest == most { most.to_string() } else { format!("{fewest} to {most}") })
+    }
+
+    /// What the runs say that they drew from the seed. Earlier releases do not say.
+    fn varied(&self) -> Vec<&str> {
+        let runs = self.settings.iter().flat_map(Setting::runs);
+        distinct(runs.flat_map(|run| run.varied.split(';')).map(str::trim).filter(|what| !what.is_empty()))
+    }
+
+    pub(crate) fn has_intervals(&self) -> bool {
+        self.groups().any(Group::varies)
+    }
+
+    /// A sentence or two for a table or a figure. `intervals` says how these are shown there.
+    pub(crate) fn replications_in_words(&self, intervals: &str) -> String {
+        let Some(count) = self.replications() else { return "One replication, so there are no intervals.".into() };
+        let varied = self.varied();
+        let redrawn = if varied.is_empty() { String::new() } else { format!(", which redraw: {}", varied.join(", ")) };
+        let redrawn = printable(&redrawn);
+        if !self.has_intervals() {
+            return format!("Nothing varied between the {count} replications{redrawn}, so there are no intervals.");
+        }
+        let scope = if varied.contains(&"window") { " They hold for this trace, not for future work." } else { "" };
+        format!("Numbers are means of {count} replications{redrawn}. {intervals}{scope}")
+    }
+}
