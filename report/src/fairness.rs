@@ -173,12 +173,17 @@ impl Group {
         }
         // A killed job frees its GPUs early and has no turnaround, and both flatter the series that kills more.
         let killed = |group: &Group| group.mean(Metric::KILLED).unwrap_or(0.0) / group.mean_jobs().max(1.0);
-        if (killed(self) - killed(baseline)).abs() > LEFT_OUT_LIMIT + ROUNDING {
+        if !leaves_out_alike(killed(self), killed(baseline)) {
             return Some(Unfair::OtherWork("the numbers of killed jobs differ"));
         }
         let mut shares = rejected_shares(self).into_iter().zip(rejected_shares(baseline));
-        shares.any(|(one, other)| (one - other).abs() > LEFT_OUT_LIMIT + ROUNDING).then_some(Unfair::OtherRejections)
+        shares.any(|(one, other)| !leaves_out_alike(one, other)).then_some(Unfair::OtherRejections)
     }
+}
+
+/// Whether two shares of the work are close enough for a ratio.
+pub(crate) fn leaves_out_alike(one: f64, other: f64) -> bool {
+    (one - other).abs() <= LEFT_OUT_LIMIT + ROUNDING
 }
 
 fn other_work(one: &Run, other: &Run) -> Option<&'static str> {

@@ -71,9 +71,13 @@ impl Study {
 
     /// The setting with the highest load: the last of ties, since sweeps tend to end with the best hardware. Loads that differ only by rounding are ties.
     pub(crate) fn busiest(&self) -> &Setting {
+        self.busiest_of(|_| true).unwrap_or(&self.settings[0])
+    }
+
+    pub(crate) fn busiest_of(&self, counts: fn(&Setting) -> bool) -> Option<&Setting> {
         let load = |setting: &Setting| setting.loads().map_or(0.0, |(_, highest)| highest);
         let higher = |best, other| if load(other) >= load(best) * (1.0 - 1e-6) { other } else { best };
-        self.settings.iter().filter(|setting| !setting.is_endless()).reduce(higher).unwrap_or(&self.settings[0])
+        self.settings.iter().filter(|setting| !setting.is_endless() && counts(setting)).reduce(higher)
     }
 
     /// Whether the setting key of that index has more than one value.

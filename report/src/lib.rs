@@ -10,12 +10,13 @@
 //! - A *group* is the replications of one series in one setting. They are averaged, and *paired* with the
 //!   baseline's by their number.
 //!
-//! `summary`, `apps` and `run_tables` read, `grouping` arranges, and `fairness` holds the rules of comparison.
+//! `summary`, `apps`, `breakdown` and `run_tables` read, `grouping` arranges, and `fairness` holds the rules of comparison.
 //! `interval` estimates, `paired` compares, and `finding` concludes.
 //! `comparison` prints, `figures` decides what each figure shows, and `chart` draws it without knowing what it means.
 //! A [`Plot`] draws measurements that are in no result folder, such as a calibration's.
 
 mod apps;
+mod breakdown;
 mod chart;
 mod comparison;
 mod fairness;
@@ -65,10 +66,11 @@ pub struct Results {
 }
 
 impl Results {
-    /// Reads `summary.csv` and any `apps.csv` of the result folder `dir`.
+    /// Reads `summary.csv` and any `apps.csv` and `breakdown.csv` of the result folder `dir`.
     pub fn read(dir: &Path) -> Result<Results, InputError> {
         let mut summary = summary::read(dir)?;
         apps::read_into(dir, &mut summary.runs)?;
+        breakdown::read_into(dir, &mut summary.runs)?;
         Ok(Self { dir: dir.to_owned(), study: Study::new(summary) })
     }
 
@@ -90,9 +92,11 @@ impl Results {
         self.study.widest_half_width()
     }
 
-    /// Writes `comparison.csv` into the folder `into`.
+    /// Writes `comparison.csv` and, if there is a breakdown, `comparison-by-group.csv` into the folder `into`.
     pub fn tabulate(&self, into: &Path) -> Result<(), ReportError> {
-        write(into.join("comparison.csv"), comparison::csv(&self.study)).map(drop)
+        write(into.join("comparison.csv"), comparison::csv(&self.study))?;
+        let by_group = comparison::csv_by_group(&self.study);
+        by_group.map(|table| write(into.join("comparison-by-group.csv"), table)).transpose().map(drop)
     }
 
     /// Writes every figure as SVG and PNG into the folder `into`, and returns the files.

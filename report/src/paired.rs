@@ -69,8 +69,14 @@ impl Paired {
         }
         let pairs = group.runs.iter().zip(&other.runs).map(|(one, other)| Some([measure(one)?, measure(other)?]));
         let Some(pairs) = pairs.collect::<Option<Vec<_>>>() else { return Self::withheld(Withheld::Undefined) };
-        let ratio = Estimate::ratio(&pairs).ok_or(Withheld::ZeroBaseline);
-        Self { difference: Some(Estimate::difference(&pairs)), ratio }
+        Self::of(&pairs)
+    }
+
+    pub(crate) fn of(pairs: &[[f64; 2]]) -> Self {
+        Self {
+            difference: Some(Estimate::difference(pairs)),
+            ratio: Estimate::ratio(pairs).ok_or(Withheld::ZeroBaseline),
+        }
     }
 
     /// The ratio less one.

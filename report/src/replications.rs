@@ -3,6 +3,9 @@
 use crate::grouping::{Group, Setting, Study};
 use crate::words::{distinct, printable};
 
+/// Drawing these anew leaves the jobs those of one trace or list.
+const OF_TRACES: [&str; 4] = ["window", "node sample", "apps", "filled requests"];
+
 impl Study {
     /// Such as `3` or `2 to 3`; `None` if nothing was averaged.
     fn replications(&self) -> Option<String> {
@@ -25,12 +28,13 @@ impl Study {
     pub(crate) fn replications_in_words(&self, intervals: &str) -> String {
         let Some(count) = self.replications() else { return "One replication, so there are no intervals.".into() };
         let varied = self.varied();
-        let redrawn = if varied.is_empty() { String::new() } else { format!(", which redraw: {}", varied.join(", ")) };
-        let redrawn = printable(&redrawn);
+        let redrawn =
+            if varied.is_empty() { String::new() } else { printable(&format!(" (redrawn: {})", varied.join(", "))) };
         if !self.has_intervals() {
-            return format!("Nothing varied between the {count} replications{redrawn}, so there are no intervals.");
+            return format!("No result varied between the {count} replications{redrawn}, so there are no intervals.");
         }
-        let scope = if varied.contains(&"window") { " They hold for this trace, not for future work." } else { "" };
+        let is_trace = !varied.contains(&"generated jobs") && varied.iter().any(|what| OF_TRACES.contains(what));
+        let scope = if is_trace { " They hold for these jobs, not for future work." } else { "" };
         format!("Numbers are means of {count} replications{redrawn}. {intervals}{scope}")
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rgpusim_files::Result;
 
+use crate::breakdown::Parts;
 use crate::plain_csv::PlainCsv;
 
 /// A numeric column of the summary, or a number derived from its columns.
@@ -118,6 +119,7 @@ pub(crate) struct Run {
     pub(crate) baseline: String,
     /// The kernels that each app completed.
     pub(crate) app_kernels: Vec<(String, f64)>,
+    pub(crate) parts: Parts,
     values: Vec<(Metric, f64)>,
 }
 
@@ -190,6 +192,7 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
             varied: varied.map_or("", |column| row.text(column)).into(),
             baseline: baseline.map_or("", |column| row.text(column)).into(),
             app_kernels: Vec::new(),
+            parts: Parts::default(),
             values,
         };
         if run.get(Metric::GPUS).is_some_and(|gpus| gpus.fract() != 0.0) {

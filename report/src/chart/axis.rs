@@ -58,6 +58,22 @@ impl Axis {
         Self { label: format!("{name} (%)"), max: 1.05, ticks, ..Self::default() }
     }
 
+    /// Relative changes as signed percentages, with room around them and around zero.
+    pub(crate) fn change(name: &str, changes: impl Iterator<Item = f64>) -> Self {
+        let (min, max) = changes.fold((0.0, 0.0), |(min, max), change| (change.min(min), change.max(max)));
+        let room = 0.04 * (max - min).max(0.01);
+        let (min, max) = (min - room, max + room);
+        let mut ticks = Self::linear(String::new(), 100.0 * min, 100.0 * max, 0.0).ticks;
+        for (at, label) in &mut ticks {
+            (*at, *label) = (*at / 100.0, if *at > 0.0 { format!("+{label}") } else { label.replace('-', "−") });
+        }
+        // An end goes on to the next tick unless that would add a step of nothing beyond zero.
+        let step = ticks[1].0 - ticks[0].0;
+        ticks.retain(|tick| (min + room - step * 0.999..max - room + step * 0.999).contains(&tick.0));
+        let (min, max) = ticks.iter().fold((min, max), |(min, max), tick| (min.min(tick.0), max.max(tick.0)));
+        Self { label: format!("{name} (%)"), min, max, ticks, ..Self::default() }
+    }
+
     /// Seconds from zero, shown in a unit that suits `max`.
     pub(crate) fn time(name: &str, max: f64) -> Self {
         let (unit, symbol) = time_unit(max);
@@ -129,7 +145,7 @@ impl Axis {
         let (label, is_log) = (printable(label), min >= 1.0 / LARGEST && max / min >= LOG_RATIO * (1.0 - 1e-9));
         let axis = if is_log {
             let margin = (max / min).powf(0.05);
-            let label = label + scale;
+            let label = (label + scale).trim_start().into();
             Self { label, min: min / margin, max: max * margin, is_log, is_categorical: false, ticks }
         } else {
             let (min, max) = (min - 0.05 * (max - min), max + 0.05 * (max - min));

@@ -1,12 +1,14 @@
 //! The comparison for the terminal.
 
 mod columns;
+mod groups;
 mod kernels;
 mod observed;
 mod packing;
 mod table;
 
 use self::columns::{Column, align, paragraph};
+pub(crate) use self::groups::table as csv_by_group;
 pub(crate) use self::table::table as csv;
 use crate::fairness::{Judge, Unfair};
 use crate::grouping::{Group, Setting, Study, sources};
@@ -32,6 +34,8 @@ pub(crate) fn of(study: &Study) -> String {
         1 if shown.len() > 1 => vec![settings_table(study, shown)],
         _ => shown.iter().map(|setting| series_table(study, setting)).collect(),
     };
+    let by_group: Vec<String> = groups::lines(study).iter().flat_map(|text| paragraph(text)).collect();
+    blocks.extend((!by_group.is_empty()).then_some(by_group));
     let mut closing = Vec::new();
     if shown.len() < study.settings.len() {
         let (shown, all) = (shown.len(), study.settings.len());

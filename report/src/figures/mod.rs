@@ -1,5 +1,6 @@
 //! Decides which figures there are, what they are called, and what all of them share.
 
+mod change;
 mod course;
 mod quantity;
 mod sweep;
@@ -9,9 +10,11 @@ use std::path::Path;
 use rgpusim_files::Result;
 
 use self::quantity::Quantity;
+use crate::breakdown::Grouping;
 use crate::chart::{Figure, STYLES, Style, Swatch};
 use crate::fairness::Unfair;
 use crate::grouping::{Setting, Study};
+use crate::summary::Metric;
 use crate::words::{distinct, list};
 
 /// These own the first of [`STYLES`], in this order.
@@ -37,8 +40,8 @@ pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
         bars.extend(&kernels);
         lines.extend(kernels);
     }
-    let mut figures: Vec<_> =
-        bars.into_iter().map(|quantity| (quantity.name().into(), sweep::bars(&cast, quantity))).collect();
+    let mut figures = changes(&cast);
+    figures.extend(bars.into_iter().map(|quantity| (quantity.name().into(), sweep::bars(&cast, quantity))));
     for (key, name) in file_names(&study.setting_keys).iter().enumerate().filter(|&(key, _)| study.varies(key)) {
         for &quantity in &lines {
             figures.push((format!("{}-vs-{name}", quantity.name()), sweep::lines(&cast, quantity, key)));
@@ -48,6 +51,25 @@ pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
         figures.extend(course::figures(&cast, dir)?.into_iter().map(|(name, figure)| (name.into(), figure)));
     }
     Ok(figures)
+}
+
+/// The figures of the change against the baseline, with the headline first; none if nothing is compared.
+fn changes(cast: &Cast<'_>) -> Vec<(String, Figure)> {
+    let study = cast.study;
+    if study.settings.iter().flat_map(Setting::rivals).all(|group| group.series >= cast.styles.len()) {
+        return Vec::new();
+    }
+    let mut keys = (0..study.setting_keys.len()).filter(|&key| study.varies(key));
+    let (mut figures, names) =
+        (vec![("change".into(), change::judged(cast, keys.next()))], file_names(&study.setting_keys));
+    figures.extend(keys.map(|key| (format!("change-vs-{}", names[key]), change::judged(cast, Some(key)))));
+    let setting = study.setting_of_groups();
+    for grouping in Grouping::ALL.into_iter().filter(|_| setting.any_positive(Metric::COMPLETED)) {
+        figures.extend(
+            change::by_group(cast, setting, grouping).map(|figure| (format!("change-by-{}", grouping.name()), figure)),
+        );
+    }
+    figures
 }
 
 /// Keys hold users' names of node groups, and some file systems ignore case.
@@ -89,6 +111,11 @@ impl<'a> Cast<'a> {
         let mut next_spare = || spare.find(|&style| !chosen.contains(&Some(style)));
         let styles = chosen.iter().filter_map(|own| own.or_else(&mut next_spare)).map(|style| STYLES[style]).collect();
         Self { study, styles }
+    }
+
+    /// What an axis of the series is called. Variants speak for themselves.
+    fn series_axis(&self) -> &str {
+        if self.study.series_heading == "variant" { "" } else { &self.study.series_heading }
     }
 
     fn legend(&self, swatch: fn(Style) -> Swatch) -> Vec<(String, Swatch)> {

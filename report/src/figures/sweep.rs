@@ -8,8 +8,8 @@ use crate::interval::Estimate;
 use crate::summary::Metric;
 use crate::words::{distinct, list, printable};
 
-const MAX_PANELS: usize = 12;
-const MAX_CATEGORIES: usize = 30;
+pub(super) const MAX_PANELS: usize = 12;
+pub(super) const MAX_CATEGORIES: usize = 30;
 const MAX_BARS: usize = 150;
 /// The part of a category's width that its bars fill.
 const BAR_FILL: f64 = 0.8;
@@ -159,13 +159,16 @@ pub(super) fn bars(cast: &Cast<'_>, quantity: Quantity) -> Figure {
         };
         samples.into_iter().filter_map(bar).collect()
     });
-    figure.title = format!("{} by {}", quantity.title(), study.series_heading);
+    figure.title = match cast.series_axis() {
+        "" => quantity.title().into(),
+        label => format!("{} by {label}", quantity.title()),
+    };
     if let Some(key) = key {
-        figure.x = Axis::categories(&study.setting_keys[key], &grid.values);
+        figure.x = Axis::categories(key_label(&study.setting_keys[key], &grid.values), &grid.values);
         figure.legend = cast.legend(Swatch::Patch);
     } else {
         let labels: Vec<&str> = study.series_labels[..count].iter().map(String::as_str).collect();
-        figure.x = Axis::categories(&study.series_heading, &labels);
+        figure.x = Axis::categories(cast.series_axis(), &labels);
     }
     figure
 }
@@ -173,11 +176,8 @@ pub(super) fn bars(cast: &Cast<'_>, quantity: Quantity) -> Figure {
 /// A quantity against the swept key of that index.
 pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
     let name = &cast.study.setting_keys[key];
-    let mut grid = Grid::new(cast, quantity, Some(key), usize::MAX);
-    let (x, places) = Axis::numbers(name, &grid.values).unwrap_or_else(|| {
-        grid = Grid::new(cast, quantity, Some(key), MAX_CATEGORIES);
-        (Axis::categories(name, &grid.values), (0..grid.values.len()).map(|at| at as f64).collect())
-    });
+    let (x, places) = key_axis(name, &distinct(cast.study.settings.iter().map(|setting| setting.values[key].as_str())));
+    let grid = Grid::new(cast, quantity, Some(key), places.len());
     let figure = grid.figure(cast, |series, mut samples| {
         // Between categories there is no scale to falsify, so series step aside for each other.
         let count = cast.styles.len() as f64;
@@ -196,5 +196,28 @@ pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
         }
         marks
     });
-    Figure { title: format!("{} against {name}", quantity.title()), legend: cast.legend(Swatch::Line), x, ..figure }
+    let title = match key_label(name, &grid.values) {
+        "" => quantity.title().into(),
+        label => format!("{} against {label}", quantity.title()),
+    };
+    Figure { title, legend: cast.legend(Swatch::Line), x, ..figure }
+}
+
+/// The axis of a swept key, and the place of each of its values that has room.
+pub(super) fn key_axis(key: &str, values: &[&str]) -> (Axis, Vec<f64>) {
+    let label = key_label(key, values);
+    Axis::numbers(label, values).unwrap_or_else(|| {
+        let shown = values.len().min(MAX_CATEGORIES);
+        (Axis::categories(label, &values[..shown]), (0..shown).map(|at| at as f64).collect())
+    })
+}
+
+/// `variant` tells a reader nothing. Variants such as `12 nodes` are named by their word, and others speak for themselves.
+fn key_label<'a>(key: &'a str, values: &[&'a str]) -> &'a str {
+    let word = |value: &&'a str| Some(value.split_once(' ').filter(|(number, _)| number.parse::<f64>().is_ok())?.1);
+    match distinct(values.iter().map(word))[..] {
+        _ if key != "variant" => key,
+        [Some(word)] if word.len() > 3 && word.chars().all(char::is_lowercase) => word,
+        _ => "",
+    }
 }
