@@ -23,6 +23,22 @@ pub enum Error {
         /// What went wrong.
         cause: SimError,
     },
+    /// A policy or the model panicked.
+    #[error("{run}: panicked: {message}")]
+    Panic {
+        /// The run and its swept values.
+        run: String,
+        /// What the panic said.
+        message: String,
+    },
+    /// Some runs failed, and the others are kept.
+    #[error("{report}")]
+    Runs {
+        /// Which failed and why.
+        report: String,
+        /// Whether the user's input is at fault in all of them.
+        is_bad_input: bool,
+    },
     /// A validation lost its server or device.
     #[error(transparent)]
     Remoting(#[from] rgpusim_remoting::Error),

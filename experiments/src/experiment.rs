@@ -12,7 +12,6 @@ use crate::inputs::Inputs;
 use crate::sweep::{self, Sweep, VARIANT, is_below};
 
 const FORMAT: i64 = 1;
-const MAX_RUNS: usize = 100_000;
 /// Keys whose own value is a list, so that `--set` does not sweep one.
 const LIST_KEYS: [&str; 2] = ["workload.columns", "workload.states"];
 
@@ -62,6 +61,8 @@ pub(crate) struct Point {
 }
 
 impl Experiment {
+    pub(crate) const MAX_RUNS: usize = 100_000;
+
     /// Reads a file, or else the built-in study of that name, and applies each `KEY=VALUE` of `overrides`.
     pub fn load(source: &Path, overrides: &[String], registry: Registry) -> Result<Self> {
         let (inputs, name) = (Inputs::default(), source.display().to_string());
@@ -100,10 +101,10 @@ impl Experiment {
         }
         base.fill_from(&common);
         let replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();
-        if sweep.len().saturating_mul(replications as usize) > MAX_RUNS {
+        if sweep.len().saturating_mul(replications as usize) > Self::MAX_RUNS {
             return Err(InputError::new(
                 name,
-                format!("the sweep times the replications is over the limit of {MAX_RUNS} runs"),
+                format!("the sweep times the replications is over the limit of {} runs", Self::MAX_RUNS),
             ));
         }
         let experiment = Self { name, base, sweep, replications, inputs, defaults, registry };

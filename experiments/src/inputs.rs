@@ -1,11 +1,14 @@
 //! The files that an experiment names. Each large one is parsed once, however many runs use it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rgpusim_files::{Builtins, Node, Result, Text};
+use rgpusim_files::{Builtins, InputError, Node, Result, Text};
 use rgpusim_workloads::{NodeFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
+use sha2::{Digest, Sha256};
+
+use crate::store::read_in_pieces;
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
@@ -95,9 +98,15 @@ impl Inputs {
         lock(&self.paths).insert(path.to_owned());
     }
 
-    /// Every file read so far.
-    pub(crate) fn paths(&self) -> BTreeSet<PathBuf> {
-        lock(&self.paths).clone()
+    /// Every file read so far, and its SHA-256.
+    pub(crate) fn hashes(&self) -> Result<BTreeMap<PathBuf, String>> {
+        let hash = |path: &PathBuf| {
+            let mut hasher = Sha256::new();
+            read_in_pieces(path, |bytes| hasher.update(bytes))
+                .map_err(|cause| InputError::new(path.display(), cause))?;
+            Ok((path.clone(), hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()))
+        };
+        lock(&self.paths).iter().map(hash).collect()
     }
 }
 

@@ -73,3 +73,13 @@ pub(crate) fn duration(time: Time) -> String {
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// The first few items, and how many more there are.
+pub(crate) fn some_of(mut items: Vec<String>, separator: &str) -> String {
+    const MOST: usize = 10;
+    if items.len() > MOST {
+        let rest = format!("and {} more", items.len() - MOST);
+        items.splice(MOST.., [rest]);
+    }
+    items.join(separator)
+}

@@ -7,6 +7,12 @@ use std::path::{Path, PathBuf};
 use rgpusim_files::InputError;
 
 use crate::error::{Error, Result};
+use crate::lock::Lock;
+use crate::manifest::MANIFEST;
+use crate::shard::RunId;
+use crate::store::{listed, run_folder};
+use crate::tables::TABLES;
+use crate::{Earlier, Manifest, Store};
 
 pub(crate) const SUMMARY: &str = "summary.csv";
 pub(crate) const RESOLVED: &str = "resolved.toml";
@@ -14,27 +20,23 @@ pub(crate) const RUNS: &str = "runs";
 pub(crate) const APPS: &str = "apps.csv";
 pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const ALTERED: &str = "altered.csv";
+/// The store of a result that is not whole yet.
+const UNFINISHED: &str = "unfinished-runs";
 
-/// What a result consists of. The summary marks it as whole, so it comes last and goes first.
-const ENTRIES: [&str; 9] = [
-    RESOLVED,
-    RUNS,
-    APPS,
-    SKIPPED,
-    ALTERED,
-    ResultFolder::NOTES,
-    ResultFolder::COMPARISON,
-    ResultFolder::PLOTS,
-    SUMMARY,
-];
+/// What a result has besides its [`TABLES`].
+const ENTRIES: &[&str] = &[RESOLVED, RUNS, ResultFolder::NOTES, ResultFolder::COMPARISON, ResultFolder::PLOTS];
 
-/// A result under construction. It is staged in a hidden folder, which goes when this is dropped.
+/// The summary marks a result as whole, so it comes last and goes first.
+fn entries() -> impl DoubleEndedIterator<Item = &'static str> {
+    ENTRIES.iter().copied().chain(TABLES.iter().map(|&(name, _)| name))
+}
+
+/// A result under construction. Its runs are kept in a store, and its files are staged there until all are written.
 #[derive(Debug)]
 pub struct ResultFolder {
     destination: PathBuf,
     staging: PathBuf,
-    was_created: bool,
-    replace: bool,
+    store: Store,
 }
 
 impl ResultFolder {
@@ -45,22 +47,41 @@ impl ResultFolder {
     /// The folder of the figures.
     pub const PLOTS: &str = "plots";
 
-    /// Starts a result in `destination`. An earlier result there is refused unless `replace`; other files are kept.
-    pub fn stage(destination: &Path, replace: bool) -> Result<Self> {
-        check_vacant(destination, replace)?;
-        let (staging, was_created) =
-            (destination.join(format!(".partial-{}", std::process::id())), !destination.exists());
-        fs::create_dir_all(destination).and_then(|()| fs::create_dir(&staging)).map_err(Error::writing(destination))?;
-        Ok(Self { destination: destination.to_owned(), staging, was_created, replace })
+    /// Starts or resumes a result in `destination`. Other files there are kept.
+    ///
+    /// It is `None` if there is nothing left to resume, since the folder has this very result.
+    pub fn open(destination: &Path, manifest: Manifest, earlier: Earlier) -> Result<Option<Self>> {
+        let lock = Lock::take(&destination.join(UNFINISHED))?;
+        let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
+        let refuse = |cause: &str| Err(InputError::new(destination.display(), cause).into());
+        // Whoever left unfinished runs beside a result had asked to replace it.
+        let is_unfinished = lock.folder().join(MANIFEST).exists();
+        match entries().rfind(|entry| has(entry)) {
+            Some(entry) if !has(RESOLVED) => {
+                return refuse(&format!("it has a `{entry}` that is not part of a result; choose another folder"));
+            }
+            Some(_) if earlier == Earlier::Replace || is_unfinished => {}
+            Some(SUMMARY) if earlier == Earlier::Resume => {
+                if fs::read(destination.join(RESOLVED)).ok() == Some(manifest.resolved.text(destination)?.into()) {
+                    return Ok(None);
+                }
+                return refuse("it holds the result of another experiment; choose another folder, or use `--force`");
+            }
+            Some(_) => return refuse("it holds an earlier result; choose another folder, or add `--force`"),
+            None => {}
+        }
+        let store = Store::open(lock, manifest, earlier)?;
+        Ok(Some(Self { destination: destination.to_owned(), staging: store.scratch("result")?, store }))
+    }
+
+    /// The runs so far.
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
     /// Where the result is until it is committed.
     pub fn staging(&self) -> &Path {
         &self.staging
-    }
-
-    pub(crate) fn destination(&self) -> &Path {
-        &self.destination
     }
 
     /// Stages a text file.
@@ -69,44 +90,49 @@ impl ResultFolder {
         fs::write(&path, text).map_err(Error::writing(&path))
     }
 
+    /// Stages the kept runs, their tables, the notes and the experiment, in place of whatever was staged.
+    pub fn gather(&self) -> Result<()> {
+        self.gather_from(|_| &self.store.folder)
+    }
+
+    pub(crate) fn gather_from<'a>(&self, store_of: impl Fn(RunId) -> &'a Path) -> Result<()> {
+        self.store.scratch("result")?;
+        let Manifest { grid, notes, resolved, .. } = &self.store.manifest;
+        let runs = || grid.runs(None).map(|run| (grid.name(run), run_folder(store_of(run), run)));
+        for (name, kept) in runs() {
+            let folder = self.staging.join(RUNS).join(name);
+            link_run(&kept, &folder).map_err(Error::writing(&folder))?;
+        }
+        for (table, gather) in TABLES {
+            gather.write(&self.staging.join(table), runs().map(|(name, kept)| (name, kept.join(table))))?;
+        }
+        self.add(Self::NOTES, notes)?;
+        self.add(RESOLVED, &resolved.text(&self.destination)?)
+    }
+
     /// Puts the staged result in the place of the old one.
-    pub fn commit(self) -> Result<()> {
-        // Another run may have finished here meanwhile.
-        check_vacant(&self.destination, self.replace)?;
-        let replaced = self.staging.join("replaced");
+    pub fn commit(&self) -> Result<()> {
+        let replaced = self.store.scratch("replaced")?;
         let commit = || {
-            fs::create_dir(&replaced)?;
-            ENTRIES.iter().rev().try_for_each(|entry| move_entry(entry, &self.destination, &replaced))?;
-            ENTRIES.iter().try_for_each(|entry| move_entry(entry, &self.staging, &self.destination))
+            entries().rev().try_for_each(|entry| move_entry(entry, &self.destination, &replaced))?;
+            entries().try_for_each(|entry| move_entry(entry, &self.staging, &self.destination))?;
+            fs::remove_dir_all(&replaced)
         };
         commit().map_err(Error::writing(&self.destination))
     }
-}
 
-impl Drop for ResultFolder {
-    fn drop(&mut self) {
-        // There is nobody to tell of a failure here, and a folder that holds a result is not empty and stays.
-        let _ = fs::remove_dir_all(&self.staging);
-        if self.was_created {
-            let _ = fs::remove_dir(&self.destination);
-        }
+    /// Says that the result needs nothing more, not even figures. Until then it can be resumed.
+    pub fn close(self) -> Result<()> {
+        self.store.clear()
     }
 }
 
-fn check_vacant(destination: &Path, replace: bool) -> Result<()> {
-    let refuse = |cause: String| Err(InputError::new(destination.display(), cause).into());
-    let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
-    if destination.exists() && !destination.is_dir() {
-        return refuse("this is a file, and `--out` needs a folder".to_owned());
-    }
-    match ENTRIES.into_iter().rfind(|entry| has(entry)) {
-        Some(entry) if !has(RESOLVED) => {
-            return refuse(format!("it has a `{entry}` that is not part of a result; choose another folder"));
-        }
-        Some(_) if !replace => {
-            return refuse("it holds an earlier result; choose another folder, or add `--force`".to_owned());
-        }
-        _ => {}
+/// Links, so that the run stays kept until the result is whole and takes no more room.
+fn link_run(kept: &Path, folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for file in listed(kept)?.keys().filter(|file| TABLES.iter().all(|(table, _)| table != file)) {
+        let (from, to) = (kept.join(file), folder.join(file));
+        fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
     }
     Ok(())
 }

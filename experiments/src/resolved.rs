@@ -1,27 +1,51 @@
 //! `resolved.toml`: the experiment with its defaults and overrides, which runs again from where it is stored.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rgpusim_files::{InputError, Node};
-use sha2::{Digest, Sha256};
+use rgpusim_files::Node;
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use crate::Experiment;
 use crate::error::{Error, Result};
 use crate::inputs::file_name;
+use crate::manifest::VERSION;
 use crate::sweep::{Choice, VARIANT};
 
+/// The file's text before its folder is known.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Resolved {
+    template: String,
+    /// What stands for each input in the template, and its absolute path.
+    paths: BTreeMap<String, String>,
+}
+
+impl Resolved {
+    /// The text, with the paths of the inputs relative to `folder`.
+    pub(crate) fn text(&self, folder: &Path) -> Result<String> {
+        let folder = fs::canonicalize(folder).map_err(Error::writing(folder))?;
+        Ok(self.paths.iter().fold(self.template.clone(), |text, (mark, path)| {
+            let path = pathdiff::diff_paths(path, &folder).map_or(path.clone(), |path| path.display().to_string());
+            text.replace(&Value::from(mark.as_str()).to_string(), &Value::from(path).to_string())
+        }))
+    }
+}
+
+/// A link stays one, since a slurm.conf is read with the files beside it.
+fn absolute(path: &Path) -> Option<String> {
+    let path = std::path::absolute(path).ok()?;
+    Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?).display().to_string())
+}
+
 impl Experiment {
-    /// The file's text, with the paths of its inputs made relative to `folder`.
-    pub(crate) fn resolved(&self, folder: &Path) -> Result<String> {
-        let (paths, folder) = (self.inputs.paths(), fs::canonicalize(folder).map_err(Error::writing(folder))?);
-        let relocate = |node: &Node| {
-            // A link stays one, since a slurm.conf is read with the files beside it.
-            let path = std::path::absolute(node.as_path().filter(|path| paths.contains(path))?).ok()?;
-            let path = fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?);
-            Some(pathdiff::diff_paths(&path, &folder).unwrap_or(path).display().to_string())
-        };
+    /// `hashes` has every input file.
+    pub(crate) fn resolved(&self, hashes: &BTreeMap<PathBuf, String>) -> Resolved {
+        let marks: BTreeMap<_, _> = (hashes.iter().enumerate())
+            .filter_map(|(number, (path, hash))| Some((path, (format!("input {number} {hash}"), absolute(path)?))))
+            .collect();
+        let relocate = |node: &Node| Some(marks.get(&node.as_path()?)?.0.clone());
         let overrides = |choice: &Choice| {
             choice
                 .overrides
@@ -49,18 +73,15 @@ impl Experiment {
             }
         }
 
-        let mut inputs = Vec::new();
-        for path in &paths {
-            let bytes = fs::read(path).map_err(|cause| InputError::new(path.display(), cause))?;
-            let hash: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
-            inputs.push(Value::Table(Table::from_iter([
-                ("file".into(), file_name(path).into()),
-                ("sha256".into(), hash.into()),
-            ])));
-        }
-        let provenance =
-            [("version".into(), env!("CARGO_PKG_VERSION").into()), ("inputs".into(), Value::Array(inputs))];
+        // By name, since the paths depend on the folder that the command was given in.
+        let inputs: BTreeSet<_> = hashes.iter().map(|(path, hash)| (file_name(path), hash.clone())).collect();
+        let input = |(file, hash): (String, String)| {
+            Value::Table(Table::from_iter([("file".into(), file.into()), ("sha256".into(), hash.into())]))
+        };
+        let inputs = inputs.into_iter().map(input).collect();
+        let provenance = [("version".into(), VERSION.into()), ("inputs".into(), Value::Array(inputs))];
         document.insert("provenance".into(), Value::Table(Table::from_iter(provenance)));
-        Ok(format!("{document}{variants}{}{swept}", if swept.is_empty() { "" } else { "\n[sweep]\n" }))
+        let template = format!("{document}{variants}{}{swept}", if swept.is_empty() { "" } else { "\n[sweep]\n" });
+        Resolved { template, paths: marks.into_values().collect() }
     }
 }

@@ -1,72 +1,109 @@
-//! Runs every point and replication, and writes the tables.
+//! Runs every point and replication that is not kept yet, and keeps it.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use rgpusim_files::InputError;
-use rgpusim_sim::{Fidelity, SimError, simulate};
+use rgpusim_sim::{Fidelity, Outcome, SimError, simulate};
 
 use crate::error::{Error, Result};
+use crate::experiment::Point;
 use crate::metrics::metrics;
-use crate::output::{APPS, RESOLVED, RUNS, SUMMARY};
+use crate::notes::{count, some_of};
+use crate::output::{APPS, SUMMARY};
 use crate::perfetto::write_perfetto;
 use crate::setup::Setup;
-use crate::tables::{AppRow, Ledger, SummaryRow, app_rows, write_apps, write_jobs, write_summary, write_timeline};
-use crate::{Experiment, ResultFolder};
+use crate::shard::RunId;
+use crate::store::{FAILED, SO_FAR, is_whole, run_folder};
+use crate::tables::{Gather, write_apps, write_jobs, write_skipped, write_summary, write_timeline};
+use crate::{Experiment, Store};
 
 impl Experiment {
-    /// Runs on rayon's threads and stages the tables in `folder`. `run_ended` is called after each run.
-    pub fn run(&self, folder: &ResultFolder, run_ended: impl Fn() + Sync) -> Result<()> {
-        let (staging, ledger) = (folder.staging(), Ledger::default());
-        let runs = (0..self.runs()).into_par_iter().with_max_len(1);
-        let (rows, apps): (Vec<SummaryRow>, Vec<Vec<AppRow>>) =
-            runs.map(|run| self.run_one(run, staging, &ledger).inspect(|_| run_ended())).collect::<Result<_>>()?;
-        write_summary(&staging.join(SUMMARY), &rows)?;
-        write_apps(&staging.join(APPS), &apps.into_iter().flatten().collect::<Vec<_>>())?;
-        ledger.write(staging)?;
-        folder.add(RESOLVED, &self.resolved(folder.destination())?)
-    }
-
-    fn run_one(&self, run: usize, staging: &Path, ledger: &Ledger) -> Result<(SummaryRow, Vec<AppRow>)> {
-        let (index, replication) = (run / self.replications as usize, (run % self.replications as usize) as u32);
-        // Not a bare number, which a spreadsheet would strip of its zeros.
-        let name = format!("run-{run:0width$}", width = (self.runs() - 1).to_string().len());
-        let point = self.point(index)?;
-        let setup = Setup::new(self, &point, replication)?;
-        let outcome = simulate(&setup.scenario(), self.policy(&point)?).map_err(|cause| {
-            let run = if point.labels.is_empty() { name.clone() } else { format!("{name} ({})", point.describe()) };
-            match cause {
-                SimError::InvalidJob { .. } | SimError::LongRecording(_) => {
-                    InputError::new(format!("{}, {run}", self.name), cause).into()
-                }
-                cause => Error::Simulation { run, cause },
+    /// Runs what `store` lacks on rayon's threads. `run_ended` is called for each run, with whether it was kept before.
+    ///
+    /// A run that fails does not stop the others. A file that cannot be written does.
+    pub fn run(&self, store: &Store, run_ended: impl Fn(bool) + Sync) -> Result<()> {
+        let (grid, failures) = (&store.manifest.grid, Mutex::new(BTreeMap::new()));
+        let stopped = grid.runs(store.manifest.shard).par_bridge().try_for_each(|run| {
+            let was_kept = is_whole(&store.folder, run);
+            match if was_kept { Ok(()) } else { self.run_one(run, store) } {
+                Err(full @ Error::Write { .. }) => return Err(full),
+                Err(failure) => drop(failures.lock().unwrap_or_else(PoisonError::into_inner).insert(run, failure)),
+                Ok(()) => {}
             }
-        })?;
-        setup.rows.iter().for_each(|rows| ledger.add(rows));
-        let folder = staging.join(RUNS).join(&name);
-        fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
-        write_jobs(&folder.join("jobs.csv"), &setup, &outcome)?;
-        write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
-        if point.config.timeline.is_some() {
-            write_perfetto(&folder.join("perfetto.json"), &setup, &outcome.activities)?;
-        }
-        let is_played = point.config.model.fidelity == Fidelity::Kernel;
-        let apps = if is_played { app_rows(&name, &setup, &outcome) } else { Vec::new() };
-
-        let (policy, hardware) = (&point.config.policy, &setup.hardware);
-        let described = [
-            ("replication", &replication.to_string()),
-            ("queue", &policy.queue),
-            ("placement", &policy.placement),
-            ("select", &policy.select),
-            ("calibration", &hardware.calibration_label),
-            ("link", &hardware.link_label),
-        ];
-        let mut labels = vec![("run".to_owned(), name)];
-        labels.extend(
-            point.labels.iter().cloned().chain(described.map(|(column, text)| (column.to_owned(), text.clone()))),
-        );
-        Ok((SummaryRow { labels, metrics: metrics(&setup, &outcome, point.config.cluster.power.as_ref()) }, apps))
+            run_ended(was_kept);
+            Ok(())
+        });
+        stopped?;
+        let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if failures.is_empty() { Ok(()) } else { Err(account_for(&failures, store)) }
     }
+
+    fn run_one(&self, run: RunId, store: &Store) -> Result<()> {
+        let (point, name) = (self.point(run.point)?, store.manifest.grid.name(run));
+        let name = if point.labels.is_empty() { name } else { format!("{name} ({})", point.describe()) };
+        let bad_input = |cause: String| Error::from(InputError::new(format!("{}, {name}", self.name), cause));
+        let attempt = || {
+            let setup = Setup::new(self, &point, run.replication).map_err(|cause| bad_input(cause.to_string()))?;
+            let outcome = simulate(&setup.scenario(), self.policy(&point)?).map_err(|cause| match cause {
+                SimError::InvalidJob { .. } | SimError::LongRecording(_) => bad_input(cause.to_string()),
+                cause => Error::Simulation { run: name.clone(), cause },
+            })?;
+            store.keep(run, |folder| write_run(folder, &point, run.replication, &setup, &outcome))
+        };
+        // Runs share only the inputs, which a policy cannot reach.
+        panic::catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(Error::Panic { run: name, message: text.unwrap_or("no message").to_owned() })
+        })
+    }
+}
+
+/// Writes a run's own files, and its rows of each of the [`crate::tables::TABLES`].
+fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outcome: &Outcome) -> Result<()> {
+    write_jobs(&folder.join("jobs.csv"), setup, outcome)?;
+    write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
+    if point.config.timeline.is_some() {
+        write_perfetto(&folder.join("perfetto.json"), setup, &outcome.activities)?;
+    }
+    if point.config.model.fidelity == Fidelity::Kernel {
+        write_apps(&folder.join(APPS), setup, outcome)?;
+    }
+    setup.rows.iter().try_for_each(|rows| write_skipped(folder, rows))?;
+
+    let (policy, hardware, replication) = (&point.config.policy, &setup.hardware, replication.to_string());
+    let described = [
+        ("replication", &replication),
+        ("queue", &policy.queue),
+        ("placement", &policy.placement),
+        ("select", &policy.select),
+        ("calibration", &hardware.calibration_label),
+        ("link", &hardware.link_label),
+    ];
+    let swept = point.labels.iter().map(|(axis, label)| (axis.as_str(), label));
+    let labels: Vec<_> = swept.chain(described).map(|(column, text)| (column, text.as_str())).collect();
+    write_summary(&folder.join(SUMMARY), &labels, &metrics(setup, outcome, point.config.cluster.power.as_ref()))
+}
+
+/// Names the failures, and leaves them and the other runs' rows where the user can read them.
+fn account_for(failures: &BTreeMap<RunId, Error>, store: &Store) -> Error {
+    let (grid, runs) = (&store.manifest.grid, store.runs());
+    let named: Vec<_> = failures.values().map(Error::to_string).collect();
+    let mut report = format!("{} of {} failed", named.len(), count(runs, "run"));
+    if named.len() < runs {
+        let rows = grid.runs(store.manifest.shard).filter(|run| !failures.contains_key(run));
+        let rows = rows.map(|run| (grid.name(run), run_folder(&store.folder, run).join(SUMMARY)));
+        // The failures matter more than a failure to list them.
+        let _ = Gather::Rows.write(&store.folder.join(SO_FAR), rows);
+        let _ = fs::write(store.folder.join(FAILED), named.join("\n") + "\n");
+        let folder = store.folder.display();
+        report +=
+            &format!(". The others are kept in {folder}, with {SO_FAR} and {FAILED}; `--resume` tries these again");
+    }
+    let is_bad_input = failures.values().all(|failure| matches!(failure, Error::Input(_)));
+    Error::Runs { report: format!("{report}\n{}", some_of(named, "\n")), is_bad_input }
 }

@@ -110,6 +110,7 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
 fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<InputError>()
         || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Input(_)))
+        || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Runs { is_bad_input: true, .. }))
         || matches!(error.downcast_ref(), Some(ReportError::Input(_)))
 }
 

@@ -1,10 +1,12 @@
 //! `rgpusim run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use anyhow::anyhow;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rgpusim_experiments::ResultFolder;
+use rgpusim_experiments::{Earlier, Error, Experiment, ResultFolder, Shard, Store};
 use rgpusim_report::Results;
 
 use super::{ExperimentArgs, plot, say};
@@ -23,9 +25,15 @@ pub(super) struct Run {
     /// Write the tables, and no figures
     #[arg(long)]
     no_report: bool,
-    /// Replace an earlier result in the folder
+    /// Replace an earlier result in the folder, and discard unfinished runs
     #[arg(long)]
     force: bool,
+    /// Keep the runs that an earlier command finished in the folder, and do the rest
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
+    /// Do only part I of N, into DIR/shard-I-of-N, for `rgpusim merge`
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
 }
 
 impl Run {
@@ -37,22 +45,70 @@ impl Run {
     fn run(&self, registry: Registry) -> anyhow::Result<()> {
         let experiment = self.experiment.load(registry)?;
         let briefing = experiment.briefing()?;
-        let folder = ResultFolder::stage(&self.out, self.force)?;
+        let manifest = experiment.manifest(&briefing)?;
+        let earlier = match (self.force, self.resume) {
+            (true, _) => Earlier::Replace,
+            (_, true) => Earlier::Resume,
+            _ => Earlier::Refuse,
+        };
+        if let Some(shard) = self.shard {
+            let store = Store::of_shard(&self.out, manifest, shard, earlier)?;
+            say(&format!("{}\n", briefing.brief()))?;
+            fill(&experiment, &store).map_err(offer_resume)?;
+            return Ok(say(&format!("shard {shard} is finished: {}\n", store.folder().display()))?);
+        }
+        let Some(folder) = ResultFolder::open(&self.out, manifest, earlier)? else {
+            return Ok(say(&format!("nothing to resume: {} has the whole result\n", self.out.display()))?);
+        };
         say(&format!("{}\n", briefing.brief()))?;
+        let complete = || {
+            fill(&experiment, folder.store())?;
+            folder.gather()?;
+            publish(folder, &self.out, self.no_report)
+        };
+        complete().map_err(offer_resume)
+    }
+}
 
-        // It draws only on a terminal.
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left")?;
-        let progress =
-            ProgressBar::new(experiment.runs() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
-        progress.tick();
-        experiment.run(&folder, || progress.inc(1))?;
-        drop(progress);
+/// Does the runs that the store lacks.
+fn fill(experiment: &Experiment, store: &Store) -> anyhow::Result<()> {
+    if store.has_other_program() {
+        say("warning: another build of rgpusim began this sweep; if its runs would differ now, use `--force`\n")?;
+    }
+    // It draws only on a terminal.
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left")?;
+    let progress = ProgressBar::new(store.runs() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    progress.tick();
+    let kept = AtomicUsize::new(0);
+    experiment.run(store, |was_kept| {
+        progress.inc(1);
+        if was_kept {
+            kept.fetch_add(1, Ordering::Relaxed);
+            progress.reset_eta();
+        }
+    })?;
+    drop(progress);
+    match kept.into_inner() {
+        0 => Ok(()),
+        kept => Ok(say(&format!("resumed: {kept} of {} runs were finished before\n", store.runs()))?),
+    }
+}
 
-        let comparison = Results::read(folder.staging())?.comparison();
-        folder.add(ResultFolder::NOTES, &briefing.full())?;
-        folder.add(ResultFolder::COMPARISON, &comparison)?;
-        folder.commit()?;
-        say(&format!("{comparison}tables: {}\n", self.out.display()))?;
-        if self.no_report { Ok(()) } else { plot::draw(&Results::read(&self.out)?, &self.out) }
+/// Makes a result of what is staged: adds the comparison, commits, and draws.
+pub(super) fn publish(folder: ResultFolder, out: &Path, no_report: bool) -> anyhow::Result<()> {
+    let comparison = Results::read(folder.staging())?.comparison();
+    folder.add(ResultFolder::COMPARISON, &comparison)?;
+    folder.commit()?;
+    say(&format!("{comparison}tables: {}\n", out.display()))?;
+    if !no_report {
+        plot::draw(&Results::read(out)?, out)?;
+    }
+    Ok(folder.close()?)
+}
+
+fn offer_resume(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(Error::Write { .. }) => anyhow!("{error}\nhelp: the finished runs are kept, and `--resume` does the rest"),
+        _ => error,
     }
 }

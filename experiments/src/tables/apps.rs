@@ -9,21 +9,15 @@ use crate::error::Result;
 use crate::metrics::KernelTotals;
 use crate::setup::Setup;
 
-pub(crate) struct AppRow {
-    run: String,
+struct AppRow {
     app: String,
     processes: u64,
     totals: KernelTotals,
 }
 
 /// The rows of the apps that a run started.
-pub(crate) fn app_rows(run: &str, setup: &Setup, outcome: &Outcome) -> Vec<AppRow> {
-    let row = |app: &rgpusim_sim::App| AppRow {
-        run: run.into(),
-        app: app.name().into(),
-        processes: 0,
-        totals: KernelTotals::default(),
-    };
+fn app_rows(setup: &Setup, outcome: &Outcome) -> Vec<AppRow> {
+    let row = |app: &rgpusim_sim::App| AppRow { app: app.name().into(), processes: 0, totals: KernelTotals::default() };
     let mut rows: Vec<_> = setup.apps.iter().map(row).collect();
     for (job, fate) in setup.jobs.iter().zip(&outcome.fates) {
         if let Some((app, execution)) = job.app.zip(fate.execution()) {
@@ -36,14 +30,14 @@ pub(crate) fn app_rows(run: &str, setup: &Setup, outcome: &Outcome) -> Vec<AppRo
 }
 
 /// Writes nothing if there are no rows.
-pub(crate) fn write_apps(path: &Path, rows: &[AppRow]) -> Result<()> {
+pub(crate) fn write_apps(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
+    let rows = app_rows(setup, outcome);
     if rows.is_empty() {
         return Ok(());
     }
-    let header = ["run", "app", "processes", "kernels_completed", "mean_kernel_wait_s", "remote_kernel_share"];
+    let header = ["app", "processes", "kernels_completed", "mean_kernel_wait_s", "remote_kernel_share"];
     Sheet::write(path, &header, |sheet| {
-        for AppRow { run, app, processes, totals } in rows {
-            sheet.text(run)?;
+        for AppRow { app, processes, totals } in &rows {
             sheet.text(app)?;
             sheet.value(processes)?;
             sheet.value(totals.kernels)?;

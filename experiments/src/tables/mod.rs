@@ -1,6 +1,7 @@
 //! The result tables.
 
 mod apps;
+mod gather;
 mod jobs;
 mod skipped;
 mod summary;
@@ -14,10 +15,11 @@ use std::path::Path;
 use rgpusim_files::guard_text;
 
 use crate::error::{Error, Result};
-pub(crate) use apps::{AppRow, app_rows, write_apps};
+pub(crate) use apps::write_apps;
+pub(crate) use gather::{Gather, TABLES};
 pub(crate) use jobs::write_jobs;
-pub(crate) use skipped::Ledger;
-pub(crate) use summary::{SummaryRow, write_summary};
+pub(crate) use skipped::write_skipped;
+pub(crate) use summary::write_summary;
 pub(crate) use timeline::write_timeline;
 
 /// A CSV file, written a cell at a time.

@@ -1,8 +1,6 @@
-//! `skipped.csv` and `altered.csv`: the rows of the traces that runs left out, and those that a reader changed.
+//! `skipped.csv` and `altered.csv`: the rows of the trace that a run left out, and those that a reader changed.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use rgpusim_workloads::Remark;
 
@@ -11,39 +9,35 @@ use crate::error::Result;
 use crate::output::{ALTERED, SKIPPED};
 use crate::setup::TraceRows;
 
-/// For each file, line, id and reason, the runs in which it holds.
-type Listing = BTreeMap<(String, usize, String, String), usize>;
+/// A line, an id and a reason.
+type Entry<'a> = (usize, &'a str, &'a str);
 
-/// The skipped and the altered rows of every run so far.
-#[derive(Default)]
-pub(crate) struct Ledger(Mutex<[Listing; 2]>);
+/// Writes no file that would have no rows.
+pub(crate) fn write_skipped(folder: &Path, rows: &TraceRows) -> Result<()> {
+    let TraceRows { file, trace, left_out, .. } = rows;
+    let left_out = left_out.iter().flat_map(|(reason, jobs)| {
+        jobs.iter().map(|&job| (trace.records[job].line, &*trace.jobs[job].id, reason.as_str()))
+    });
+    write(&folder.join(SKIPPED), file, trace.skipped.iter().map(entry).chain(left_out))?;
+    write(&folder.join(ALTERED), file, trace.altered.iter().map(entry))
+}
 
-impl Ledger {
-    pub(crate) fn add(&self, rows: &TraceRows) {
-        let TraceRows { file, trace, left_out, .. } = rows;
-        let [skipped, altered] = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let list = |listing: &mut Listing, line, id: &str, reason: &str| {
-            *listing.entry((file.clone(), line, id.to_owned(), reason.to_owned())).or_default() += 1;
-        };
-        trace.skipped.iter().for_each(|Remark { line, id, reason, .. }| list(skipped, *line, id, reason));
-        trace.altered.iter().for_each(|Remark { line, id, reason, .. }| list(altered, *line, id, reason));
-        for (reason, jobs) in left_out {
-            jobs.iter().for_each(|&job| list(skipped, trace.records[job].line, &trace.jobs[job].id, reason));
-        }
+fn entry(remark: &Remark) -> Entry<'_> {
+    (remark.line, &remark.id, remark.reason)
+}
+
+fn write<'a>(path: &Path, file: &str, entries: impl Iterator<Item = Entry<'a>>) -> Result<()> {
+    let mut entries = entries.peekable();
+    if entries.peek().is_none() {
+        return Ok(());
     }
-
-    /// Writes no file that would have no rows.
-    pub(crate) fn write(self, folder: &Path) -> Result<()> {
-        let listings = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        for (name, listing) in [SKIPPED, ALTERED].into_iter().zip(listings).filter(|file| !file.1.is_empty()) {
-            Sheet::write(&folder.join(name), &["file", "line", "id", "reason", "runs"], |sheet| {
-                listing.iter().try_for_each(|((file, line, id, reason), runs)| {
-                    [file, &line.to_string(), id, reason].iter().try_for_each(|cell| sheet.text(cell))?;
-                    sheet.value(runs)?;
-                    sheet.end_row()
-                })
-            })?;
-        }
-        Ok(())
-    }
+    Sheet::write(path, &["file", "line", "id", "reason"], |sheet| {
+        entries.try_for_each(|(line, id, reason)| {
+            sheet.text(file)?;
+            sheet.value(line)?;
+            sheet.text(id)?;
+            sheet.text(reason)?;
+            sheet.end_row()
+        })
+    })
 }

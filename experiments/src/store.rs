@@ -1,0 +1,183 @@
+//! A folder of finished runs, each of which is there whole or not at all.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use rgpusim_files::InputError;
+
+use crate::error::{Error, Result};
+use crate::lock::Lock;
+use crate::manifest::{MANIFEST, Manifest};
+use crate::shard::{RunId, Shard};
+
+const KEPT: &str = "kept";
+/// What is being written. Nothing in it outlives its process.
+const SCRATCH: &str = "scratch";
+pub(crate) const CHECKSUMS: &str = "checksums.json";
+pub(crate) const FAILED: &str = "failed.txt";
+pub(crate) const SO_FAR: &str = "finished.csv";
+
+/// What to do with what an earlier command left in the folder.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Earlier {
+    /// Leave it, and do nothing.
+    Refuse,
+    /// Start again.
+    Replace,
+    /// Go on from there.
+    Resume,
+}
+
+/// The kept runs of a sweep or of one shard. Only one process has it at a time.
+#[derive(Debug)]
+pub struct Store {
+    pub(crate) manifest: Manifest,
+    pub(crate) folder: PathBuf,
+    has_other_program: bool,
+    _lock: Lock,
+}
+
+impl Store {
+    /// Opens a shard's own folder below `out`.
+    pub fn of_shard(out: &Path, mut manifest: Manifest, shard: Shard, earlier: Earlier) -> Result<Self> {
+        manifest.shard = Some(shard);
+        Self::open(Lock::take(&out.join(shard.folder_name()))?, manifest, earlier)
+    }
+
+    pub(crate) fn open(lock: Lock, manifest: Manifest, earlier: Earlier) -> Result<Self> {
+        let folder = lock.folder().to_owned();
+        let refuse = |cause: String, help| Err(InputError::new(folder.display(), cause).with_help(help).into());
+        let old = if earlier == Earlier::Replace { None } else { Manifest::read(&folder)? };
+        match &old {
+            None => clear(&folder).map_err(Error::writing(&folder)).and_then(|()| manifest.write(&folder))?,
+            Some(_) if earlier == Earlier::Refuse => {
+                let help = "add `--resume` to go on from them, or `--force` to start again";
+                return refuse("it holds the finished runs of an earlier command".into(), help);
+            }
+            Some(old) => {
+                let shard = || (old.shard != manifest.shard).then(|| "this is another shard".to_owned());
+                if let Some(difference) = manifest.difference(old).or_else(shard) {
+                    let help = "undo the change, or start again with `--force` in place of `--resume`";
+                    return refuse(format!("cannot resume, since the experiment has changed: {difference}"), help);
+                }
+            }
+        }
+        let has_other_program = old.is_some_and(|old| old.program != manifest.program);
+        let store = Self { manifest, folder, has_other_program, _lock: lock };
+        let prepare = || {
+            [SCRATCH, FAILED, SO_FAR].iter().try_for_each(|entry| remove(&store.folder.join(entry)))?;
+            fs::create_dir_all(store.folder.join(KEPT))
+        };
+        prepare().map_err(Error::writing(&store.folder))?;
+        Ok(store)
+    }
+
+    /// Where the runs are.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether another executable, of the same version, began the work.
+    pub fn has_other_program(&self) -> bool {
+        self.has_other_program
+    }
+
+    /// How many runs belong here.
+    pub fn runs(&self) -> usize {
+        self.manifest.grid.runs(self.manifest.shard).count()
+    }
+
+    /// A new, empty folder. It has the process in its name, for file systems that cannot lock.
+    pub(crate) fn scratch(&self, name: &str) -> Result<PathBuf> {
+        let path = self.folder.join(SCRATCH).join(format!("{name}-{}", std::process::id()));
+        remove(&path).and_then(|()| fs::create_dir_all(&path)).map_err(Error::writing(&path))?;
+        Ok(path)
+    }
+
+    /// Keeps the files that `write` puts into the folder that it is given.
+    pub(crate) fn keep(&self, run: RunId, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let (scratch, kept) = (self.scratch(&run_key(run))?, run_folder(&self.folder, run));
+        write(&scratch)?;
+        // Checksums, unlike a sync of each file, cost little and also catch a copy that was cut short.
+        let seal = || {
+            fs::write(scratch.join(CHECKSUMS), serde_json::to_vec(&checksums(&scratch)?)?)?;
+            remove(&kept)?;
+            fs::rename(&scratch, &kept)
+        };
+        seal().map_err(Error::writing(&kept))
+    }
+
+    /// Forgets the runs, once a result has them.
+    pub(crate) fn clear(&self) -> Result<()> {
+        clear(&self.folder).map_err(Error::writing(&self.folder))
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // There is nobody to tell of a failure here. A shard that is dealt no run is finished as it is.
+        let _ = remove(&self.folder.join(SCRATCH));
+        if fs::remove_dir(self.folder.join(KEPT)).is_ok() && self.runs() > 0 {
+            let _ = self.clear();
+        }
+    }
+}
+
+/// Removes only what a store writes. The manifest goes first, and without it the rest counts for nothing.
+pub(crate) fn clear(folder: &Path) -> io::Result<()> {
+    [MANIFEST, KEPT, SCRATCH, FAILED, SO_FAR].iter().try_for_each(|entry| remove(&folder.join(entry)))
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+/// Unlike the run's name, this does not depend on the number of replications.
+fn run_key(run: RunId) -> String {
+    format!("{}-{}", run.point, run.replication)
+}
+
+pub(crate) fn run_folder(store: &Path, run: RunId) -> PathBuf {
+    store.join(KEPT).join(run_key(run))
+}
+
+/// The files that a kept run was written with.
+pub(crate) fn listed(run_folder: &Path) -> io::Result<BTreeMap<String, u32>> {
+    let files: BTreeMap<String, u32> = serde_json::from_slice(&fs::read(run_folder.join(CHECKSUMS))?)?;
+    let is_plain = |name: &String| Path::new(name).file_name().is_some_and(|last| last == name.as_str());
+    if files.keys().all(is_plain) { Ok(files) } else { Err(io::ErrorKind::InvalidData.into()) }
+}
+
+/// Whether a run is there as it was written.
+pub(crate) fn is_whole(store: &Path, run: RunId) -> bool {
+    let folder = run_folder(store, run);
+    let is_same = |(name, sum): (&String, &u32)| checksum(&folder.join(name)).is_ok_and(|found| found == *sum);
+    listed(&folder).is_ok_and(|files| files.iter().all(is_same))
+}
+
+fn checksums(folder: &Path) -> io::Result<BTreeMap<String, u32>> {
+    let entry = |entry: fs::DirEntry| Ok((entry.file_name().display().to_string(), checksum(&entry.path())?));
+    fs::read_dir(folder)?.map(|found| entry(found?)).collect()
+}
+
+pub(crate) fn checksum(path: &Path) -> io::Result<u32> {
+    let mut hasher = crc32fast::Hasher::new();
+    read_in_pieces(path, |bytes| hasher.update(bytes))?;
+    Ok(hasher.finalize())
+}
+
+pub(crate) fn read_in_pieces(path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
+    loop {
+        let length = reader.fill_buf().inspect(|bytes| take(bytes))?.len();
+        if length == 0 {
+            return Ok(());
+        }
+        reader.consume(length);
+    }
+}
