@@ -5,40 +5,48 @@ use std::collections::BTreeMap;
 use rgpusim_files::{Count, Fraction, Positive};
 use rgpusim_policies::{Backfill, PolicyChoice, Priority, Sharing};
 use rgpusim_sim::{Bytes, ClusterSpec, Confinement, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
-use rgpusim_workloads::{GpuFraction, GpuModelEntry, NodeFormat, TraceFormat, Window};
+use rgpusim_workloads::{GpuFraction, GpuModelEntry, NodeFormat, TraceFormat, Window, schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 pub(crate) type Replications = Count<1, 10_000>;
 type Nodes = Count<1, { ClusterSpec::MAX_SIZE }>;
 
 /// Fields with a leading underscore are read from the document, where their places are.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Config {
     #[serde(rename = "format")]
+    #[schemars(with = "Count<1, 1>")]
     _format: IgnoredAny,
     pub(crate) seed: u64,
     #[serde(rename = "replications")]
+    #[schemars(with = "Replications")]
     _replications: IgnoredAny,
     pub(crate) cluster: ClusterConfig,
     #[serde(default)]
     pub(crate) gpu_models: BTreeMap<String, GpuModelEntry>,
     pub(crate) workload: WorkloadConfig,
     #[serde(rename = "apps")]
+    #[schemars(schema_with = "crate::schema::apps")]
     _apps: Option<BTreeMap<String, IgnoredAny>>,
     pub(crate) policy: PolicyConfig,
     pub(crate) model: ModelConfig,
     pub(crate) timeline: Option<TimelineConfig>,
     #[serde(rename = "sweep")]
+    #[schemars(with = "BTreeMap<String, Value>")]
     _sweep: Option<IgnoredAny>,
     #[serde(rename = "variants")]
+    #[schemars(with = "Vec<BTreeMap<String, Value>>")]
     _variants: Option<IgnoredAny>,
     #[serde(rename = "provenance")]
+    #[schemars(with = "Value")]
     _provenance: Option<IgnoredAny>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClusterConfig {
     #[serde(rename = "calibration")]
@@ -51,17 +59,22 @@ pub(crate) struct ClusterConfig {
     _slurm_conf: Option<String>,
     pub(crate) nodes_format: Option<NodeFormat>,
     #[serde(rename = "nodes_columns")]
+    #[schemars(with = "Value")]
     _nodes_columns: Option<IgnoredAny>,
     #[serde(default)]
     pub(crate) unstated: UnstatedConfig,
     #[serde(default)]
     pub(crate) partitions: Vec<PartitionConfig>,
     pub(crate) sample_nodes: Option<Nodes>,
+    /// Costs that replace the calibration's, by its keys: `remote.sync_call = "12 us"`.
+    #[serde(rename = "costs")]
+    #[schemars(with = "BTreeMap<String, Value>")]
+    _costs: Option<BTreeMap<String, IgnoredAny>>,
     pub(crate) network: NetworkConfig,
     pub(crate) power: Option<PowerConfig>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NodeGroup {
     pub(crate) name: String,
@@ -76,7 +89,7 @@ pub(crate) struct NodeGroup {
 }
 
 /// What nodes have where their list does not say.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct UnstatedConfig {
     pub(crate) cpus: Option<Cpus>,
@@ -85,7 +98,7 @@ pub(crate) struct UnstatedConfig {
     pub(crate) gpu_memory: Option<Bytes>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PartitionConfig {
     pub(crate) name: String,
@@ -97,7 +110,7 @@ pub(crate) struct PartitionConfig {
     pub(crate) job_factor: Option<Count<0, 65_535>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NetworkConfig {
     #[serde(rename = "link")]
@@ -111,14 +124,14 @@ pub(crate) struct NetworkConfig {
     pub(crate) oversubscription: Option<Positive>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum TopologyKind {
     Switch,
     FatTree,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PowerConfig {
     pub(crate) node_idle: Power,
@@ -127,25 +140,30 @@ pub(crate) struct PowerConfig {
     pub(crate) gpu_busy: Power,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WorkloadConfig {
     #[serde(rename = "trace")]
     _trace: Option<String>,
     pub(crate) format: Option<TraceFormat>,
     #[serde(rename = "columns")]
+    #[schemars(with = "Value")]
     _columns: Option<IgnoredAny>,
     #[serde(rename = "generate")]
+    #[schemars(schema_with = "schema::generator")]
     _generate: Option<IgnoredAny>,
     #[serde(rename = "jobs")]
+    #[schemars(schema_with = "schema::groups")]
     _jobs: Option<IgnoredAny>,
     #[serde(rename = "apps")]
     _apps: Option<BTreeMap<String, f64>>,
     #[serde(rename = "multi_gpu_apps")]
     _multi_gpu_apps: Option<BTreeMap<String, f64>>,
     #[serde(rename = "fill")]
+    #[schemars(schema_with = "schema::fill")]
     _fill: Option<IgnoredAny>,
     #[serde(rename = "states")]
+    #[schemars(with = "Value")]
     _states: Option<IgnoredAny>,
     pub(crate) exact_walltimes: bool,
     pub(crate) recorded_link: Option<String>,
@@ -159,14 +177,14 @@ pub(crate) struct WorkloadConfig {
     pub(crate) pack_to: Option<Positive>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum LoadBasis {
     Unswept,
     Each,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PolicyConfig {
     pub(crate) queue: String,
@@ -192,7 +210,7 @@ impl PolicyConfig {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StatusConfig {
     pub(crate) refresh: Time,
@@ -201,7 +219,7 @@ pub(crate) struct StatusConfig {
     pub(crate) round_trip: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ModelConfig {
     pub(crate) fidelity: Fidelity,
@@ -213,7 +231,7 @@ pub(crate) struct ModelConfig {
     pub(crate) max_kernels: f64,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TimelineConfig {
     #[serde(default)]

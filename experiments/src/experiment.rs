@@ -11,6 +11,7 @@ use crate::config::{Config, Replications};
 use crate::inputs::Inputs;
 use crate::sweep::{self, Sweep, VARIANT, is_below};
 
+pub(crate) const DEFAULTS: &str = include_str!("../defaults.toml");
 const FORMAT: i64 = 1;
 const MAX_RUNS: usize = 100_000;
 /// Keys whose own value is a list, so that `--set` does not sweep one.
@@ -24,6 +25,14 @@ pub const STUDIES: Builtins = builtins!(
         "stranded-gpus",
         "slow-link",
         "replay",
+        "rgpu",
+        "three-gpus",
+        "break-even",
+        "oversubscription",
+        "traces-alibaba",
+        "traces-philly",
+        "traces-helios",
+        "sensitivity",
         "alibaba-2023",
         "packing",
         "kth-sp2",
@@ -90,7 +99,7 @@ impl Experiment {
         }
         base.check_format(FORMAT)?;
         sweep.check_variants()?;
-        let defaults = Node::parse(Text::new("built-in defaults", include_str!("../defaults.toml")))?;
+        let defaults = Node::parse(Text::new("built-in defaults", DEFAULTS))?;
         let mut common = defaults.clone();
         if base.get("cluster.slurm_conf").is_some() || sweep.sets("cluster.slurm_conf") {
             // Each point takes these from its own slurm.conf, and so does a run of `resolved.toml`.

@@ -1,5 +1,8 @@
 //! Numbers whose limits are checked while a document is decoded, so that the error has their place.
 
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 /// A whole number from `MIN` to `MAX`. `4.0` counts as 4.
@@ -16,6 +19,16 @@ impl<const MIN: u32, const MAX: u32> Count<MIN, MAX> {
     /// The number.
     pub fn get(self) -> u32 {
         self.0
+    }
+}
+
+impl<const MIN: u32, const MAX: u32> JsonSchema for Count<MIN, MAX> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("Count{MIN}To{MAX}").into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "integer", "minimum": MIN, "maximum": MAX })
     }
 }
 
@@ -38,7 +51,7 @@ impl<const MIN: u32, const MAX: u32> TryFrom<f64> for Count<MIN, MAX> {
 }
 
 /// A ratio or weight from 1e-9 to 1e9.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Positive(f64);
 
@@ -68,7 +81,7 @@ impl TryFrom<f64> for Positive {
 }
 
 /// A part or a chance, from 0 to 1.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Fraction(f64);
 

@@ -10,4 +10,4 @@ mod registry;
 mod selection;
 
 pub use queue::{Backfill, Priority};
-pub use registry::{Options, PolicyChoice, Registry, Sharing, UnknownPolicy};
+pub use registry::{Options, PolicyChoice, Registry, Sharing, UnknownPolicy, policy_names};

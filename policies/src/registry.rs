@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use rgpusim_sim::{Mapping, NodeSelection, Placement, Policy, Queue};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::mapping::{AdaptiveGreedy, AdaptiveRandom, GlobalReservation, Pinned, StateAware, StaticOffload};
@@ -11,7 +12,7 @@ use crate::queue::{Backfill, Conservative, Easy, Greedy, InOrder, Migrating, Pri
 use crate::selection::{BestFit, FirstFit, FragmentationAware, LeastSlack, Slurm};
 
 /// Which of the GPUs with room a sharing placement takes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Sharing {
@@ -180,6 +181,20 @@ impl<'a> PolicyChoice<'a> {
             Policy::new(name, if self.migrate { Box::new(Migrating::new(queue)) } else { queue }, placement)
         })
     }
+}
+
+/// The keys of `[policy]` that name policies, each with its values.
+pub fn policy_names(registry: &Registry) -> [(&'static str, Vec<&str>); 4] {
+    fn names<T>(makers: &[(String, T)]) -> Vec<&str> {
+        makers.iter().map(|(name, _)| name.as_str()).collect()
+    }
+    let Registry { queues, placements, selections, mappings } = registry;
+    [
+        ("queue", names(queues)),
+        ("placement", names(placements)),
+        ("select", names(selections)),
+        ("mapping", names(mappings)),
+    ]
 }
 
 fn find<'a, T>(key: &'static str, name: &str, makers: &'a [(String, T)]) -> Result<&'a T, UnknownPolicy> {

@@ -1,11 +1,12 @@
 //! Applications: what a job does with each of its GPUs.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Bytes, Calibration, CopyCost, PathCosts, Time};
 
 /// The totals of one cycle on one GPU, as an app file states them.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cycle {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Allocation, Cluster, JobSpec, NodeId, NodeSet, Placement, Request, Time, View};
@@ -33,7 +34,7 @@ impl Partition {
 }
 
 /// What a partition keeps its GPU jobs to. A job without GPUs always stays on its partition's nodes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Confinement {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{App, Calibration, Cluster, Confinement, JobSpec, Time, arrival_span};
@@ -53,7 +54,7 @@ pub struct Settings {
 }
 
 /// How closely GPU jobs are followed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Fidelity {
@@ -64,7 +65,7 @@ pub enum Fidelity {
 }
 
 /// How kernels share a GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum GpuQueue {

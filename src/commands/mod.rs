@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod check;
+mod completions;
 mod import;
 mod init;
 mod plot;
@@ -18,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish};
-use rgpusim_experiments::{Experiment, STUDIES};
+use rgpusim_experiments::{Experiment, STUDIES, schema};
 use rgpusim_files::InputError;
 use rgpusim_report::ReportError;
 
@@ -55,6 +56,10 @@ enum Command {
     /// Make an input file from the output of another tool
     #[command(subcommand)]
     Import(import::Import),
+    /// Print the JSON Schema of the experiment file, for an editor
+    Schema,
+    /// Print a shell's completions
+    Completions(completions::Completions),
 }
 
 #[derive(Args)]
@@ -97,6 +102,8 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
         Command::Validate(validate) => validate.execute(),
         Command::Selftest(selftest) => selftest.execute(),
         Command::Import(import) => import.execute(),
+        Command::Schema => say(&schema(&registry)).map_err(Into::into),
+        Command::Completions(completions) => completions.execute(),
     };
     done.map_or_else(
         |error| {

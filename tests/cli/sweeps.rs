@@ -1,6 +1,6 @@
 //! Sweeps, variants, overrides and the rules of a fair comparison.
 
-use crate::project::{Project, assert_says, column};
+use crate::project::{Project, assert_numbers, assert_says, column};
 
 const PLACEMENTS: &str = "\n[sweep]\n\"policy.placement\" = [\"gres\", \"rgpu-exclusive\"]\n";
 
@@ -161,4 +161,17 @@ fn an_override_of_a_built_in_app_keeps_its_other_keys_and_a_misspelt_one_is_noti
     let output = project.run(&["apps.compute-bound.host=704.775 ms", "apps.trainig.kernel=1 s"]);
     assert_eq!(project.summary()[0]["gpu_utilization"], "0.1475");
     assert_says(&output, &["no job has the app `trainig`"]);
+}
+
+#[test]
+fn a_cost_of_the_calibration_can_be_stated_and_swept() {
+    // The job's GPU is remote, and a cycle of 120 ms has one upload: 500.25 s become 1.2 and 1.3 times that.
+    let project = Project::new();
+    let said = project.run(&["policy.placement=rgpu-exclusive", "cluster.costs.remote.h2d.latency=['0 ms', '10 ms']"]);
+    assert_says(&said, &["with costs as stated"]);
+    [600.3, 650.325]
+        .into_iter()
+        .enumerate()
+        .for_each(|(run, time)| assert_numbers(&project.jobs(run)[2], &[("execution_time", time)]));
+    Project::new().refuses(&["cluster.costs.remot.sync_call='1 us'"], &["did you mean `remote`"]);
 }

@@ -7,6 +7,7 @@ use rand::distr::weighted::WeightedIndex;
 use rand_distr::{Distribution, Exp1, StandardNormal};
 use rgpusim_files::{Count, Node, Positive, Result};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::MAX_JOBS;
@@ -15,7 +16,7 @@ use crate::read::{GpusPerNode, NodeCount};
 
 const DAY: f64 = 86_400.0;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Arrivals {
     #[default]
@@ -24,7 +25,7 @@ enum Arrivals {
     Daily,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Family {
     Constant,
@@ -34,7 +35,7 @@ enum Family {
     Pareto,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Runtime {
     #[serde(default)]
@@ -44,7 +45,7 @@ struct Runtime {
     shape: Option<Positive>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Size {
     /// Only for addressing the size in a sweep.
@@ -62,9 +63,9 @@ struct Size {
     app: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Recipe {
+pub(crate) struct Recipe {
     jobs: Count<1, MAX_JOBS>,
     #[serde(default)]
     arrivals: Arrivals,

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use rgpusim_files::{Node, Positive, Result, Text};
 use rgpusim_sim::{Bytes, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A `[gpu_models.NAME]` table.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GpuModelEntry {

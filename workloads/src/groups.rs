@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use rgpusim_files::{Count, Node, Result};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::MAX_JOBS;
 use crate::read::{GpusPerNode, NodeCount};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Group {
+pub(crate) struct Group {
     name: String,
     count: Option<Count<0, MAX_JOBS>>,
     #[serde(default)]

@@ -15,6 +15,7 @@ mod nodes;
 mod prepare;
 mod random;
 mod read;
+pub mod schema;
 mod slurm;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
-use rgpusim_files::{Builtins, Result};
+use rgpusim_files::{Builtins, Node, Result, unknown};
 use rgpusim_sim::{Bytes, Calibration, Cluster, ClusterSpec, Network, Rate, Time, Topology};
 use rgpusim_workloads::{NodeRow, Seed};
 
@@ -27,7 +27,7 @@ impl Hardware {
         let open = |key: &str, builtins: &Builtins| {
             inputs.document(point.document.get(key).unwrap_or(&point.document), builtins)
         };
-        let file = CalibrationFile::decode(open("cluster.calibration", &CALIBRATIONS)?)?;
+        let file = calibration(point, open("cluster.calibration", &CALIBRATIONS)?, notes)?;
         let nodes = Nodes::new(point, inputs, seed, notes)?;
         let (mut network, link_label) =
             network(point, &nodes, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
@@ -49,6 +49,20 @@ impl Hardware {
         }
         Ok(Self { cluster, calibration: file.calibration, calibration_label, link_label })
     }
+}
+
+/// The calibration of a file, under the costs that the experiment states.
+fn calibration(point: &Point, file: Node, notes: &mut Notes) -> Result<CalibrationFile> {
+    let Some(mut costs) = point.document.get("cluster.costs").cloned() else { return CalibrationFile::decode(file) };
+    let paths = ["local", "remote"];
+    if let Some((key, value)) = costs.entries().unwrap_or_default().iter().find(|(key, _)| !paths.contains(&&**key)) {
+        return Err(value.error(unknown("key", key, paths)));
+    }
+    notes.add(Topic::Assumed, format!("in place of the calibration's costs, {}", costs.to_value()));
+    costs.fill_from(&file);
+    let mut file = CalibrationFile::decode(costs)?;
+    file.provenance.name += " with costs as stated";
+    Ok(file)
 }
 
 /// Notes the calibration's sources and faults, and returns what the results call it.

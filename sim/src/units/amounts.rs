@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::de::{Deserialize, Deserializer, Error};
 
 use super::parse::{QuantityError, parse_amount};
@@ -48,7 +49,8 @@ impl fmt::Display for Bytes {
 }
 
 /// A number of CPUs, in thousandths.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "f64")]
 pub struct Cpus(u64);
 
 impl Cpus {

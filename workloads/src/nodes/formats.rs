@@ -2,12 +2,13 @@
 
 use rgpusim_files::{Layout, Result, Row, Table, Text};
 use rgpusim_sim::{Bytes, Cpus, QuantityError};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{GpusInNode, NodeList, NodeRow};
 
 /// The formats of node lists.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum NodeFormat {
     /// Our own CSV.

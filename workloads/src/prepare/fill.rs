@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use rand::RngExt;
 use rgpusim_files::{Fraction, Node, Result};
 use rgpusim_sim::{Bytes, Cpus, JobSpec};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -56,14 +57,17 @@ impl<T> Display for Drawn<T> {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Keys {
+pub(crate) struct FillKeys {
     #[serde(rename = "cpus_per_gpu")]
+    #[schemars(with = "serde_json::Value")]
     _cpus_per_gpu: Option<IgnoredAny>,
     #[serde(rename = "memory_per_gpu")]
+    #[schemars(with = "serde_json::Value")]
     _memory_per_gpu: Option<IgnoredAny>,
     #[serde(rename = "gpus_per_node")]
+    #[schemars(with = "serde_json::Value")]
     _gpus_per_node: Option<IgnoredAny>,
     gpu_share: Option<Fraction>,
 }
@@ -83,7 +87,7 @@ pub struct Fill {
 impl Fill {
     /// Reads the table.
     pub fn decode(table: &Node) -> Result<Self> {
-        let share = table.decode::<Keys>()?.gpu_share.map(Fraction::get);
+        let share = table.decode::<FillKeys>()?.gpu_share.map(Fraction::get);
         let gpus = table.child("gpus_per_node").map(|node| Drawn::decode(node, GpusPerNode::parse)).transpose()?;
         if share.is_some() && gpus.is_none() {
             return Err(table.error_at("gpu_share", "give `gpus_per_node` too"));

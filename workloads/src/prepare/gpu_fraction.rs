@@ -1,10 +1,11 @@
 //! What a trace's request for a part of a GPU means.
 
 use rgpusim_sim::{GpuMemory, JobSpec};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// `workload.gpu_fraction`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum GpuFraction {

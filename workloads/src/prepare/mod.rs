@@ -9,6 +9,7 @@ mod sample;
 mod window;
 
 pub use cap::cap_runtimes;
+pub(crate) use fill::FillKeys;
 pub use fill::{Drawn, Fill};
 pub use gpu_fraction::GpuFraction;
 pub use inflate::inflate;

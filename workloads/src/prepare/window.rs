@@ -1,10 +1,11 @@
 //! A time window on a trace.
 
 use rgpusim_sim::{JobSpec, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// `workload.window`, on the trace's own clock.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Window {

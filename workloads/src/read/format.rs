@@ -1,6 +1,7 @@
 //! The formats of traces, and how a file shows which it has.
 
 use rgpusim_files::{Layout, Node, Result, Table, Text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::trace::{Builder, Trace};
@@ -10,7 +11,7 @@ const MAP_IT: &str = "any other table of jobs is read by mapping its columns in 
                       if it has no header, `workload.columns` may list its fields";
 
 /// `workload.format`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TraceFormat {

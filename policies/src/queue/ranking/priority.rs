@@ -1,10 +1,11 @@
 //! Slurm's multifactor priority: a weighted sum of factors that each run from 0 to 1.
 
 use rgpusim_sim::{Cluster, Job, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// `[policy.priority]`. With no weight, jobs keep the order of their arrival.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Priority {

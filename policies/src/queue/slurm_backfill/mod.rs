@@ -7,6 +7,7 @@ mod timetable;
 mod trial;
 
 use rgpusim_sim::{Decision, Fault, Job, Queue, Round, Running, Time, View};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::in_order::start_in_order;
@@ -17,7 +18,7 @@ use pass::backfill;
 
 /// `[policy.backfill]`: Slurm's `SchedulerParameters` of these names, which begin with `bf_` there.
 /// Zero turns each off.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Backfill {
