@@ -57,6 +57,10 @@ impl Experiment {
         describe_slurm_policy(self, &point, &mut notes)?;
         setup.describe_load(&mut notes);
         let policy = self.policy(&point)?;
+        setup.describe_warmup(&mut notes);
+        if self.replications > 1 {
+            setup.describe_replications(&point, &mut notes);
+        }
         setup.describe_surprises(&point, &policy, &self.sweep, &mut notes);
         setup.describe_scheduling(&point, &policy, &mut notes);
         setup.describe_kernels(&point, &policy, &mut notes);

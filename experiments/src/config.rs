@@ -25,6 +25,9 @@ pub(crate) struct Config {
     #[serde(rename = "replications")]
     #[schemars(with = "Replications")]
     _replications: IgnoredAny,
+    /// The series that the others are compared with: a value of a swept `policy` key, several with ` / ` between, or a
+    /// variant's name. By default it is the first series under `gres`, or else the first.
+    pub(crate) baseline: Option<String>,
     pub(crate) cluster: ClusterConfig,
     #[serde(default)]
     pub(crate) gpu_models: BTreeMap<String, GpuModelEntry>,

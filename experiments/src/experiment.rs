@@ -120,6 +120,7 @@ impl Experiment {
         for index in 0..experiment.sweep.len() {
             experiment.policy(&experiment.point(index)?)?;
         }
+        experiment.check_baseline()?;
         Ok(experiment)
     }
 

@@ -8,6 +8,7 @@
 //!
 //! This crate writes tables and draws nothing.
 
+mod baseline;
 mod briefing;
 mod config;
 mod error;

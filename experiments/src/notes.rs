@@ -12,6 +12,7 @@ pub(crate) enum Topic {
     Jobs,
     Apps,
     Load,
+    Replications,
     Assumed,
     /// The full origins of the constants. These are too long for every run's terminal.
     Source,
@@ -28,6 +29,7 @@ impl Topic {
             Self::Jobs => "jobs",
             Self::Apps => "apps",
             Self::Load => "load",
+            Self::Replications => "varied",
             Self::Assumed => "assumed",
             Self::Source => "source",
             Self::Warning => "warning",

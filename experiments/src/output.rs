@@ -18,13 +18,22 @@ pub(crate) const SUMMARY: &str = "summary.csv";
 pub(crate) const RESOLVED: &str = "resolved.toml";
 pub(crate) const RUNS: &str = "runs";
 pub(crate) const APPS: &str = "apps.csv";
+pub(crate) const BREAKDOWN: &str = "breakdown.csv";
 pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const ALTERED: &str = "altered.csv";
 /// The store of a result that is not whole yet.
 const UNFINISHED: &str = "unfinished-runs";
 
 /// What a result has besides its [`TABLES`].
-const ENTRIES: &[&str] = &[RESOLVED, RUNS, ResultFolder::NOTES, ResultFolder::COMPARISON, ResultFolder::PLOTS];
+const ENTRIES: &[&str] = &[
+    RESOLVED,
+    RUNS,
+    ResultFolder::NOTES,
+    ResultFolder::COMPARISON,
+    "comparison.csv",
+    "comparison-by-group.csv",
+    ResultFolder::PLOTS,
+];
 
 /// The summary marks a result as whole, so it comes last and goes first.
 fn entries() -> impl DoubleEndedIterator<Item = &'static str> {

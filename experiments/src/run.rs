@@ -14,12 +14,12 @@ use crate::error::{Error, Result};
 use crate::experiment::Point;
 use crate::metrics::metrics;
 use crate::notes::{count, some_of};
-use crate::output::{APPS, SUMMARY};
+use crate::output::{APPS, BREAKDOWN, SUMMARY};
 use crate::perfetto::write_perfetto;
 use crate::setup::Setup;
 use crate::shard::RunId;
 use crate::store::{FAILED, SO_FAR, is_whole, run_folder};
-use crate::tables::{Gather, write_apps, write_jobs, write_skipped, write_summary, write_timeline};
+use crate::tables::{Gather, write_apps, write_breakdown, write_jobs, write_skipped, write_summary, write_timeline};
 use crate::{Experiment, Store};
 
 impl Experiment {
@@ -73,6 +73,7 @@ fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outc
     if point.config.model.fidelity == Fidelity::Kernel {
         write_apps(&folder.join(APPS), setup, outcome)?;
     }
+    write_breakdown(&folder.join(BREAKDOWN), setup, outcome)?;
     setup.rows.iter().try_for_each(|rows| write_skipped(folder, rows))?;
 
     let (policy, hardware, replication) = (&point.config.policy, &setup.hardware, replication.to_string());
@@ -86,7 +87,17 @@ fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outc
     ];
     let swept = point.labels.iter().map(|(axis, label)| (axis.as_str(), label));
     let labels: Vec<_> = swept.chain(described).map(|(column, text)| (column, text.as_str())).collect();
-    write_summary(&folder.join(SUMMARY), &labels, &metrics(setup, outcome, point.config.cluster.power.as_ref()))
+    let closing = [
+        ("window_from_s", setup.window_from.map(|from| from.to_string()).unwrap_or_default()),
+        ("varied", setup.varied(point).join("; ")),
+        ("baseline", point.config.baseline.clone().unwrap_or_default()),
+    ];
+    write_summary(
+        &folder.join(SUMMARY),
+        &labels,
+        &metrics(setup, outcome, point.config.cluster.power.as_ref()),
+        &closing,
+    )
 }
 
 /// Names the failures, and leaves them and the other runs' rows where the user can read them.

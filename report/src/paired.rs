@@ -7,7 +7,7 @@ use crate::summary::{Metric, Run};
 use crate::words::distinct;
 
 /// Compared in every setting in which they are defined, after the judged metric.
-const MAIN_METRICS: [Metric; 16] = [
+const MAIN_METRICS: [Metric; 17] = [
     Metric::TURNAROUND,
     Metric::P95_TURNAROUND,
     Metric::WAIT,
@@ -22,6 +22,7 @@ const MAIN_METRICS: [Metric; 16] = [
     Metric::REMOTE_SHARE,
     Metric::ENERGY,
     Metric::ENERGY_PER_JOB,
+    Metric::WINDOW_ENERGY,
     Metric::KERNEL_RATE,
     Metric::KERNEL_WAIT,
 ];

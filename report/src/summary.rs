@@ -47,6 +47,7 @@ impl Metric {
     pub(crate) const SLOWDOWN: Self = Self("mean_bounded_slowdown");
     pub(crate) const ENERGY: Self = Self("energy_j");
     pub(crate) const ENERGY_PER_JOB: Self = Self("energy_per_job_j");
+    pub(crate) const WINDOW_ENERGY: Self = Self("window_energy_j");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_per_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -76,7 +77,8 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 14] = [
+    const LATER_COLUMNS: [Self; 15] = [
+        Self::WINDOW_ENERGY,
         Self::P95_TURNAROUND,
         Self::P95_WAIT,
         Self::SLOWDOWN,

@@ -96,7 +96,9 @@ fn fill(experiment: &Experiment, store: &Store) -> anyhow::Result<()> {
 
 /// Makes a result of what is staged: adds the comparison, commits, and draws.
 pub(super) fn publish(folder: ResultFolder, out: &Path, no_report: bool) -> anyhow::Result<()> {
-    let comparison = Results::read(folder.staging())?.comparison();
+    let results = Results::read(folder.staging())?;
+    results.tabulate(folder.staging())?;
+    let comparison = results.comparison();
     folder.add(ResultFolder::COMPARISON, &comparison)?;
     folder.commit()?;
     say(&format!("{comparison}tables: {}\n", out.display()))?;

@@ -64,6 +64,11 @@ impl AppMix {
         (!weights.is_empty()).then_some(Self { weights, is_builtin: false })
     }
 
+    /// Whether there is more than one app to draw.
+    pub fn varies(&self) -> bool {
+        self.weights.len() > 1
+    }
+
     /// The built-in weights for jobs with one GPU and for jobs with several, over `apps` of the built-in names.
     pub fn builtin(apps: &[App]) -> [Self; 2] {
         [ONE_GPU_MIX, MULTI_GPU_MIX].map(|mix| {

@@ -25,6 +25,7 @@ pub(crate) enum Purpose {
     FilledGpus = 8,
     FilledHosts = 9,
     Packing = 10,
+    Window = 11,
 }
 
 impl Seed {

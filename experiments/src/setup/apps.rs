@@ -44,14 +44,17 @@ impl Apps {
         index.ok_or_else(|| unknown("app", name, names()))
     }
 
-    /// Draws an app for each GPU job that names none.
-    pub(super) fn assign(&self, jobs: &mut [JobSpec], document: &Node, seed: Seed, notes: &mut Notes) -> Result<()> {
+    /// Draws an app for each GPU job that names none, and returns whether any had a choice.
+    pub(super) fn assign(&self, jobs: &mut [JobSpec], document: &Node, seed: Seed, notes: &mut Notes) -> Result<bool> {
         let stated = |key| document.get(key).map(|table| self.mix(table)).transpose();
         let (one_gpu, several_gpus) = (stated("workload.apps")?, stated("workload.multi_gpu_apps")?);
         let origin = if one_gpu.is_some() { "`workload.apps`" } else { "the built-in mix" };
         let [builtin_one, builtin_several] = AppMix::builtin(&self.apps);
         let several_gpus = several_gpus.or_else(|| one_gpu.clone()).unwrap_or(builtin_several);
-        let drawn = assign_apps(jobs, &self.apps, &one_gpu.unwrap_or(builtin_one), &several_gpus, seed);
+        let one_gpu = one_gpu.unwrap_or(builtin_one);
+        let mut open = jobs.iter().filter(|job| job.shape.gpus > 0 && job.app.is_none());
+        let varies = open.any(|job| if job.shape.gpus == 1 { &one_gpu } else { &several_gpus }.varies());
+        let drawn = assign_apps(jobs, &self.apps, &one_gpu, &several_gpus, seed);
         if drawn > 0 {
             notes.add(
                 Topic::Assumed,
@@ -60,7 +63,7 @@ impl Apps {
                 ),
             );
         }
-        Ok(())
+        Ok(varies)
     }
 
     fn mix(&self, table: &Node) -> Result<AppMix> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use rgpusim_files::{InputError, Result};
 use rgpusim_sim::{Cluster, GpuMemory, JobSpec, Time, arrival_span, total_gpu_seconds};
 use rgpusim_workloads::{
-    Counts, Generator, GpuFraction, Seed, TraceOptions, cap_runtimes, expand_groups, rescale_to_load,
+    Counts, Fill, Generator, GpuFraction, Seed, TraceOptions, Window, cap_runtimes, expand_groups, rescale_to_load,
 };
 
 use super::apps::Apps;
@@ -26,6 +26,10 @@ pub(super) struct Jobs {
     pub(super) jobs: Vec<JobSpec>,
     pub(super) name: String,
     pub(super) rows: Option<TraceRows>,
+    /// What was left to chance.
+    pub(super) drawn: Vec<&'static str>,
+    /// Where the window opens, on the trace's clock.
+    pub(super) window_from: Option<Time>,
     generator: Option<Generator>,
 }
 
@@ -64,12 +68,12 @@ impl Jobs {
                 let generator = Generator::decode(table, config.load.is_some(), |name| apps.find(name))?;
                 let jobs = generator.generate(seed)?;
                 notes.add(Topic::Jobs, format!("{} generated", count(jobs.len(), "job")));
-                Self { jobs, name: "generated".to_owned(), rows: None, generator: Some(generator) }
+                Self { drawn: vec!["generated jobs"], generator: Some(generator), ..Self::named("generated", jobs) }
             }
             [None, None, Some(groups)] => {
                 let jobs = expand_groups(groups, |name| apps.find(name))?;
                 notes.add(Topic::Jobs, format!("{} stated", count(jobs.len(), "job")));
-                Self { jobs, name: "stated".to_owned(), rows: None, generator: None }
+                Self::named("stated", jobs)
             }
             [Some(one), ..] | [_, Some(one), _] => return Err(one.error(format!("give only one of {ORIGINS}"))),
             [None, None, None] => {
@@ -94,8 +98,13 @@ impl Jobs {
             notes.add(Topic::Assumed, format!("a request for a part of a GPU is {meaning}"));
             config.gpu_fraction.apply(&mut jobs.jobs);
         }
-        apps.assign(&mut jobs.jobs, document, seed, notes)?;
+        let apps_vary = apps.assign(&mut jobs.jobs, document, seed, notes)?;
+        jobs.drawn.extend(apps_vary.then_some("apps"));
         Ok(jobs)
+    }
+
+    fn named(name: &str, jobs: Vec<JobSpec>) -> Self {
+        Self { jobs, name: name.to_owned(), rows: None, drawn: Vec::new(), window_from: None, generator: None }
     }
 
     fn from_trace(
@@ -127,7 +136,9 @@ impl Jobs {
         }
         // Without the extensions, so that a gzipped trace gives the same table.
         let name = rows.file.split('.').next().unwrap_or_default().to_owned();
-        Ok(Self { jobs, name, rows: Some(rows), generator: None })
+        let fill = document.get("workload.fill").map(Fill::decode).transpose()?;
+        let drawn = fill.filter(Fill::varies).map(|_| "filled requests").into_iter().collect();
+        Ok(Self { rows: Some(rows), drawn, ..Self::named(&name, jobs) })
     }
 
     /// Accounts for the jobs of a trace that a step has just left out.
@@ -136,7 +147,7 @@ impl Jobs {
     }
 
     /// Applies the states, the window, and then the cap to what is left of each run time.
-    pub(super) fn cut(&mut self, point: &Point, notes: &mut Notes) -> Result<()> {
+    pub(super) fn cut(&mut self, point: &Point, seed: Seed, notes: &mut Notes) -> Result<()> {
         let (document, config) = (&point.document, &point.config.workload);
         if let (Some(states), Some(rows)) = (document.get("workload.states"), &mut self.rows) {
             let before = Tally::of(&self.jobs);
@@ -144,7 +155,7 @@ impl Jobs {
             notes.add(Topic::Jobs, format!("the state {states} {}", before.kept_in(&self.jobs)));
         }
         let whole = Tally::of(&self.jobs);
-        if let Some(window) = config.window {
+        if let Some(mut window) = config.window {
             let Some(rows) = &self.rows else {
                 return Err(document.error_at(
                     "workload.window",
@@ -154,14 +165,42 @@ impl Jobs {
             if window.to.is_some_and(|to| to <= window.from) {
                 return Err(document.error_at("workload.window.to", "the window must end after it starts"));
             }
-            let span = arrival_span(&self.jobs);
+            let (span, length) = (arrival_span(&self.jobs), window.length);
+            if let Some(length) = length {
+                // Of the whole trace, so that no swept key moves the stretch.
+                let room = window.room(arrival_span(&rows.trace.jobs));
+                let whole = room.end - room.start;
+                if length == Time::ZERO || length > whole {
+                    let cause = format!(
+                        "must be above zero and at most {whole} s, the time in which jobs arrive between `from` and `to`"
+                    );
+                    return Err(document.error_at("workload.window.length", cause));
+                }
+                window = Window::drawn(room, length, seed);
+                if whole - length > Time::SECOND {
+                    self.drawn.push("window");
+                    let (length, whole) = (duration(length), duration(whole));
+                    let scope =
+                        "windows may overlap, and the intervals hold for this part of the trace, not for future work";
+                    notes.add(Topic::Replications, format!("each takes {length} out of {whole}; {scope}"));
+                }
+            }
+            self.window_from = Some(window.from);
             let carried = window.cut(&mut self.jobs, &rows.starts());
             if self.jobs.is_empty() {
-                let cause = format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end);
+                let cause = match length {
+                    Some(_) => format!(
+                        "no job is in the window that replication {} drew at {} s; try a greater `length`",
+                        seed.replication, window.from
+                    ),
+                    None => format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end),
+                };
                 return Err(document.error_at("workload.window", cause));
             }
             let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
-            self.account(&format!("outside the window from {from} to {to}"));
+            // One reason for all replications, or skipped.csv would list each job once for each.
+            let place = if length.is_some() { "that was drawn".to_owned() } else { format!("from {from} to {to}") };
+            self.account(&format!("outside the window {place}"));
             let kept = whole.kept_in(&self.jobs);
             notes.add(
                 Topic::Jobs,

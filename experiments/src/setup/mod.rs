@@ -15,7 +15,7 @@ mod trace_rows;
 mod trace_shapes;
 
 use rgpusim_files::Result;
-use rgpusim_sim::{App, JobSpec, Scenario, Settings};
+use rgpusim_sim::{App, JobSpec, Scenario, Settings, Time};
 use rgpusim_workloads::{OfferedLoad, Seed, offered_load, reshape};
 
 use crate::Experiment;
@@ -38,6 +38,10 @@ pub(crate) struct Setup {
     pub(crate) workload_name: String,
     pub(crate) load: Option<OfferedLoad>,
     pub(crate) notes: Notes,
+    /// Where `workload.window` opens, on the trace's clock.
+    pub(crate) window_from: Option<Time>,
+    /// What of the jobs was left to chance.
+    drawn: Vec<&'static str>,
     settings: Settings,
     is_packing: bool,
 }
@@ -50,7 +54,7 @@ impl Setup {
         let hardware = Hardware::new(point, &experiment.inputs, seed, &mut notes)?;
         let apps = Apps::new(document, &experiment.inputs)?;
         let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
-        jobs.cut(point, &mut notes)?;
+        jobs.cut(point, seed, &mut notes)?;
         let recorded = jobs.jobs.len();
         if config.workload.common_jobs {
             common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
@@ -58,7 +62,7 @@ impl Setup {
         }
         packing::apply(point, &mut jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
         jobs.set_arrivals(experiment, point, seed, &mut notes)?;
-        let Jobs { mut jobs, name: workload_name, rows, .. } = jobs;
+        let Jobs { mut jobs, name: workload_name, rows, drawn, window_from, .. } = jobs;
         let has_lost_jobs = jobs.len() < recorded;
         observed::keep_if_comparable(point, &mut jobs, has_lost_jobs, &mut notes);
         if config.workload.reshape {
@@ -69,7 +73,19 @@ impl Setup {
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
         let is_packing = config.workload.pack_to.is_some();
-        let setup = Self { hardware, apps: apps.apps, jobs, rows, workload_name, load, notes, settings, is_packing };
+        let setup = Self {
+            hardware,
+            apps: apps.apps,
+            jobs,
+            rows,
+            workload_name,
+            load,
+            notes,
+            window_from,
+            drawn,
+            settings,
+            is_packing,
+        };
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

@@ -10,7 +10,7 @@ use rgpusim_files::{InputError, unguard_text};
 
 use super::Sheet;
 use crate::error::{Error, Result};
-use crate::output::{ALTERED, APPS, SKIPPED, SUMMARY};
+use crate::output::{ALTERED, APPS, BREAKDOWN, SKIPPED, SUMMARY};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Gather {
@@ -22,8 +22,13 @@ pub(crate) enum Gather {
 
 /// To add a table, list it here and let `run.rs` write a run's rows, with no `run` column, under the same name.
 /// A run may write none, and if none does there is no table. The summary stays last.
-pub(crate) const TABLES: &[(&str, Gather)] =
-    &[(APPS, Gather::Rows), (SKIPPED, Gather::Counts), (ALTERED, Gather::Counts), (SUMMARY, Gather::Rows)];
+pub(crate) const TABLES: &[(&str, Gather)] = &[
+    (APPS, Gather::Rows),
+    (BREAKDOWN, Gather::Rows),
+    (SKIPPED, Gather::Counts),
+    (ALTERED, Gather::Counts),
+    (SUMMARY, Gather::Rows),
+];
 
 impl Gather {
     /// Writes `table` from `parts`: each run's name and its file, if it has one. One part is open at a time.

@@ -1,6 +1,7 @@
 //! The result tables.
 
 mod apps;
+mod breakdown;
 mod gather;
 mod jobs;
 mod skipped;
@@ -16,6 +17,7 @@ use rgpusim_files::guard_text;
 
 use crate::error::{Error, Result};
 pub(crate) use apps::write_apps;
+pub(crate) use breakdown::write_breakdown;
 pub(crate) use gather::{Gather, TABLES};
 pub(crate) use jobs::write_jobs;
 pub(crate) use skipped::write_skipped;

@@ -6,9 +6,15 @@ use super::{Sheet, rounded};
 use crate::error::Result;
 use crate::metrics::Value;
 
-/// `labels` are the columns that say which run this is.
-pub(crate) fn write_summary(path: &Path, labels: &[(&str, &str)], metrics: &[(&str, Option<Value>)]) -> Result<()> {
+/// `labels` are the columns that say which run this is, and `closing` those of text that end the row.
+pub(crate) fn write_summary(
+    path: &Path,
+    labels: &[(&str, &str)],
+    metrics: &[(&str, Option<Value>)],
+    closing: &[(&str, String)],
+) -> Result<()> {
     let header = labels.iter().map(|&(name, _)| name).chain(metrics.iter().map(|&(name, _)| name));
+    let header = header.chain(closing.iter().map(|&(name, _)| name));
     Sheet::write(path, &header.collect::<Vec<_>>(), |sheet| {
         labels.iter().try_for_each(|(_, label)| sheet.text(label))?;
         for (_, value) in metrics {
@@ -18,6 +24,7 @@ pub(crate) fn write_summary(path: &Path, labels: &[(&str, &str)], metrics: &[(&s
                 None => sheet.text("")?,
             }
         }
+        closing.iter().try_for_each(|(_, text)| sheet.text(text))?;
         sheet.end_row()
     })
 }

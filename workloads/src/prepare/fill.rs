@@ -100,6 +100,13 @@ impl Fill {
         })
     }
 
+    /// Whether the rule leaves anything to chance.
+    pub fn varies(&self) -> bool {
+        self.gpus.as_ref().is_some_and(|(share, each)| *share > 0.0 && (*share < 1.0 || each.0.len() > 1))
+            || self.cpus_per_gpu.as_ref().is_some_and(|cpus| cpus.0.len() > 1)
+            || self.memory_per_gpu.as_ref().is_some_and(|memory| memory.0.len() > 1)
+    }
+
     /// Gives jobs GPUs, and returns how many got any.
     pub fn give_gpus(&self, jobs: &mut [JobSpec], seed: Seed) -> usize {
         let Some((share, each)) = &self.gpus else { return 0 };

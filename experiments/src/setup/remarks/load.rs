@@ -69,13 +69,6 @@ impl Setup {
                 format!("{} of the GPU seconds fall after the last arrival, {cause}", percent(late, all)),
             );
         }
-        if self.scenario().window().is_empty() {
-            let (warmup, arrivals) = (duration(self.settings.warmup), duration(span.end - span.start));
-            notes.add(
-                Topic::Warning,
-                format!("the warm-up of {warmup} leaves nothing to measure; jobs arrive over {arrivals}"),
-            );
-        }
     }
 }
 

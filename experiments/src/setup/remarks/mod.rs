@@ -3,6 +3,7 @@
 mod kernels;
 mod load;
 mod rejections;
+mod replications;
 mod scheduling;
 mod slurm_conf;
 mod surprises;

@@ -1,0 +1,89 @@
+//! A run's rows of `breakdown.csv`: its measured jobs by app and by size.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rgpusim_sim::{Fate, JobSpec, Outcome, arrival_span};
+
+use super::{Sheet, rounded};
+use crate::error::Result;
+use crate::setup::Setup;
+
+const HEADER: [&str; 9] = [
+    "by",
+    "group",
+    "jobs",
+    "jobs_rejected",
+    "jobs_completed",
+    "mean_wait_s",
+    "mean_turnaround_s",
+    "mean_run_stretch",
+    "remote_gpu_share",
+];
+
+#[derive(Default)]
+struct Totals {
+    jobs: u64,
+    rejected: u64,
+    completed: u64,
+    /// Of wait, turnaround, stretch and remote share: each a sum and its weight.
+    means: [(f64, f64); 4],
+}
+
+impl Totals {
+    fn add(&mut self, job: &JobSpec, fate: &Fate) {
+        self.jobs += 1;
+        self.rejected += u64::from(matches!(fate, Fate::Rejected(_)));
+        let Fate::Completed(run) = fate else { return };
+        self.completed += 1;
+        let (took, runtime, gpus) = ((run.end - run.start).seconds(), job.runtime.seconds(), f64::from(job.shape.gpus));
+        // Under `pool` the allocation does not say where the kernels ran.
+        let remote = match run.tally.kernels {
+            0 => run.allocation.remote_gpus() as f64,
+            kernels => gpus * run.tally.remote_kernels as f64 / kernels as f64,
+        };
+        let terms = [
+            ((run.start - job.submit).seconds(), 1.0),
+            ((run.end - job.submit).seconds(), 1.0),
+            if runtime > 0.0 { (took / runtime, 1.0) } else { (0.0, 0.0) },
+            (remote * took, gpus * took),
+        ];
+        for (mean, (sum, weight)) in self.means.iter_mut().zip(terms) {
+            *mean = (mean.0 + sum, mean.1 + weight);
+        }
+    }
+}
+
+/// These sort as text in the order of their sizes.
+fn size(gpus: u32) -> &'static str {
+    match gpus {
+        0 => "0 GPUs",
+        1 => "1 GPU",
+        2 => "2 GPUs",
+        3..=4 => "3-4 GPUs",
+        5..=8 => "5-8 GPUs",
+        _ => "9+ GPUs",
+    }
+}
+
+pub(crate) fn write_breakdown(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
+    let (is_batch, opens) = (arrival_span(&setup.jobs).is_empty(), setup.scenario().window().start);
+    let mut groups: BTreeMap<(&str, &str), Totals> = BTreeMap::new();
+    for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(job, _)| is_batch || job.submit >= opens) {
+        let app = job.app.filter(|_| job.shape.gpus > 0).map(|app| ("app", setup.apps[app].name()));
+        for group in app.into_iter().chain([("size", size(job.shape.gpus))]) {
+            groups.entry(group).or_default().add(job, fate);
+        }
+    }
+    Sheet::write(path, &HEADER, |sheet| {
+        for ((by, name), Totals { jobs, rejected, completed, means }) in groups {
+            [by, name].into_iter().try_for_each(|text| sheet.text(text))?;
+            [jobs, rejected, completed].into_iter().try_for_each(|count| sheet.value(count))?;
+            for (sum, weight) in means {
+                sheet.optional((weight > 0.0).then(|| rounded(sum / weight)))?;
+            }
+            sheet.end_row()?;
+        }
+        Ok(())
+    })
+}
