@@ -14,7 +14,7 @@ impl Setup {
     pub(crate) fn varied(&self, point: &Point) -> Vec<&'static str> {
         let (config, status) = (&point.config, &point.config.policy.status);
         let has_spread = |job: &JobSpec| job.shape.gpus > 0 && job.app.is_some_and(|app| self.apps[app].varies());
-        let is_mapped = self.is_pooled && !FIXED_MAPPINGS.contains(&config.policy.mapping.as_str());
+        let is_mapped = config.policy.placement == "pool" && !FIXED_MAPPINGS.contains(&config.policy.mapping.as_str());
         let others = [
             ("node sample", config.cluster.sample_nodes.is_some()),
             ("packing order", self.is_packing),
