@@ -121,3 +121,83 @@ fn critical(values: &[f64], scale: f64) -> Result<f64, NoInterval> {
     let varies = covariance_of_means(values, values).sqrt() > ROUNDING * scale;
     if varies { Ok(student.inverse_cdf(QUANTILE)) } else { Err(NoInterval::Constant) }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+    use rand_distr::StandardNormal;
+
+    use super::*;
+
+    /// How often the intervals of a mean, a difference and a ratio hold the answer, where the workload's `luck` has
+    /// mean 1 and moves both series.
+    fn coverage(replications: usize, luck: fn(f64) -> f64) -> [f64; 3] {
+        const TRIALS: u32 = 4000;
+        let (mut rng, mut covered) = (ChaCha8Rng::seed_from_u64(1), [0; 3]);
+        let mut normal = || rng.sample::<f64, _>(StandardNormal);
+        for _ in 0..TRIALS {
+            let mut pair = || {
+                let luck = luck(normal());
+                [80.0 * luck + 3.0 * normal(), 100.0 * luck + 5.0 * normal()]
+            };
+            let pairs: Vec<[f64; 2]> = (0..replications).map(|_| pair()).collect();
+            let firsts: Vec<f64> = pairs.iter().map(|pair| pair[0]).collect();
+            let estimates = [Estimate::mean(&firsts), Some(Estimate::difference(&pairs)), Estimate::ratio(&pairs)];
+            for ((count, estimate), answer) in covered.iter_mut().zip(estimates).zip([80.0, -20.0, 0.8]) {
+                let [low, high] = estimate.unwrap().interval.unwrap_or([0.0, f64::INFINITY]);
+                *count += u32::from((low..high).contains(&answer));
+            }
+            let ratio = estimates[2].unwrap().less_one();
+            assert!(ratio.interval.is_err() || ratio.excludes_zero() == estimates[1].unwrap().excludes_zero());
+        }
+        covered.map(|count| f64::from(count) / f64::from(TRIALS))
+    }
+
+    #[test]
+    fn intervals_of_normal_results_cover_95_in_100() {
+        // The standard error of 4000 trials is 0.0034.
+        for replications in [2, 3, 5, 20] {
+            let shares = coverage(replications, |normal| 1.0 + 0.1 * normal);
+            println!("{replications} {shares:?}");
+            // Of two replications many ratios are unbounded, and those cannot miss.
+            let most = [0.962, 0.962, if replications == 2 { 0.98 } else { 0.962 }];
+            assert!(
+                shares.iter().zip(most).all(|(share, most)| (0.938..most).contains(share)),
+                "{replications}: {shares:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn skewed_results_are_covered_a_little_less() {
+        // Lognormal, with a coefficient of variation of 0.53.
+        let shares = coverage(5, |normal| (0.5 * normal - 0.125).exp());
+        println!("skewed {shares:?}");
+        assert!(shares.iter().all(|share| (0.9..0.975).contains(share)), "{shares:?}");
+    }
+
+    #[test]
+    fn the_ends_are_those_of_the_textbook() {
+        // Student's t is 4.3027 at 2 degrees of freedom, and the standard error of 9, 10, 11 is the root of 1/3.
+        let half = 4.302_652_73 / 3f64.sqrt();
+        let [low, high] = Estimate::mean(&[9.0, 10.0, 11.0]).unwrap().ends();
+        assert!((low - (10.0 - half)).abs() < 1e-6 && (high - (10.0 + half)).abs() < 1e-6);
+        // By Fieller's definition, at each end Student's interval of `first - end * second` just touches zero.
+        let pairs = [[7.0, 9.0], [8.5, 10.0], [8.0, 11.5]];
+        for (side, end) in Estimate::ratio(&pairs).unwrap().interval.unwrap().into_iter().enumerate() {
+            let rests = pairs.map(|[first, second]| first - end * second);
+            assert!(Estimate::mean(&rests).unwrap().ends()[side].abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn what_does_not_vary_or_cannot_be_bounded_has_no_interval() {
+        assert_eq!(Estimate::mean(&[0.1]).unwrap().interval, Err(NoInterval::OneRun));
+        assert_eq!(Estimate::mean(&[0.1; 3]).unwrap().interval, Err(NoInterval::Constant));
+        assert_eq!(Estimate::difference(&[[0.3, 0.2], [0.8, 0.7]]).interval, Err(NoInterval::Constant));
+        assert_eq!(Estimate::ratio(&[[0.1, 0.3], [0.7, 2.1]]).unwrap().interval, Err(NoInterval::Constant));
+        assert_eq!(Estimate::ratio(&[[1.0, 1.0], [2.0, 9.0]]).unwrap().interval, Err(NoInterval::Unbounded));
+        assert_eq!(Estimate::ratio(&[[1.0, 0.0], [2.0, 0.0]]), None);
+    }
+}

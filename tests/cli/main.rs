@@ -16,6 +16,7 @@ mod project;
 mod sacct;
 mod slurm;
 mod slurm_conf;
+mod statistics;
 mod summary;
 mod sweeps;
 mod trace_rules;

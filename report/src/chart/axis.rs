@@ -189,6 +189,11 @@ impl Axis {
         (scale(value.max(self.min).min(self.max)) - scale(self.min)) / (scale(self.max) - scale(self.min))
     }
 
+    /// `value`, moved by that part of the axis.
+    pub(crate) fn shifted(&self, value: f64, part: f64) -> f64 {
+        self.value(self.fraction(value) + part)
+    }
+
     /// The inverse of [`Axis::fraction`].
     pub(crate) fn value(&self, fraction: f64) -> f64 {
         match fraction {

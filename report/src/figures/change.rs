@@ -11,6 +11,8 @@ use crate::words::{distinct, list};
 const ZERO_LINE: Style = Style::plain(0x1a1a1a);
 /// The part of a category's width between the markers of two series.
 const DODGE: f64 = 0.14;
+/// The same as a part of a numeric axis, where only whiskers that would hide each other are worth it.
+const NUDGE: f64 = 0.018;
 const WHISKERS: &str = "Whiskers are 95 % intervals of the change, paired by replication (Fieller).";
 
 /// A place on the x axis and the change there, or `None` where that is withheld.
@@ -105,11 +107,14 @@ fn figure(cast: &Cast<'_>, settings: &[&Setting], metric: &str, x: Axis, panes: 
     let panel = |(title, series): Pane| {
         let (count, mut marks) = (series.len() as f64, vec![(ZERO_LINE, Mark::Line(vec![(x.min, 0.0), (x.max, 0.0)]))]);
         for (rank, (series, dots)) in series.into_iter().enumerate() {
-            let step = if x.is_categorical && has_legend { DODGE.min(0.7 / count) } else { 0.0 };
+            let step = match has_legend {
+                true if x.is_categorical => DODGE.min(0.7 / count) / (x.max - x.min),
+                true if study.has_intervals() => NUDGE.min(0.08 / count),
+                _ => 0.0,
+            };
             let aside = (rank as f64 - (count - 1.0) / 2.0) * step;
-            marks.extend(
-                self::marks(dots, aside, !x.is_categorical).into_iter().map(|mark| (cast.styles[series], mark)),
-            );
+            let dots = dots.into_iter().map(|(place, change)| (x.shifted(place, aside), change)).collect();
+            marks.extend(self::marks(dots, !x.is_categorical).into_iter().map(|mark| (cast.styles[series], mark)));
         }
         Panel { title, marks }
     };
@@ -126,6 +131,9 @@ fn figure(cast: &Cast<'_>, settings: &[&Setting], metric: &str, x: Axis, panes: 
         x,
         ..Figure::default()
     };
+    if !figure.x.is_categorical && study.has_intervals() && figure.legend.len() > 1 {
+        figure.notes.push("Series are set slightly aside, so that their whiskers show.".into());
+    }
     let (withheld, all) = (changes.iter().filter(|change| change.is_none()).count(), changes.len());
     figure
         .warnings
@@ -139,11 +147,11 @@ fn figure(cast: &Cast<'_>, settings: &[&Setting], metric: &str, x: Axis, panes: 
     figure
 }
 
-fn marks(mut dots: Vec<Dot>, aside: f64, are_joined: bool) -> Vec<Mark> {
+fn marks(mut dots: Vec<Dot>, are_joined: bool) -> Vec<Mark> {
     dots.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut marks = Vec::new();
     for stretch in dots.split(|dot| dot.1.is_none()) {
-        let changes = stretch.iter().filter_map(|&(x, change)| Some((x + aside, change?)));
+        let changes = stretch.iter().filter_map(|&(x, change)| Some((x, change?)));
         for (x, value) in changes.clone() {
             let filled = value.interval == Err(NoInterval::Unbounded);
             marks.extend([Mark::Whisker { x, value }, Mark::Marker { at: (x, value.value), filled }]);

@@ -17,7 +17,7 @@ fn each_figure_is_written_twice_and_always_with_the_same_bytes() {
 #[test]
 fn a_bar_is_as_high_as_its_mean() {
     let runs =
-        [("a", ""), ("b", "steady_throughput_jobs_per_h=5"), ("b", "replication=1 steady_throughput_jobs_per_h=15")];
+        [("a", ""), ("b", "steady_throughput_jobs_per_h=9"), ("b", "replication=1 steady_throughput_jobs_per_h=11")];
     let folder = Folder::new("variant", &runs);
     folder.draw();
     let svg = folder.read("plots/throughput.svg");
@@ -27,7 +27,7 @@ fn a_bar_is_as_high_as_its_mean() {
     };
     let bars = svg.lines().filter(|line| line.starts_with("<polygon"));
     let heights: Vec<f64> = bars.map(|line| height(line.split_once("points=\"").unwrap().1)).collect();
-    // 40 against (5 + 15) / 2.
+    // 40 against (9 + 11) / 2.
     assert!((heights[0] / heights[1] - 4.0).abs() < 0.001, "{heights:?}");
     assert_says(&folder.lettering("throughput"), &["40.0", "10.0", "Steady throughput", "95 % intervals", "link: fdr"]);
 }

@@ -36,7 +36,7 @@ adaptive-greedy     60.0 %      +25 %       11.0     5.00     6.00       1.25 s 
     let comparison = folder.results().comparison();
     assert_says(&comparison, &[expected]);
     assert!(!comparison.contains("stranded"));
-    assert_eq!(figures(&folder), ["gpu-utilization", "kernel-throughput", "kernel-wait", "app-throughput"]);
+    assert_eq!(figures(&folder), ["change", "gpu-utilization", "kernel-throughput", "kernel-wait", "app-throughput"]);
     assert_says(&folder.lettering("gpu-utilization"), &["48.0 %", "60.0 %", "GPU utilisation (%)"]);
     assert_says(&folder.lettering("kernel-throughput"), &["10.0", "11.0"]);
     assert_says(&folder.lettering("app-throughput"), &["app heavy", "2.50", "5.00", "app light", "7.50", "6.00"]);
@@ -62,7 +62,7 @@ fn where_jobs_end_they_are_still_the_judge_and_kernels_come_below() {
     let folder = Folder::pair("", &format!("{PLAYED} mean_turnaround_s=750"));
     let rows = ["pool 40.0 12 min 30 -25 %", "gres 48.0 % - - -", "pool 48.0 % 10.0 1.25 s 0 %"];
     assert_says(&folder.words(), &rows);
-    let names = "throughput gpu-utilization kernel-throughput kernel-wait jobs-completed gpu-use waits";
+    let names = "change throughput gpu-utilization kernel-throughput kernel-wait jobs-completed gpu-use waits";
     assert_eq!(figures(&folder).join(" "), names);
 }
 

@@ -4,4 +4,5 @@ mod comparison;
 mod damage;
 mod figures;
 mod folder;
+mod intervals;
 mod kernels;

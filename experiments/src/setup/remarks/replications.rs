@@ -58,6 +58,7 @@ impl Setup {
             Some(_) if !span.is_empty() && span.end < opens => {
                 format!("leaves no job's wait or turnaround to measure; jobs arrive over {arrivals}")
             }
+            None if span.end - opens < self.settings.warmup => format!("takes over half of the {arrivals} of arrivals"),
             _ => return,
         };
         notes.add(Topic::Warning, format!("the warm-up of {} {effect}", duration(self.settings.warmup)));
