@@ -1,6 +1,6 @@
 //! What an experiment will run, said before it does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use rgpusim_files::{InputError, Result};
@@ -8,26 +8,19 @@ use rgpusim_files::{InputError, Result};
 use crate::Experiment;
 use crate::notes::{Notes, Topic, count};
 use crate::setup::{Setup, decides_admission, describe_slurm_policy};
-use crate::sweep::is_below;
+use crate::sweep::{Sweep, is_below};
 
 /// The most lines that a run prints on one topic.
 const BRIEF_LINES: usize = 8;
-const HEADING_WIDTH: usize = 13;
+pub(crate) const HEADING_WIDTH: usize = 13;
+/// Their notes wait in memory to be merged in order.
+const POINTS_AT_ONCE: usize = 256;
 
 /// What was read, cut and assumed, the offered load, and the jobs that can never run, in the first replication.
 #[derive(Debug)]
 pub struct Briefing {
     heading: String,
     lines: Vec<(Topic, String)>,
-}
-
-/// An axis and its value.
-type Label = (String, String);
-
-/// The notes of one point, and its value on each axis that it can differ by.
-struct Remarks {
-    labels: Vec<Label>,
-    notes: Notes,
 }
 
 impl Experiment {
@@ -39,18 +32,24 @@ impl Experiment {
                 || ["policy.kill_at_walltime", "policy.select"].contains(&axis)
         };
         let points = self.distinct_points(|axis| shapes_setup(axis) || decides_admission(axis));
-        let remarks: Vec<Result<Remarks>> = points.into_par_iter().map(|index| self.remarks(index)).collect();
-        let remarks = remarks.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut merged = Merged::default();
+        for points in points.chunks(POINTS_AT_ONCE) {
+            let remarks: Vec<Result<Notes>> = points.par_iter().map(|&index| self.remarks(index)).collect();
+            for (&point, notes) in points.iter().zip(remarks) {
+                merged.add(&self.sweep, point, notes?);
+            }
+        }
+        let more = if self.precision().is_some() { ", and more if `[precision]` needs them" } else { "" };
         let first = if self.replications > 1 { "; these notes describe the first" } else { "" };
         let (points, replications) =
             (count(self.sweep.len(), "configuration"), count(self.replications as usize, "replication"));
         Ok(Briefing {
-            heading: format!("{}: {points} x {replications}{first}", count(self.runs(), "run")),
-            lines: merge(&remarks),
+            heading: format!("{}: {points} x {replications}{more}{first}", count(self.runs(), "run")),
+            lines: merged.lines(&self.sweep),
         })
     }
 
-    fn remarks(&self, index: usize) -> Result<Remarks> {
+    fn remarks(&self, index: usize) -> Result<Notes> {
         let point = self.point(index)?;
         let mut setup = Setup::new(self, &point, 0)?;
         let mut notes = std::mem::take(&mut setup.notes);
@@ -63,56 +62,59 @@ impl Experiment {
         setup
             .describe_rejections(&policy, &point.config.policy.placement, &mut notes)
             .map_err(|cause| InputError::new(&self.name, cause))?;
-        Ok(Remarks { labels: point.labels, notes })
+        Ok(notes)
     }
 }
 
-/// For each axis, the values that some points have, in the order of the sweep.
+/// For each axis, the places of the values that some points have.
 #[derive(Default)]
-struct Extent<'a>(Vec<(&'a str, Vec<&'a str>)>);
+struct Extent(Vec<BTreeSet<u32>>);
 
-impl<'a> Extent<'a> {
-    fn add(&mut self, labels: &'a [Label]) {
-        self.0.resize_with(labels.len(), Default::default);
-        for ((axis, values), label) in self.0.iter_mut().zip(labels) {
-            *axis = &label.0;
-            if !values.contains(&label.1.as_str()) {
-                values.push(&label.1);
-            }
-        }
+impl Extent {
+    fn add(&mut self, sweep: &Sweep, point: usize) {
+        self.0.resize_with(sweep.axes.len(), Default::default);
+        self.0.iter_mut().zip(sweep.places(point)).for_each(|(places, place)| _ = places.insert(place as u32));
     }
 
     /// `[load 0.5 or 0.7, link fdr] `, for the axes of which this has fewer values than `whole`.
-    fn prefix(&self, whole: &Self) -> String {
+    fn prefix(&self, whole: &Self, sweep: &Sweep) -> String {
         // A note that depends on the placement names it.
-        let parts = self
-            .0
-            .iter()
-            .zip(&whole.0)
-            .filter(|(part, whole)| part.1.len() < whole.1.len() && part.0 != "policy.placement");
-        let parts: Vec<String> = parts
-            .map(|((axis, values), _)| format!("{} {}", axis.rsplit('.').next().unwrap_or(axis), values.join(" or ")))
+        let parts: Vec<String> = (sweep.axes.iter().zip(&self.0).zip(&whole.0))
+            .filter(|((axis, part), whole)| part.len() < whole.len() && axis.name != "policy.placement")
+            .map(|((axis, part), _)| {
+                let values: Vec<_> = part.iter().map(|&place| axis.choices[place as usize].label.as_str()).collect();
+                format!("{} {}", axis.name.rsplit('.').next().unwrap_or(&axis.name), values.join(" or "))
+            })
             .collect();
         if parts.is_empty() { String::new() } else { format!("[{}] ", parts.join(", ")) }
     }
 }
 
 /// Says each note once. One that holds at only some points names their swept values.
-fn merge(remarks: &[Remarks]) -> Vec<(Topic, String)> {
-    let (mut whole, mut places) = (Extent::default(), BTreeMap::new());
-    let mut merged: Vec<(Topic, &str, Extent<'_>)> = Vec::new();
-    for Remarks { labels, notes } in remarks {
-        whole.add(labels);
-        for (topic, text) in &notes.0 {
-            let place = *places.entry((topic, text)).or_insert_with(|| {
-                merged.push((*topic, text, Extent::default()));
-                merged.len() - 1
-            });
-            merged[place].2.add(labels);
+#[derive(Default)]
+struct Merged {
+    whole: Extent,
+    /// With the order in which they first came.
+    notes: BTreeMap<(Topic, String), (usize, Extent)>,
+}
+
+impl Merged {
+    fn add(&mut self, sweep: &Sweep, point: usize, notes: Notes) {
+        self.whole.add(sweep, point);
+        for note in notes.0 {
+            let order = self.notes.len();
+            self.notes.entry(note).or_insert((order, Extent::default())).1.add(sweep, point);
         }
     }
-    merged.sort_by_key(|&(topic, ..)| topic);
-    merged.into_iter().map(|(topic, text, extent)| (topic, extent.prefix(&whole) + text)).collect()
+
+    fn lines(self, sweep: &Sweep) -> Vec<(Topic, String)> {
+        let mut notes: Vec<_> = self.notes.into_iter().collect();
+        notes.sort_by_key(|&((topic, _), (order, _))| (topic, order));
+        notes
+            .into_iter()
+            .map(|((topic, text), (_, extent))| (topic, extent.prefix(&self.whole, sweep) + &text))
+            .collect()
+    }
 }
 
 impl Briefing {

@@ -21,6 +21,9 @@ pub(crate) struct Config {
     pub(crate) seed: u64,
     #[serde(rename = "replications")]
     _replications: IgnoredAny,
+    /// Adds replications until the intervals are narrow enough.
+    #[serde(rename = "precision")]
+    _precision: Option<crate::Precision>,
     pub(crate) cluster: ClusterConfig,
     #[serde(default)]
     pub(crate) gpu_models: BTreeMap<String, GpuModelEntry>,

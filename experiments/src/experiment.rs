@@ -9,6 +9,7 @@ use rgpusim_workloads::SlurmConf;
 
 use crate::config::{Config, Replications};
 use crate::inputs::Inputs;
+use crate::precision::{self, Precision};
 use crate::sweep::{self, Sweep, VARIANT, is_below};
 
 const FORMAT: i64 = 1;
@@ -47,6 +48,7 @@ pub struct Experiment {
     pub(crate) base: Node,
     pub(crate) sweep: Sweep,
     pub(crate) replications: u32,
+    precision: Option<Precision>,
     pub(crate) inputs: Inputs,
     defaults: Node,
     registry: Registry,
@@ -100,14 +102,27 @@ impl Experiment {
             }
         }
         base.fill_from(&common);
-        let replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();
-        if sweep.len().saturating_mul(replications as usize) > Self::MAX_RUNS {
+        let mut replications = base.get("replications").map_or(Ok(Replications::default()), Node::decode)?.get();
+        let precision: Option<Precision> = base.get("precision").map(Node::decode).transpose()?;
+        let most = precision.map_or(replications, Precision::most);
+        if let Some(precision) = precision {
+            if precision.within.get() >= 1.0 {
+                return Err(base.error_at("precision.within", "this is a fraction, so 2 % is 0.02"));
+            }
+            if most < replications {
+                let cause =
+                    format!("this is the least number, so it cannot be over `precision.max_replications`, {most}");
+                return Err(base.error_at("replications", cause));
+            }
+            replications = replications.max(precision::LEAST);
+        }
+        if sweep.len().saturating_mul(most as usize) > Self::MAX_RUNS {
             return Err(InputError::new(
                 name,
                 format!("the sweep times the replications is over the limit of {} runs", Self::MAX_RUNS),
             ));
         }
-        let experiment = Self { name, base, sweep, replications, inputs, defaults, registry };
+        let experiment = Self { name, base, sweep, replications, precision, inputs, defaults, registry };
         for index in 0..experiment.sweep.len() {
             experiment.policy(&experiment.point(index)?)?;
         }
@@ -117,6 +132,24 @@ impl Experiment {
     /// The points of the sweep times the replications.
     pub fn runs(&self) -> usize {
         self.sweep.len() * self.replications as usize
+    }
+
+    /// The replications to begin with.
+    pub fn replications(&self) -> u32 {
+        self.replications
+    }
+
+    /// The rule that adds replications, if there is one.
+    pub fn precision(&self) -> Option<Precision> {
+        self.precision
+    }
+
+    /// Refuses an experiment whose runs are not known in advance.
+    pub fn check_shardable(&self) -> Result<()> {
+        let Some(table) = self.base.get("precision") else { return Ok(()) };
+        Err(table.error("a shard cannot know when the intervals are narrow enough").with_help(
+            "remove `[precision]` and set `replications`; a run with it on a part of the sweep shows how many you need",
+        ))
     }
 
     pub(crate) fn point(&self, index: usize) -> Result<Point> {

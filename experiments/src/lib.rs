@@ -4,6 +4,9 @@
 //! replication of a point is one *run*. A run's *setup* (hardware and jobs) never depends on its policy, so policies
 //! are compared on the same work. The same file gives the same bytes on any number of threads.
 //!
+//! Each finished run goes into a [`Store`], whose [`Manifest`] says what it belongs to. A [`ResultFolder`] is gathered
+//! from one store, or from those of all [`Shards`].
+//!
 //! A [`Validation`] sets the simulator beside applications that really ran.
 //!
 //! This crate writes tables and draws nothing.
@@ -15,15 +18,18 @@ mod experiment;
 mod inputs;
 mod lock;
 mod manifest;
+mod merge;
 mod metrics;
 mod notes;
 mod output;
 mod perfetto;
+mod precision;
 mod resolved;
 mod run;
 mod setup;
 mod shard;
 mod store;
+mod submission;
 mod sweep;
 mod tables;
 mod validate;
@@ -32,7 +38,10 @@ pub use briefing::Briefing;
 pub use error::Error;
 pub use experiment::{Experiment, STUDIES};
 pub use manifest::Manifest;
+pub use merge::Shards;
 pub use output::ResultFolder;
+pub use precision::Precision;
 pub use shard::Shard;
 pub use store::{Earlier, Store};
+pub use submission::Submission;
 pub use validate::{Comparison, Validation};

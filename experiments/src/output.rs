@@ -21,7 +21,7 @@ pub(crate) const APPS: &str = "apps.csv";
 pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const ALTERED: &str = "altered.csv";
 /// The store of a result that is not whole yet.
-const UNFINISHED: &str = "unfinished-runs";
+pub(crate) const UNFINISHED: &str = "unfinished-runs";
 
 /// What a result has besides its [`TABLES`].
 const ENTRIES: &[&str] = &[RESOLVED, RUNS, ResultFolder::NOTES, ResultFolder::COMPARISON, ResultFolder::PLOTS];
@@ -52,23 +52,10 @@ impl ResultFolder {
     /// It is `None` if there is nothing left to resume, since the folder has this very result.
     pub fn open(destination: &Path, manifest: Manifest, earlier: Earlier) -> Result<Option<Self>> {
         let lock = Lock::take(&destination.join(UNFINISHED))?;
-        let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
-        let refuse = |cause: &str| Err(InputError::new(destination.display(), cause).into());
         // Whoever left unfinished runs beside a result had asked to replace it.
         let is_unfinished = lock.folder().join(MANIFEST).exists();
-        match entries().rfind(|entry| has(entry)) {
-            Some(entry) if !has(RESOLVED) => {
-                return refuse(&format!("it has a `{entry}` that is not part of a result; choose another folder"));
-            }
-            Some(_) if earlier == Earlier::Replace || is_unfinished => {}
-            Some(SUMMARY) if earlier == Earlier::Resume => {
-                if fs::read(destination.join(RESOLVED)).ok() == Some(manifest.resolved.text(destination)?.into()) {
-                    return Ok(None);
-                }
-                return refuse("it holds the result of another experiment; choose another folder, or use `--force`");
-            }
-            Some(_) => return refuse("it holds an earlier result; choose another folder, or add `--force`"),
-            None => {}
+        if survey(destination, &manifest, if is_unfinished { Earlier::Replace } else { earlier })? == Found::Same {
+            return Ok(None);
         }
         let store = Store::open(lock, manifest, earlier)?;
         Ok(Some(Self { destination: destination.to_owned(), staging: store.scratch("result")?, store }))
@@ -88,6 +75,16 @@ impl ResultFolder {
     pub fn add(&self, name: &str, text: &str) -> Result<()> {
         let path = self.staging.join(name);
         fs::write(&path, text).map_err(Error::writing(&path))
+    }
+
+    /// Asks for more replications, once those so far are finished.
+    pub fn replicate(&mut self, replications: u32) {
+        self.store.settled = std::mem::replace(&mut self.store.manifest.grid.replications, replications);
+    }
+
+    /// Adds lines to the notes.
+    pub fn note(&self, lines: &str) -> Result<()> {
+        self.add(Self::NOTES, &(self.store.manifest.notes.clone() + lines))
     }
 
     /// Stages the kept runs, their tables, the notes and the experiment, in place of whatever was staged.
@@ -124,6 +121,35 @@ impl ResultFolder {
     /// Says that the result needs nothing more, not even figures. Until then it can be resumed.
     pub fn close(self) -> Result<()> {
         self.store.clear()
+    }
+}
+
+/// The result that a folder has.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Found {
+    None,
+    Replaceable,
+    /// The one that was to be resumed.
+    Same,
+}
+
+pub(crate) fn survey(destination: &Path, manifest: &Manifest, earlier: Earlier) -> Result<Found> {
+    let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
+    let refuse = |cause: &str| Err(InputError::new(destination.display(), cause).into());
+    match entries().rfind(|entry| has(entry)) {
+        None if destination.is_file() => refuse("this is a file, and `--out` needs a folder"),
+        None => Ok(Found::None),
+        Some(entry) if !has(RESOLVED) => {
+            refuse(&format!("it has a `{entry}` that is not part of a result; choose another folder"))
+        }
+        Some(_) if earlier == Earlier::Replace => Ok(Found::Replaceable),
+        Some(SUMMARY) if earlier == Earlier::Resume => {
+            if fs::read(destination.join(RESOLVED)).ok() == Some(manifest.resolved.text(destination)?.into()) {
+                return Ok(Found::Same);
+            }
+            refuse("it holds the result of another experiment or other inputs; choose another folder, or use `--force`")
+        }
+        Some(_) => refuse("it holds an earlier result; choose another folder, or add `--force`"),
     }
 }
 

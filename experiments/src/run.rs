@@ -27,8 +27,8 @@ impl Experiment {
     ///
     /// A run that fails does not stop the others. A file that cannot be written does.
     pub fn run(&self, store: &Store, run_ended: impl Fn(bool) + Sync) -> Result<()> {
-        let (grid, failures) = (&store.manifest.grid, Mutex::new(BTreeMap::new()));
-        let stopped = grid.runs(store.manifest.shard).par_bridge().try_for_each(|run| {
+        let failures = Mutex::new(BTreeMap::new());
+        store.unsettled().par_bridge().try_for_each(|run| {
             let was_kept = is_whole(&store.folder, run);
             match if was_kept { Ok(()) } else { self.run_one(run, store) } {
                 Err(full @ Error::Write { .. }) => return Err(full),
@@ -37,8 +37,7 @@ impl Experiment {
             }
             run_ended(was_kept);
             Ok(())
-        });
-        stopped?;
+        })?;
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
         if failures.is_empty() { Ok(()) } else { Err(account_for(&failures, store)) }
     }
@@ -91,7 +90,8 @@ fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outc
 
 /// Names the failures, and leaves them and the other runs' rows where the user can read them.
 fn account_for(failures: &BTreeMap<RunId, Error>, store: &Store) -> Error {
-    let (grid, runs) = (&store.manifest.grid, store.runs());
+    let grid = &store.manifest.grid;
+    let runs = grid.runs(store.manifest.shard).count();
     let named: Vec<_> = failures.values().map(Error::to_string).collect();
     let mut report = format!("{} of {} failed", named.len(), count(runs, "run"));
     if named.len() < runs {

@@ -17,10 +17,9 @@ pub struct Shard {
 impl Shard {
     /// The most shards of one sweep.
     pub const MAX: u32 = 10_000;
-    pub(crate) const PREFIX: &str = "shard-";
 
     pub(crate) fn folder_name(self) -> String {
-        format!("{}{}-of-{}", Self::PREFIX, self.index, self.count)
+        format!("shard-{}-of-{}", self.index, self.count)
     }
 }
 

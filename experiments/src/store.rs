@@ -35,7 +35,11 @@ pub enum Earlier {
 pub struct Store {
     pub(crate) manifest: Manifest,
     pub(crate) folder: PathBuf,
+    /// The replications that this process has seen to already.
+    pub(crate) settled: u32,
     has_other_program: bool,
+    /// Whether it stays even if it has no run.
+    is_reserved: bool,
     _lock: Lock,
 }
 
@@ -48,24 +52,25 @@ impl Store {
 
     pub(crate) fn open(lock: Lock, manifest: Manifest, earlier: Earlier) -> Result<Self> {
         let folder = lock.folder().to_owned();
-        let refuse = |cause: String, help| Err(InputError::new(folder.display(), cause).with_help(help).into());
         let old = if earlier == Earlier::Replace { None } else { Manifest::read(&folder)? };
         match &old {
             None => clear(&folder).map_err(Error::writing(&folder)).and_then(|()| manifest.write(&folder))?,
             Some(_) if earlier == Earlier::Refuse => {
-                let help = "add `--resume` to go on from them, or `--force` to start again";
-                return refuse("it holds the finished runs of an earlier command".into(), help);
+                let help = "`rgpusim run` goes on from them with `--resume`, and `--force` starts again";
+                let cause = "it holds the runs of an earlier command";
+                return Err(InputError::new(folder.display(), cause).with_help(help).into());
             }
             Some(old) => {
                 let shard = || (old.shard != manifest.shard).then(|| "this is another shard".to_owned());
-                if let Some(difference) = manifest.difference(old).or_else(shard) {
-                    let help = "undo the change, or start again with `--force` in place of `--resume`";
-                    return refuse(format!("cannot resume, since the experiment has changed: {difference}"), help);
-                }
+                manifest
+                    .difference(old)
+                    .or_else(shard)
+                    .map_or(Ok(()), |change| Err(refuse_change(&folder, &change)))?;
             }
         }
+        let is_reserved = old.is_some();
         let has_other_program = old.is_some_and(|old| old.program != manifest.program);
-        let store = Self { manifest, folder, has_other_program, _lock: lock };
+        let store = Self { manifest, folder, settled: 0, has_other_program, is_reserved, _lock: lock };
         let prepare = || {
             [SCRATCH, FAILED, SO_FAR].iter().try_for_each(|entry| remove(&store.folder.join(entry)))?;
             fs::create_dir_all(store.folder.join(KEPT))
@@ -84,9 +89,18 @@ impl Store {
         self.has_other_program
     }
 
-    /// How many runs belong here.
+    /// How many runs are to be done or found done.
     pub fn runs(&self) -> usize {
-        self.manifest.grid.runs(self.manifest.shard).count()
+        self.unsettled().count()
+    }
+
+    pub(crate) fn unsettled(&self) -> impl Iterator<Item = RunId> + Send {
+        self.manifest.grid.runs(self.manifest.shard).filter(|run| run.replication >= self.settled)
+    }
+
+    /// Leaves the manifest for a later process.
+    pub(crate) fn reserve(mut self) {
+        self.is_reserved = true;
     }
 
     /// A new, empty folder. It has the process in its name, for file systems that cannot lock.
@@ -119,10 +133,15 @@ impl Drop for Store {
     fn drop(&mut self) {
         // There is nobody to tell of a failure here. A shard that is dealt no run is finished as it is.
         let _ = remove(&self.folder.join(SCRATCH));
-        if fs::remove_dir(self.folder.join(KEPT)).is_ok() && self.runs() > 0 {
+        if fs::remove_dir(self.folder.join(KEPT)).is_ok() && !self.is_reserved && self.runs() > 0 {
             let _ = self.clear();
         }
     }
+}
+
+pub(crate) fn refuse_change(folder: &Path, change: &str) -> Error {
+    let cause = format!("cannot resume, since the experiment has changed: {change}");
+    InputError::new(folder.display(), cause).with_help("undo the change, or start again with `--force`").into()
 }
 
 /// Removes only what a store writes. The manifest goes first, and without it the rest counts for nothing.

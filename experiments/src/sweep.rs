@@ -7,7 +7,7 @@ use rgpusim_workloads::APPS;
 use toml::Value;
 
 /// Keys that describe the whole experiment, and so cannot differ between its runs.
-const FIXED_KEYS: [&str; 5] = ["format", "replications", "sweep", "variants", "provenance"];
+const FIXED_KEYS: [&str; 6] = ["format", "replications", "precision", "sweep", "variants", "provenance"];
 
 /// Keys of which a file has only one, so that overriding one drops the others.
 const ALTERNATIVES: [&[&str]; 2] = [
@@ -119,10 +119,15 @@ impl Sweep {
 
     /// Each axis with its choice at a point.
     pub(crate) fn choices(&self, point: usize) -> impl Iterator<Item = (&Axis, &Choice)> {
+        self.axes.iter().zip(self.places(point)).map(|(axis, place)| (axis, &axis.choices[place]))
+    }
+
+    /// Which choice a point has on each axis.
+    pub(crate) fn places(&self, point: usize) -> impl Iterator<Item = usize> {
         let mut block = self.len();
         self.axes.iter().map(move |axis| {
             block /= axis.choices.len();
-            (axis, &axis.choices[point / block % axis.choices.len()])
+            point / block % axis.choices.len()
         })
     }
 }

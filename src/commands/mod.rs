@@ -4,10 +4,12 @@ mod calibrate;
 mod check;
 mod import;
 mod init;
+mod merge;
 mod plot;
 mod run;
 mod selftest;
 mod serve;
+mod submit;
 mod target;
 mod validate;
 
@@ -44,6 +46,10 @@ enum Command {
     Init(init::Init),
     /// Draw the figures of a result again from its tables
     Plot(plot::Plot),
+    /// Make the result of a sweep from the shards that `run --shard` wrote
+    Merge(merge::Merge),
+    /// Run an experiment on a Slurm cluster, as a job array and a merge
+    Submit(submit::Submit),
     /// Offer this machine's GPU to `calibrate`, `validate` and `selftest`
     Serve(serve::Serve),
     /// Measure what calls and copies cost, locally and remotely, and write a calibration
@@ -92,6 +98,8 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
         Command::Check(check) => check.execute(registry),
         Command::Init(init) => init.execute(),
         Command::Plot(plot) => plot.execute(),
+        Command::Merge(merge) => merge.execute(),
+        Command::Submit(submit) => submit.execute(registry),
         Command::Serve(serve) => serve.execute(),
         Command::Calibrate(calibrate) => calibrate.execute(),
         Command::Validate(validate) => validate.execute(),

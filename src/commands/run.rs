@@ -1,12 +1,14 @@
 //! `rgpusim run`.
 
+use std::io;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::anyhow;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rgpusim_experiments::{Earlier, Error, Experiment, ResultFolder, Shard, Store};
+use rgpusim_experiments::{Briefing, Earlier, Error, Experiment, ResultFolder, Shard, Store};
 use rgpusim_report::Results;
 
 use super::{ExperimentArgs, plot, say};
@@ -44,6 +46,7 @@ impl Run {
 
     fn run(&self, registry: Registry) -> anyhow::Result<()> {
         let experiment = self.experiment.load(registry)?;
+        self.shard.map_or(Ok(()), |_| experiment.check_shardable())?;
         let briefing = experiment.briefing()?;
         let manifest = experiment.manifest(&briefing)?;
         let earlier = match (self.force, self.resume) {
@@ -53,28 +56,49 @@ impl Run {
         };
         if let Some(shard) = self.shard {
             let store = Store::of_shard(&self.out, manifest, shard, earlier)?;
-            say(&format!("{}\n", briefing.brief()))?;
+            introduce(&briefing, &store)?;
             fill(&experiment, &store).map_err(offer_resume)?;
             return Ok(say(&format!("shard {shard} is finished: {}\n", store.folder().display()))?);
         }
-        let Some(folder) = ResultFolder::open(&self.out, manifest, earlier)? else {
+        let Some(mut folder) = ResultFolder::open(&self.out, manifest, earlier)? else {
             return Ok(say(&format!("nothing to resume: {} has the whole result\n", self.out.display()))?);
         };
-        say(&format!("{}\n", briefing.brief()))?;
+        introduce(&briefing, folder.store())?;
         let complete = || {
-            fill(&experiment, folder.store())?;
-            folder.gather()?;
+            replicate(&experiment, &mut folder)?;
             publish(folder, &self.out, self.no_report)
         };
         complete().map_err(offer_resume)
     }
 }
 
+fn introduce(briefing: &Briefing, store: &Store) -> io::Result<()> {
+    let warning = "warning: another build of rgpusim began this sweep; if its runs would differ now, use `--force`\n";
+    say(&format!("{}{}\n", briefing.brief(), if store.has_other_program() { warning } else { "" }))
+}
+
+/// Runs and stages as many replications as are asked for. Each look sees whole replications, in order, and no others,
+/// so the count depends neither on threads nor on what was kept.
+fn replicate(experiment: &Experiment, folder: &mut ResultFolder) -> anyhow::Result<()> {
+    let mut replications = experiment.replications();
+    loop {
+        fill(experiment, folder.store())?;
+        folder.gather()?;
+        let Some(precision) = experiment.precision() else { return Ok(()) };
+        match precision.next(replications, Results::read(folder.staging())?.widest_half_width()) {
+            ControlFlow::Continue(more) => replications = more,
+            ControlFlow::Break(note) => {
+                folder.note(&note)?;
+                return Ok(say(&format!("{note}\n"))?);
+            }
+        }
+        say(&format!("going on to {replications} replications\n"))?;
+        folder.replicate(replications);
+    }
+}
+
 /// Does the runs that the store lacks.
 fn fill(experiment: &Experiment, store: &Store) -> anyhow::Result<()> {
-    if store.has_other_program() {
-        say("warning: another build of rgpusim began this sweep; if its runs would differ now, use `--force`\n")?;
-    }
     // It draws only on a terminal.
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left")?;
     let progress = ProgressBar::new(store.runs() as u64).with_style(style).with_finish(ProgressFinish::AndClear);

@@ -1,0 +1,81 @@
+//! A batch script, and the call of `sbatch` that queues it.
+//!
+//! Users' text is only in the script, quoted and on one line, so Slurm finds no directive in it. No path is in an
+//! option, where Slurm would expand `%` and drop `\`: sbatch starts in the script's folder, and the logs go there.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, bail};
+use rgpusim_files::{InputError, write_atomically};
+use shell_quote::{Bash, Quote};
+
+/// One word of bash.
+pub(super) fn quoted(text: impl AsRef<OsStr>) -> String {
+    let text = text.as_ref();
+    text.to_str().map_or_else(|| Bash::quote(text), Bash::quote)
+}
+
+/// Refuses the options that would run something other than the shards.
+pub(super) fn check_options(options: &[OsString]) -> Result<(), InputError> {
+    let is_ours = |option: &&OsString| {
+        ["-a", "--arr", "--wrap"].iter().any(|start| option.as_encoded_bytes().starts_with(start.as_bytes()))
+    };
+    options.iter().find(is_ours).map_or(Ok(()), |option| {
+        Err(InputError::new(option.display(), "`submit` makes the array and its script; `--shards` sets the size"))
+    })
+}
+
+pub(super) struct Batch {
+    file: String,
+    script: String,
+    options: Vec<OsString>,
+}
+
+impl Batch {
+    /// `id` is Slurm's pattern for the job in the log's name. The user's `options` override ours.
+    pub(super) fn new(name: &str, id: &str, cpus: u16, body: &str, options: &[OsString]) -> Self {
+        let ours =
+            [format!("job-name=rgpusim-{name}"), format!("output={name}-{id}.log"), format!("cpus-per-task={cpus}")];
+        let directives: String = ours.iter().map(|option| format!("#SBATCH --{option}\n")).collect();
+        let script = format!("#!/bin/bash\n{directives}set -eu\n{body}\n");
+        Self { file: format!("{name}.sh"), script, options: options.to_vec() }
+    }
+
+    pub(super) fn path(&self, folder: &Path) -> PathBuf {
+        folder.join(&self.file)
+    }
+
+    fn arguments<'a>(&'a self, last: &'a str) -> impl Iterator<Item = &'a OsStr> {
+        self.options.iter().map(OsString::as_os_str).chain(["--parsable", last, &self.file].map(OsStr::new))
+    }
+
+    /// The script, and the command that [`Self::submit`] would give.
+    pub(super) fn show(&self, folder: &Path, last: &str) -> String {
+        let arguments: Vec<_> = self.arguments(last).map(quoted).collect();
+        format!("# in {}: sbatch {}\n{}\n", quoted(folder), arguments.join(" "), self.script)
+    }
+
+    pub(super) fn write(&self, folder: &Path) -> anyhow::Result<()> {
+        let path = self.path(folder);
+        (fs::create_dir_all(folder).and_then(|()| write_atomically(&path, self.script.as_bytes())))
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Queues the written script with one `last` option, and returns the job's id.
+    pub(super) fn submit(&self, folder: &Path, last: &str) -> anyhow::Result<String> {
+        let mut sbatch = Command::new("sbatch");
+        sbatch.current_dir(folder).args(self.arguments(last)).stderr(Stdio::inherit());
+        let done = sbatch.output().context("cannot start `sbatch`; submit from a login node, or use `--dry-run`")?;
+        if !done.status.success() {
+            bail!("sbatch refused {}", self.file);
+        }
+        // `ID` or `ID;CLUSTER`, after whatever a site's wrapper prints.
+        let printed = String::from_utf8_lossy(&done.stdout);
+        let mut ids = printed.lines().filter_map(|line| line.split(';').next()?.trim().parse::<u64>().ok());
+        let id = ids.next_back().with_context(|| format!("sbatch printed no job id: {:?}", printed.trim()))?;
+        Ok(id.to_string())
+    }
+}

@@ -1,0 +1,102 @@
+//! `rgpusim submit`, with an sbatch that runs each script at once. scripts/try-submit uses a real Slurm.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use crate::project::{Project, assert_says};
+use crate::resume::{run, sweep};
+
+/// It logs its arguments, refuses if there is a file `refuse`, and leaves out the task that a file `skip-N` names.
+const SBATCH: &str = r#"#!/bin/bash
+here=$(dirname "$0")
+[[ ! -e $here/refuse ]] || { echo "sbatch: error: invalid partition" >&2; exit 1; }
+printf '<%s>' "$@" >> "$here/calls"
+script=${*: -1} last=${*: -2:1}
+if [[ $last == --array=1-* ]]; then
+  for task in $(seq "${last#--array=1-}"); do
+    [[ -e $here/skip-$task ]] || SLURM_ARRAY_TASK_ID=$task bash "$script" &>> "$here/log"
+  done
+  echo "41;lab"
+else
+  bash "$script" &>> "$here/log"
+  echo 42
+fi
+"#;
+
+fn submit(project: &Project, status: i32, arguments: &[&str]) -> String {
+    let sbatch = project.write("bin/sbatch.txt", SBATCH).path("bin/sbatch");
+    // Copied by another process: a file that this one has open for writing, in any fork, cannot be run.
+    assert!(Command::new("cp").arg(project.path("bin/sbatch.txt")).arg(&sbatch).status().unwrap().success());
+    fs::set_permissions(sbatch, fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rgpusim"));
+    command.args(["submit", "--no-report"]).args(arguments).env("PATH", path).current_dir(project.path(""));
+    let done = command.output().unwrap();
+    let output = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
+    assert_eq!(done.status.code(), Some(status), "{output}");
+    output
+}
+
+const PLAIN: [&str; 3] = ["experiment.toml", "--out=out", "--shards=3"];
+
+#[test]
+fn odd_paths_and_values_stay_text_and_give_the_bytes_of_a_plain_run() {
+    let project = sweep();
+    let odd = "-it's \"50%j\" $(touch x) `touch x` \\ é\r\n#SBATCH --hold";
+    let (out, trace) = (format!("--out={odd}"), format!("{odd}.csv"));
+    project.write(&trace, project.read("jobs.csv"));
+    let set = format!("--set=workload.trace={}", toml::Value::from(trace));
+    run(&project, 0, "plain", &[&set]);
+    let arguments = ["experiment.toml", &out, &set, "--shards=3", "--cpus=2", "--", "-p", "a b", "--comment=$(x)"];
+
+    let shown = submit(&project, 0, &[&["--dry-run"], &arguments[..]].concat());
+    assert!(!project.path(odd).exists() && !project.path("bin/calls").exists());
+    assert_says(&submit(&project, 0, &arguments), &["job 41: 3 shards", "job 42", "Submit again"]);
+    assert_eq!(project.read(&format!("{odd}/summary.csv")), project.read("plain/summary.csv"));
+    assert_eq!(
+        project.read("bin/calls"),
+        "<-p><a b><--comment=$(x)><--parsable><--array=1-3><shards.sh>\
+         <-p><a b><--comment=$(x)><--parsable><--dependency=afterany:41><merge.sh>"
+    );
+    let script = project.read(&format!("{odd}/slurm/shards.sh"));
+    assert_says(&shown, &[&script, "--cpus-per-task=2", env!("CARGO_BIN_EXE_rgpusim")]);
+    assert!(!script.contains("\n#SBATCH --hold") && !script.contains('\r'));
+    assert!(project.files("").keys().all(|file| !file.ends_with("x")));
+    assert_says(&submit(&project, 0, &arguments), &["nothing to submit"]);
+}
+
+#[test]
+fn submitting_again_does_what_failed_and_only_then_replaces_the_earlier_result() {
+    let project = sweep();
+    run(&project, 0, "plain", &[]);
+    run(&project, 0, "out", &["--set=seed=2"]);
+    let earlier = project.read("out/summary.csv");
+    assert_says(&submit(&project, 2, &PLAIN), &["--force"]);
+    submit(project.write("bin/skip-2", ""), 0, &[&PLAIN[..], &["--force"]].concat());
+    assert_says(&project.read("bin/log"), &["shard 2/3 is unfinished"]);
+    assert_eq!(project.read("out/summary.csv"), earlier);
+
+    assert_says(&submit(&project, 2, &["experiment.toml", "--out=out", "--shards=4"]), &["4 shards, not 3"]);
+    // A task that starts after its input was edited.
+    let late = ["--shard=2/3", "--resume"];
+    assert_says(
+        &run(project.edit("jobs.csv", "j1,", "J1,"), 2, "out/unfinished-shards", &late),
+        &["`jobs.csv` differs"],
+    );
+    fs::remove_file(project.edit("jobs.csv", "J1,", "j1,").path("bin/skip-2")).unwrap();
+    submit(&project, 0, &PLAIN);
+    assert_says(&project.read("bin/log"), &["4 of 4 runs were finished before"]);
+    assert_eq!(project.read("out/summary.csv"), project.read("plain/summary.csv"));
+    assert!(!project.path("out/unfinished-shards").exists());
+}
+
+#[test]
+fn what_rgpusim_or_slurm_refuses_leaves_nothing() {
+    let project = sweep();
+    assert_says(&submit(&project, 2, &[&PLAIN[..], &["--set=workload.trace=none.csv"]].concat()), &["none.csv"]);
+    assert_says(&submit(&project, 2, &[&PLAIN[..], &["--", "--array=1-9"]].concat()), &["--shards"]);
+    assert_says(&submit(&project, 2, &[&PLAIN[..], &["--set=precision.within=0.1"]].concat()), &["`replications`"]);
+    assert_says(&submit(project.write("bin/refuse", ""), 1, &PLAIN), &["invalid partition", "sbatch refused"]);
+    assert!(!project.path("out").exists() && !project.path("bin/calls").exists());
+}
