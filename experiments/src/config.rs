@@ -28,6 +28,9 @@ pub(crate) struct Config {
     /// The series that the others are compared with: a value of a swept `policy` key, several with ` / ` between, or a
     /// variant's name. By default it is the first series under `gres`, or else the first.
     pub(crate) baseline: Option<String>,
+    /// Adds replications until the intervals are narrow enough.
+    #[serde(rename = "precision")]
+    _precision: Option<crate::Precision>,
     pub(crate) cluster: ClusterConfig,
     #[serde(default)]
     pub(crate) gpu_models: BTreeMap<String, GpuModelEntry>,
