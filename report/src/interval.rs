@@ -159,7 +159,6 @@ mod tests {
         // The standard error of 4000 trials is 0.0034.
         for replications in [2, 3, 5, 20] {
             let shares = coverage(replications, |normal| 1.0 + 0.1 * normal);
-            println!("{replications} {shares:?}");
             // Of two replications many ratios are unbounded, and those cannot miss.
             let most = [0.962, 0.962, if replications == 2 { 0.98 } else { 0.962 }];
             assert!(
@@ -173,7 +172,6 @@ mod tests {
     fn skewed_results_are_covered_a_little_less() {
         // Lognormal, with a coefficient of variation of 0.53.
         let shares = coverage(5, |normal| (0.5 * normal - 0.125).exp());
-        println!("skewed {shares:?}");
         assert!(shares.iter().all(|share| (0.9..0.975).contains(share)), "{shares:?}");
     }
 

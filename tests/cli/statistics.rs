@@ -46,7 +46,6 @@ sizes = [{{ cpus = 1 }}]
         let covered = table.iter().filter(|row| row["series"] == series).filter(covers).count();
         // 76 of 80 are expected, and fewer than 70 have a chance of 1 in 500.
         assert!(covered >= 70, "{series} {prefix}: {covered}");
-        println!("{series} {prefix}: {covered}");
     }
 }
 
