@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rgpusim_files::Result;
 
+use crate::breakdown::Parts;
 use crate::plain_csv::PlainCsv;
 
 /// A numeric column of the summary, or a number derived from its columns.
@@ -46,6 +47,7 @@ impl Metric {
     pub(crate) const SLOWDOWN: Self = Self("mean_bounded_slowdown");
     pub(crate) const ENERGY: Self = Self("energy_j");
     pub(crate) const ENERGY_PER_JOB: Self = Self("energy_per_job_j");
+    pub(crate) const WINDOW_ENERGY: Self = Self("window_energy_j");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_per_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -75,7 +77,8 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 14] = [
+    const LATER_COLUMNS: [Self; 15] = [
+        Self::WINDOW_ENERGY,
         Self::P95_TURNAROUND,
         Self::P95_WAIT,
         Self::SLOWDOWN,
@@ -118,6 +121,7 @@ pub(crate) struct Run {
     pub(crate) baseline: String,
     /// The kernels that each app completed.
     pub(crate) app_kernels: Vec<(String, f64)>,
+    pub(crate) parts: Parts,
     values: Vec<(Metric, f64)>,
 }
 
@@ -190,6 +194,7 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
             varied: varied.map_or("", |column| row.text(column)).into(),
             baseline: baseline.map_or("", |column| row.text(column)).into(),
             app_kernels: Vec::new(),
+            parts: Parts::default(),
             values,
         };
         if run.get(Metric::GPUS).is_some_and(|gpus| gpus.fract() != 0.0) {
