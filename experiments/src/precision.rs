@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use rgpusim_files::{Count, Positive};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::briefing::HEADING_WIDTH;
@@ -12,7 +13,7 @@ use crate::notes::figure;
 pub(crate) const LEAST: u32 = 3;
 
 /// Adds replications, from `replications` on, until every judged 95 % interval is narrow enough.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Precision {
     /// The widest half-width to accept. 0.02 is two points either way of a ratio to the baseline.
