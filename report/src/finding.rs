@@ -31,9 +31,9 @@ pub(crate) fn of(study: &Study) -> String {
         Some(NoInterval::OneRun) => {
             format!("{label} differs from {baseline} in {metric} by {words} in a single run, which gives no interval")
         }
-        Some(_) => format!(
-            "{label} differs from {baseline} in {metric} by {words} in every replication, so there is no interval"
-        ),
+        Some(_) => {
+            format!("{label} differs from {baseline} in {metric} by the same amount in every replication: {words}")
+        }
     };
     let clauses = [Some(claim), sharing(study, setting, group), elsewhere(study, group.series)];
     format!("{place}{}.", clauses.into_iter().flatten().collect::<Vec<_>>().join("; "))

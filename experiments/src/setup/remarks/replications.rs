@@ -35,7 +35,8 @@ impl Setup {
             return notes.add(Topic::Replications, format!("each redraws: {}", varied.join(", ")));
         }
         let way_out = if self.rows.is_some() { "; try `workload.window.length`" } else { "" };
-        let placement = &point.config.policy.placement;
+        let (placement, mapping) = (&point.config.policy.placement, &point.config.policy.mapping);
+        let placement = if placement == "pool" { mapping } else { placement };
         notes.add(
             Topic::Warning,
             format!("under {placement} the replications redraw nothing, so they give no intervals{way_out}"),
