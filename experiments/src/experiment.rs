@@ -27,6 +27,7 @@ pub const STUDIES: Builtins = builtins!(
         "replay",
         "rgpu",
         "three-gpus",
+        "fewer-gpus",
         "break-even",
         "oversubscription",
         "traces-alibaba",
