@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rgpusim_files::{Builtins, InputError, Node, Result, Text};
 use rgpusim_workloads::{NodeFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
-use sha2::{Digest, Sha256};
 
-use crate::store::read_in_pieces;
+use crate::digest::sha256;
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
@@ -100,12 +99,8 @@ impl Inputs {
 
     /// Every file read so far, and its SHA-256.
     pub(crate) fn hashes(&self) -> Result<BTreeMap<PathBuf, String>> {
-        let hash = |path: &PathBuf| {
-            let mut hasher = Sha256::new();
-            read_in_pieces(path, |bytes| hasher.update(bytes))
-                .map_err(|cause| InputError::new(path.display(), cause))?;
-            Ok((path.clone(), hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()))
-        };
+        let hash =
+            |path: &PathBuf| Ok((path.clone(), sha256(path).map_err(|cause| InputError::new(path.display(), cause))?));
         lock(&self.paths).iter().map(hash).collect()
     }
 }

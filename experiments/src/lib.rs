@@ -14,6 +14,7 @@
 mod baseline;
 mod briefing;
 mod config;
+mod digest;
 mod error;
 mod experiment;
 mod inputs;
@@ -43,8 +44,8 @@ pub use manifest::Manifest;
 pub use merge::Shards;
 pub use output::ResultFolder;
 pub use precision::Precision;
+pub use schema::schema;
 pub use shard::Shard;
 pub use store::{Earlier, Store};
 pub use submission::Submission;
-pub use schema::schema;
 pub use validate::{Comparison, Validation};

@@ -8,12 +8,12 @@ use rgpusim_files::{InputError, Node, write_atomically};
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
+use crate::digest::checksum;
 use crate::error::{Error, Result};
 use crate::inputs::file_name;
 use crate::notes::some_of;
 use crate::resolved::Resolved;
 use crate::shard::{Grid, Shard};
-use crate::store::checksum;
 use crate::sweep::{VARIANT, is_below};
 use crate::{Briefing, Experiment};
 

@@ -1,15 +1,17 @@
 //! A folder of finished runs, each of which is there whole or not at all.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rgpusim_files::InputError;
 
+use crate::digest::{checksum, sha256};
 use crate::error::{Error, Result};
 use crate::lock::Lock;
 use crate::manifest::{MANIFEST, Manifest};
+use crate::output::{ALTERED, SKIPPED};
 use crate::shard::{RunId, Shard};
 
 const KEPT: &str = "kept";
@@ -117,10 +119,19 @@ impl Store {
         // Checksums, unlike a sync of each file, cost little and also catch a copy that was cut short.
         let seal = || {
             fs::write(scratch.join(CHECKSUMS), serde_json::to_vec(&checksums(&scratch)?)?)?;
+            // These lists are long and the same in many runs. If they cannot be shared, they only take more room.
+            [SKIPPED, ALTERED].iter().for_each(|list| _ = self.share(&scratch.join(list)));
             remove(&kept)?;
             fs::rename(&scratch, &kept)
         };
         seal().map_err(Error::writing(&kept))
+    }
+
+    /// Makes a file a link to the first one with the same bytes.
+    fn share(&self, file: &Path) -> io::Result<()> {
+        let (hash, link) = (sha256(file)?, file.with_extension("link"));
+        let first = self.folder.join(SCRATCH).join(&hash);
+        fs::hard_link(file, &first).or_else(|_| fs::hard_link(&first, &link).and_then(|()| fs::rename(&link, file)))
     }
 
     /// Forgets the runs, once a result has them.
@@ -182,21 +193,4 @@ pub(crate) fn is_whole(store: &Path, run: RunId) -> bool {
 fn checksums(folder: &Path) -> io::Result<BTreeMap<String, u32>> {
     let entry = |entry: fs::DirEntry| Ok((entry.file_name().display().to_string(), checksum(&entry.path())?));
     fs::read_dir(folder)?.map(|found| entry(found?)).collect()
-}
-
-pub(crate) fn checksum(path: &Path) -> io::Result<u32> {
-    let mut hasher = crc32fast::Hasher::new();
-    read_in_pieces(path, |bytes| hasher.update(bytes))?;
-    Ok(hasher.finalize())
-}
-
-pub(crate) fn read_in_pieces(path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
-    loop {
-        let length = reader.fill_buf().inspect(|bytes| take(bytes))?.len();
-        if length == 0 {
-            return Ok(());
-        }
-        reader.consume(length);
-    }
 }

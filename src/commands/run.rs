@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rgpusim_experiments::{Briefing, Earlier, Error, Experiment, ResultFolder, Shard, Store};
-use rgpusim_report::Results;
+use rgpusim_report::{ReportError, Results};
 
 use super::{ExperimentArgs, plot, say};
 use crate::Registry;
@@ -133,8 +133,11 @@ pub(super) fn publish(folder: ResultFolder, out: &Path, no_report: bool) -> anyh
 }
 
 fn offer_resume(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref() {
-        Some(Error::Write { .. }) => anyhow!("{error}\nhelp: the finished runs are kept, and `--resume` does the rest"),
-        _ => error,
+    let cannot_write = matches!(error.downcast_ref(), Some(Error::Write { .. }))
+        || matches!(error.downcast_ref(), Some(ReportError::Write { .. }));
+    if cannot_write {
+        anyhow!("{error}\nhelp: the finished runs are kept, and `--resume` does the rest")
+    } else {
+        error
     }
 }

@@ -1,7 +1,7 @@
 //! A batch script, and the call of `sbatch` that queues it.
 //!
 //! Users' text is only in the script, quoted and on one line, so Slurm finds no directive in it. No path is in an
-//! option, where Slurm would expand `%` and drop `\`: sbatch starts in the script's folder, and the logs go there.
+//! option: sbatch starts in the script's folder, and the logs go there.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -29,23 +29,30 @@ pub(super) fn check_options(options: &[OsString]) -> Result<(), InputError> {
 }
 
 pub(super) struct Batch {
+    folder: PathBuf,
     file: String,
     script: String,
     options: Vec<OsString>,
 }
 
 impl Batch {
-    /// `id` is Slurm's pattern for the job in the log's name. The user's `options` override ours.
-    pub(super) fn new(name: &str, id: &str, cpus: u16, body: &str, options: &[OsString]) -> Self {
-        let ours =
-            [format!("job-name=rgpusim-{name}"), format!("output={name}-{id}.log"), format!("cpus-per-task={cpus}")];
+    /// `folder` is the real path of the script's folder. The user's `options` override ours.
+    pub(super) fn new(folder: &Path, name: &str, cpus: u16, body: &str, options: &[OsString]) -> Self {
+        // Slurm reads `%` and `\` in the whole of a log's path, its own folder included, and then cannot open it.
+        // Its own log is better where it can be had, since that also tells of a time or memory limit.
+        let (output, redirect) = if folder.to_string_lossy().contains(['%', '\\']) {
+            ("/dev/null".to_owned(), format!("exec &>> {name}-\"$SLURM_JOB_ID\".log\n"))
+        } else {
+            (format!("{name}-%j.log"), String::new())
+        };
+        let ours = [format!("job-name=rgpusim-{name}"), format!("output={output}"), format!("cpus-per-task={cpus}")];
         let directives: String = ours.iter().map(|option| format!("#SBATCH --{option}\n")).collect();
-        let script = format!("#!/bin/bash\n{directives}set -eu\n{body}\n");
-        Self { file: format!("{name}.sh"), script, options: options.to_vec() }
+        let script = format!("#!/bin/bash\n{directives}{redirect}set -eu\n{body}\n");
+        Self { folder: folder.to_owned(), file: format!("{name}.sh"), script, options: options.to_vec() }
     }
 
-    pub(super) fn path(&self, folder: &Path) -> PathBuf {
-        folder.join(&self.file)
+    pub(super) fn path(&self) -> PathBuf {
+        self.folder.join(&self.file)
     }
 
     fn arguments<'a>(&'a self, last: &'a str) -> impl Iterator<Item = &'a OsStr> {
@@ -53,21 +60,21 @@ impl Batch {
     }
 
     /// The script, and the command that [`Self::submit`] would give.
-    pub(super) fn show(&self, folder: &Path, last: &str) -> String {
+    pub(super) fn show(&self, last: &str) -> String {
         let arguments: Vec<_> = self.arguments(last).map(quoted).collect();
-        format!("# in {}: sbatch {}\n{}\n", quoted(folder), arguments.join(" "), self.script)
+        format!("# in {}: sbatch {}\n{}\n", quoted(&self.folder), arguments.join(" "), self.script)
     }
 
-    pub(super) fn write(&self, folder: &Path) -> anyhow::Result<()> {
-        let path = self.path(folder);
-        (fs::create_dir_all(folder).and_then(|()| write_atomically(&path, self.script.as_bytes())))
+    pub(super) fn write(&self) -> anyhow::Result<()> {
+        let path = self.path();
+        (fs::create_dir_all(&self.folder).and_then(|()| write_atomically(&path, self.script.as_bytes())))
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Queues the written script with one `last` option, and returns the job's id.
-    pub(super) fn submit(&self, folder: &Path, last: &str) -> anyhow::Result<String> {
+    pub(super) fn submit(&self, last: &str) -> anyhow::Result<String> {
         let mut sbatch = Command::new("sbatch");
-        sbatch.current_dir(folder).args(self.arguments(last)).stderr(Stdio::inherit());
+        sbatch.current_dir(&self.folder).args(self.arguments(last)).stderr(Stdio::inherit());
         let done = sbatch.output().context("cannot start `sbatch`; submit from a login node, or use `--dry-run`")?;
         if !done.status.success() {
             bail!("sbatch refused {}", self.file);

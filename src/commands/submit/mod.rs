@@ -4,7 +4,7 @@ mod batch;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use anyhow::Context;
 use clap::{Args, value_parser};
@@ -59,20 +59,16 @@ impl Submit {
         let (folder, [shards, merge]) = (self.out.join(SLURM), self.batches(&submission, count)?);
         let (array, after) = (format!("--array=1-{count}"), |id: &str| format!("--dependency=afterany:{id}"));
         if self.dry_run {
-            return Ok(say(&(shards.show(&folder, &array) + &merge.show(&folder, &after("ARRAY_ID"))))?);
+            return Ok(say(&(shards.show(&array) + &merge.show(&after("ARRAY_ID"))))?);
         }
         submission.lay_out()?;
-        let queued =
-            merge.write(&folder).and_then(|()| shards.write(&folder)).and_then(|()| shards.submit(&folder, &array));
+        let queued = merge.write().and_then(|()| shards.write()).and_then(|()| shards.submit(&array));
         let array = queued.inspect_err(|_| self.withdraw(&submission, &folder, [&shards, &merge]))?;
         let resumed = if submission.resumes() { ", which go on from their finished runs" } else { "" };
         say(&format!("job {array}: {count} shards{resumed}\n"))?;
         // After any end, so that no job waits for ever and the log names what is missing.
-        let merge = merge.submit(&folder, &after(&array)).with_context(|| {
-            format!(
-                "the merge is not queued; once job {array} has ended, give {} to bash",
-                merge.path(&folder).display()
-            )
+        let merge = merge.submit(&after(&array)).with_context(|| {
+            format!("the merge is not queued; once job {array} has ended, give {} to bash", merge.path().display())
         })?;
         Ok(say(&format!(
             "job {merge}: their merge into {}\nlogs: {}\nIf a shard fails or runs out of time, the merge's log names it. \
@@ -96,16 +92,24 @@ impl Submit {
         let flags = [(self.no_report, " --no-report"), (submission.replaces(), " --force")];
         let flags: String = flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag)).collect();
         let merge = format!("{program} merge --out={out}{flags} -- {parts}\nrm -r -- {parts}");
-        Ok([("shards", "%A_%a", self.cpus, run), ("merge", "%j", 1, merge)]
-            .map(|(name, id, cpus, body)| Batch::new(name, id, cpus, &format!("{start}\n{body}"), &self.sbatch)))
+        let folder = real_path(&self.out.join(SLURM)).context("cannot find the folder for the results")?;
+        Ok([("shards", self.cpus, run), ("merge", 1, merge)]
+            .map(|(name, cpus, body)| Batch::new(&folder, name, cpus, &format!("{start}\n{body}"), &self.sbatch)))
     }
 
     /// Leaves nothing of a submission that Slurm refused. The refusal matters more than a failure here.
     fn withdraw(&self, submission: &Submission, folder: &Path, batches: [&Batch; 2]) {
         if !submission.resumes() {
             let _ = submission.withdraw();
-            let _ = batches.map(|batch| fs::remove_file(batch.path(folder)));
+            let _ = batches.map(|batch| fs::remove_file(batch.path()));
             let _ = fs::remove_dir(folder).and_then(|()| fs::remove_dir(&self.out));
         }
     }
+}
+
+/// With no link in it, though its end may not exist yet.
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let real = |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    path.ancestors().find_map(real).ok_or_else(|| io::ErrorKind::NotFound.into())
 }
