@@ -14,6 +14,7 @@
 mod baseline;
 mod briefing;
 mod config;
+mod digest;
 mod error;
 mod experiment;
 mod inputs;
