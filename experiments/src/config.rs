@@ -38,6 +38,13 @@ pub(crate) struct Config {
     _provenance: Option<IgnoredAny>,
 }
 
+impl Config {
+    /// What the experiment says of a GPU model, in any letter case.
+    pub(crate) fn gpu_model(&self, name: &str) -> Option<&GpuModelEntry> {
+        self.gpu_models.iter().rfind(|(stated, _)| stated.to_lowercase() == name.to_lowercase()).map(|(_, entry)| entry)
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClusterConfig {
@@ -59,6 +66,8 @@ pub(crate) struct ClusterConfig {
     pub(crate) sample_nodes: Option<Nodes>,
     pub(crate) network: NetworkConfig,
     pub(crate) power: Option<PowerConfig>,
+    /// The CPUs that a job holds on a lender for each GPU that it borrows there. Left out, none.
+    pub(crate) serving_cpus: Option<Cpus>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -125,6 +134,14 @@ pub(crate) struct PowerConfig {
     pub(crate) cpu_busy: Power,
     pub(crate) gpu_idle: Power,
     pub(crate) gpu_busy: Power,
+    /// A node is powered down once no job has used it or its GPUs for this long. Left out, never.
+    pub(crate) node_off_after: Option<Time>,
+    /// The whole draw of a node that is off, its GPUs included.
+    pub(crate) node_off: Option<Power>,
+    /// A GPU is powered down once no job has held it for this long. Left out, never.
+    pub(crate) gpu_off_after: Option<Time>,
+    /// The draw of a GPU that is off, in a node that is on.
+    pub(crate) gpu_off: Option<Power>,
 }
 
 #[derive(Debug, Deserialize)]

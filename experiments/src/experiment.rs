@@ -166,6 +166,10 @@ impl Experiment {
             let cause = "this placement maps single kernels, so it needs `model.fidelity = \"kernel\"`";
             return Err(document.error_at("policy.placement", cause));
         }
+        if policy.is_pooled() && config.cluster.serving_cpus.is_some_and(|cpus| cpus.milli() > 0) {
+            let cause = "under `pool` a job has no lender of its own to hold CPUs on; leave out one or the other";
+            return Err(document.error_at("cluster.serving_cpus", cause));
+        }
         Ok(policy)
     }
 }

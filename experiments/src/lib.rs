@@ -10,6 +10,7 @@
 
 mod briefing;
 mod config;
+mod energy;
 mod error;
 mod experiment;
 mod inputs;

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, Outcome, Tally, Time, arrival_span, total_gpu_seconds};
 
-use crate::config::PowerConfig;
 use crate::setup::Setup;
 
 const SLOWDOWN_BOUND: f64 = 10.0;
@@ -45,11 +44,7 @@ impl KernelTotals {
 }
 
 /// Each column's name and value, in order.
-pub(crate) fn metrics(
-    setup: &Setup,
-    outcome: &Outcome,
-    power: Option<&PowerConfig>,
-) -> Vec<(&'static str, Option<Value>)> {
+pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Option<Value>)> {
     let (usage, window) = (&outcome.usage, setup.scenario().window());
     let arrivals = arrival_span(&setup.jobs);
     let jobs = || setup.jobs.iter().zip(&outcome.fates);
@@ -83,6 +78,9 @@ pub(crate) fn metrics(
     outcome.fates.iter().filter_map(Fate::execution).for_each(|run| totals.add(&run.tally));
     let is_played = setup.scenario().settings.fidelity == Fidelity::Kernel;
 
+    let energy = |seconds, used| Some(setup.hardware.power.as_ref()?.energy(&setup.hardware.cluster, seconds, used));
+    let whole_energy = energy(makespan, &usage.whole);
+
     let number = |value: Option<f64>| value.map(Value::Number);
     let of_gpu_time = |seconds| number(ratio(seconds, gpus * makespan));
     vec![
@@ -111,7 +109,7 @@ pub(crate) fn metrics(
         ("gpu_stranded", of_gpu_time(usage.gpu_stranded)),
         ("gpu_recoverable", of_gpu_time(usage.gpu_recoverable)),
         ("remote_gpu_share", number(ratio(usage.gpu_remote, usage.gpu_held))),
-        ("energy_j", number(power.map(|power| energy(setup, outcome, power)))),
+        ("energy_j", number(whole_energy)),
         ("kernels_completed", number(is_played.then_some(totals.kernels as f64))),
         ("mean_kernel_wait_s", number(totals.mean_wait())),
         ("gpus", number(Some(gpus))),
@@ -131,6 +129,8 @@ pub(crate) fn metrics(
         ("observed_p95_wait_s", number(p95(observed))),
         ("replayed_mean_wait_s", number(mean(&replayed))),
         ("replayed_p95_wait_s", number(p95(replayed))),
+        ("energy_per_job_j", number(whole_energy.and_then(|energy| ratio(energy, completed)))),
+        ("window_energy_j", number(energy(window_s, &usage.window).filter(|_| window_s > 0.0))),
     ]
 }
 
@@ -150,22 +150,6 @@ fn mean(values: &[f64]) -> Option<f64> {
 fn p95(mut values: Vec<f64>) -> Option<f64> {
     let rank = (values.len() * 95).div_ceil(100).checked_sub(1)?;
     Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
-}
-
-fn energy(setup: &Setup, outcome: &Outcome, power: &PowerConfig) -> f64 {
-    let (cluster, makespan, kernels) = (&setup.hardware.cluster, seconds(&outcome.span), outcome.usage.gpu_kernels);
-    let held = |(job, fate): (&JobSpec, &Fate)| {
-        Some(
-            seconds(&fate.execution().map(|run| run.start..run.end)?)
-                * f64::from(job.shape.nodes)
-                * job.shape.cpus.count(),
-        )
-    };
-    let cpu_seconds: f64 = setup.jobs.iter().zip(&outcome.fates).filter_map(held).sum();
-    power.node_idle.watts() * cluster.nodes().len() as f64 * makespan
-        + power.cpu_busy.watts() * cpu_seconds
-        + power.gpu_busy.watts() * kernels
-        + power.gpu_idle.watts() * (cluster.gpus().len() as f64 * makespan - kernels)
 }
 
 /// Whether the waiting work, in run time or in GPU time, is greatest in the window's last quarter and has grown

@@ -67,6 +67,6 @@ impl Experiment {
         labels.extend(
             point.labels.iter().cloned().chain(described.map(|(column, text)| (column.to_owned(), text.clone()))),
         );
-        Ok((SummaryRow { labels, metrics: metrics(&setup, &outcome, point.config.cluster.power.as_ref()) }, apps))
+        Ok((SummaryRow { labels, metrics: metrics(&setup, &outcome) }, apps))
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Cluster, Fault, GpuId, NodeId, Request};
+use crate::{Cluster, Cpus, Fault, GpuId, NodeId, Request};
 
 /// A GPU, and the job's node that drives it. It is remote if its host is another node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,6 +74,18 @@ impl Allocation {
 
     pub(crate) fn held(&self) -> impl Iterator<Item = &Grant> {
         self.grants.iter().chain(&self.vacated)
+    }
+
+    /// The host of each GPU that the job holds CPUs to be served by; none where serving takes no CPUs.
+    pub fn serving_hosts(&self, cluster: &Cluster) -> impl Iterator<Item = NodeId> {
+        let most = if cluster.serving_cpus().milli() > 0 { usize::MAX } else { 0 };
+        self.held().take(most).filter(|grant| grant.is_remote()).map(|grant| grant.host)
+    }
+
+    /// All the CPUs that a job with this request holds, on its nodes and its lenders.
+    pub fn cpus(&self, cluster: &Cluster, request: &Request) -> Cpus {
+        let serving = cluster.serving_cpus().milli() * self.serving_hosts(cluster).count() as u64;
+        Cpus::from_milli(request.cpus().milli() * self.nodes.len() as u64 + serving)
     }
 
     /// What a job holds while it migrates from here to `target`.

@@ -133,6 +133,7 @@ pub struct ClusterSpec {
     gpus: Vec<(NodeId, ModelId)>,
     models: Vec<GpuModel>,
     partitions: Vec<Partition>,
+    serving_cpus: Cpus,
 }
 
 impl ClusterSpec {
@@ -194,6 +195,11 @@ impl ClusterSpec {
         self.nodes[node.index()].switch = switch;
     }
 
+    /// Makes each remote GPU hold so many CPUs [of its host](Cluster::serving_cpus).
+    pub fn set_serving_cpus(&mut self, cpus: Cpus) {
+        self.serving_cpus = cpus;
+    }
+
     /// Adds a partition of nodes that have been added.
     pub fn add_partition(&mut self, partition: Partition) {
         self.partitions.push(partition);
@@ -251,6 +257,11 @@ impl Cluster {
     /// All of a node's CPUs.
     pub fn cpus(&self, node: NodeId) -> Cpus {
         self.spec.nodes[node.index()].cpus
+    }
+
+    /// The CPUs that a job holds on a host for each GPU that it borrows there.
+    pub fn serving_cpus(&self) -> Cpus {
+        self.spec.serving_cpus
     }
 
     /// All of a node's memory.

@@ -40,7 +40,7 @@ pub use engine::{Round, Running, estimate_kernels, rejections, simulate};
 pub use error::{Fault, SimError};
 pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_gpu_seconds};
 pub use mapping::{GpuStatus, Kernel, Mapping, NodeStatus, Pool, Random};
-pub use outcome::{Bin, Execution, Fate, Outcome, Tally, Usage};
+pub use outcome::{Bin, Consumption, Execution, Fate, GpuTime, Outcome, Tally, Usage};
 pub use partition::{Confinement, Partition};
 pub use policy::{Decision, NodeSelection, Placement, Policy, Queue};
 pub use request::{Request, RequestId};

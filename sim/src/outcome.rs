@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Activity, Allocation, Time};
+use crate::{Activity, Allocation, Cluster, Time};
 
 /// The result of one simulation.
 #[derive(Debug, Clone, PartialEq)]
@@ -74,6 +74,10 @@ pub struct Tally {
     pub kernel_wait: f64,
     /// Its migrations or, if it is pooled, the kernels that ran on another GPU than their process's last.
     pub moves: u64,
+    /// The CPU seconds that it held, those on its lenders included.
+    pub cpu_seconds: f64,
+    /// The GPU seconds of its kernels, at either fidelity.
+    pub gpu_kernels: f64,
 }
 
 /// Totals over a run.
@@ -94,6 +98,56 @@ pub struct Usage {
     pub window_work: f64,
     /// The same, times each job's GPUs.
     pub window_gpu_work: f64,
+    /// What drew power over the outcome's span.
+    pub whole: Consumption,
+    /// The same in the measuring window.
+    pub window: Consumption,
+}
+
+impl Usage {
+    pub(crate) fn new(cluster: &Cluster) -> Self {
+        Self { whole: Consumption::new(cluster), window: Consumption::new(cluster), ..Self::default() }
+    }
+}
+
+/// The seconds that hardware spent otherwise than idle.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Consumption {
+    /// CPU seconds held by jobs, on their own nodes and on lenders.
+    pub cpu_seconds: f64,
+    /// Node seconds powered down.
+    pub nodes_off: f64,
+    /// For each of the cluster's models.
+    pub gpus: Vec<GpuTime>,
+}
+
+/// The GPU seconds of one model. The three do not overlap.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct GpuTime {
+    /// Running kernels.
+    pub kernels: f64,
+    /// Powered down, in a node that is on.
+    pub off: f64,
+    /// In a node that is powered down.
+    pub in_off_nodes: f64,
+}
+
+impl Consumption {
+    pub(crate) fn new(cluster: &Cluster) -> Self {
+        Self { gpus: vec![GpuTime::default(); cluster.models().len()], ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.cpu_seconds += other.cpu_seconds;
+        self.nodes_off += other.nodes_off;
+        for (ours, theirs) in self.gpus.iter_mut().zip(&other.gpus) {
+            ours.kernels += theirs.kernels;
+            ours.off += theirs.off;
+            ours.in_off_nodes += theirs.in_off_nodes;
+        }
+    }
 }
 
 /// The means over a stretch of time. The four counts of GPUs add up to the cluster's.

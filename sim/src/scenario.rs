@@ -40,6 +40,10 @@ pub struct Settings {
     pub confinement: Confinement,
     /// Whether a job is killed once it has run for its walltime, however it was slowed.
     pub kills_at_walltime: bool,
+    /// A node counts as off once no job has used it or its GPUs for this long.
+    pub node_off_after: Option<Time>,
+    /// A GPU counts as off once no job has held it for this long.
+    pub gpu_off_after: Option<Time>,
     /// How closely GPU jobs are followed. The settings below matter only at kernel fidelity.
     pub fidelity: Fidelity,
     /// How kernels share a GPU.
@@ -98,6 +102,8 @@ impl Default for Settings {
             max_jobs_per_gpu: u32::MAX,
             confinement: Confinement::Strict,
             kills_at_walltime: false,
+            node_off_after: None,
+            gpu_off_after: None,
             fidelity: Fidelity::Job,
             gpu_queue: GpuQueue::TimeSlice,
             seed: 0,

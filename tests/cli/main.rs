@@ -4,6 +4,7 @@ mod bad_input;
 mod cases;
 mod commands;
 mod cuda;
+mod energy;
 mod gvirtus;
 mod import;
 mod job_groups;

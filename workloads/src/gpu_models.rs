@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rgpusim_files::{Node, Positive, Result, Text};
-use rgpusim_sim::{Bytes, Source};
+use rgpusim_sim::{Bytes, Power, Source};
 use serde::Deserialize;
 
 /// A `[gpu_models.NAME]` table.
@@ -16,6 +16,12 @@ pub struct GpuModelEntry {
     /// Its kernels against those of the trace's GPU.
     #[serde(default)]
     pub speed: Positive,
+    /// Its draw while idle, in place of `cluster.power.gpu_idle`.
+    pub idle_power: Option<Power>,
+    /// Its whole draw while a kernel runs, in place of `cluster.power.gpu_busy`.
+    pub busy_power: Option<Power>,
+    /// The price of one, in any currency, for `rgpusim plan`.
+    pub price: Option<Positive>,
     /// Where the figures came from.
     pub source: Option<Source>,
 }

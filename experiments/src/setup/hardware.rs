@@ -11,6 +11,7 @@ use super::gpus::{GpuModels, UNNAMED};
 use super::nodes::Nodes;
 use super::partitions;
 use crate::config::TopologyKind;
+use crate::energy::PowerModel;
 use crate::experiment::Point;
 use crate::inputs::Inputs;
 use crate::notes::{Notes, Topic, count, duration, figure};
@@ -20,6 +21,7 @@ pub(crate) struct Hardware {
     pub(crate) calibration: Calibration,
     pub(crate) calibration_label: String,
     pub(crate) link_label: String,
+    pub(crate) power: Option<PowerModel>,
 }
 
 impl Hardware {
@@ -37,7 +39,12 @@ impl Hardware {
             notes.add(Topic::Assumed, format!("the run times of multi-node jobs hold on {}", link.provenance.label()));
             network.recorded = Some((link.bandwidth, link.latency));
         }
-        let cluster = cluster_spec(&nodes, &GpuModels::new(point)?, notes)?.connect(network);
+        let mut spec = cluster_spec(&nodes, &GpuModels::new(point)?, notes)?;
+        if let Some(cpus) = point.config.cluster.serving_cpus.filter(|cpus| cpus.milli() > 0) {
+            notes.add(Topic::Assumed, format!("serving a remote GPU holds {cpus} of its host's CPUs"));
+            spec.set_serving_cpus(cpus);
+        }
+        let cluster = spec.connect(network);
         notes.add(Topic::Cluster, describe(&cluster));
         partitions::describe(&cluster, notes);
         let models = || cluster.models().map(|model| cluster.model(model));
@@ -47,7 +54,8 @@ impl Hardware {
                 "kernels run equally fast on every GPU model; `gpu_models.NAME.speed` changes that",
             );
         }
-        Ok(Self { cluster, calibration: file.calibration, calibration_label, link_label })
+        let power = PowerModel::new(point, &cluster, notes)?;
+        Ok(Self { cluster, calibration: file.calibration, calibration_label, link_label, power })
     }
 }
 

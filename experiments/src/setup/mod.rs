@@ -38,6 +38,7 @@ pub(crate) struct Setup {
     pub(crate) workload_name: String,
     pub(crate) load: Option<OfferedLoad>,
     pub(crate) notes: Notes,
+    pub(crate) is_pooled: bool,
     settings: Settings,
     is_packing: bool,
 }
@@ -69,7 +70,8 @@ impl Setup {
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
         let is_packing = config.workload.pack_to.is_some();
-        let setup = Self { hardware, apps: apps.apps, jobs, rows, workload_name, load, notes, settings, is_packing };
+        let (apps, is_pooled) = (apps.apps, experiment.policy(point)?.is_pooled());
+        let setup = Self { hardware, apps, jobs, rows, workload_name, load, notes, is_pooled, settings, is_packing };
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

@@ -22,6 +22,9 @@ pub(super) fn settings(point: &Point, seed: Seed) -> Settings {
     (settings.status.refresh, settings.status.costs_round_trip) = (status.refresh, status.round_trip);
     (settings.status.busy_seen_idle, settings.status.idle_seen_busy) =
         (status.busy_seen_idle.get(), status.idle_seen_busy.get());
+    if let Some(power) = &config.cluster.power {
+        (settings.node_off_after, settings.gpu_off_after) = (power.node_off_after, power.gpu_off_after);
+    }
     settings.recorded = config.timeline.as_ref().map(|timeline| timeline.from..timeline.to);
     settings
 }

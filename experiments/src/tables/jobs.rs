@@ -10,7 +10,7 @@ use super::{Sheet, rounded};
 use crate::error::Result;
 use crate::setup::Setup;
 
-const HEADER: [&str; 23] = [
+const HEADER: [&str; 24] = [
     "job_id",
     "workload_name",
     "submission_time",
@@ -34,6 +34,7 @@ const HEADER: [&str; 23] = [
     "kernels",
     "gpu_moves",
     "observed_wait",
+    "energy_j",
 ];
 
 pub(crate) fn write_jobs(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
@@ -91,6 +92,8 @@ fn row(sheet: &mut Sheet, setup: &Setup, job: &JobSpec, fate: &Fate) -> io::Resu
     )?;
     sheet.optional(tally.map(|tally| tally.moves))?;
     sheet.optional(job.observed_wait)?;
+    let powered = setup.hardware.power.as_ref().zip(fate.execution());
+    sheet.optional(powered.and_then(|(power, run)| power.of_job(cluster, run, setup.is_pooled)).map(rounded))?;
     sheet.end_row()
 }
 

@@ -61,6 +61,9 @@ fn is_local_before(deadline: Time, request: &Request, model: ModelId, view: &Vie
             back.memory += theirs.memory().get();
         }
         allocation.grants().iter().for_each(|grant| returned.entry(grant.host).or_default().gpus += 1);
+        for host in allocation.serving_hosts(cluster) {
+            returned.entry(host).or_default().milli_cpus += cluster.serving_cpus().milli();
+        }
         let lenders = allocation.grants().iter().filter(|grant| grant.is_remote()).map(|grant| grant.host);
         for node in allocation.nodes().iter().copied().chain(lenders) {
             let back = &returned[&node];

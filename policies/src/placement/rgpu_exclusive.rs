@@ -4,6 +4,7 @@
 use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
 
 use super::gres::open_local;
+use super::lending::servable;
 use super::search::{Locality, Search};
 use crate::Options;
 
@@ -55,7 +56,7 @@ pub(super) fn open_anywhere(search: &Search<'_>, model: ModelId) -> Option<Alloc
             loans.borrow(gpus, request.gpus_at(position) as usize, same_switch.then_some(is_near));
         }
     }
-    Some(search.allocate(&nodes, |position, _, _| std::mem::take(&mut gpus[position])))
+    servable(search, search.allocate(&nodes, |position, _, _| std::mem::take(&mut gpus[position])))
 }
 
 /// Among nodes with equally many open GPUs, prefers those whose switch has the rest.

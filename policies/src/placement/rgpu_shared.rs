@@ -3,6 +3,7 @@
 use rgpusim_sim::{Allocation, GpuId, ModelId, ModelSet, NodeId, NodeSet, Placement, Request, View};
 
 use super::gres_shared::{best_gpus_in, nodes_with_best_gpus, rank, shared_local};
+use super::lending::servable;
 use super::rgpu_exclusive::{nearest_open, open_anywhere};
 use super::search::{Locality, Search};
 use crate::{Options, Sharing};
@@ -78,7 +79,7 @@ fn most_local(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
     gpus.sort_unstable();
     others.retain(|gpu| gpus.binary_search(gpu).is_err());
     gpus.extend(others.into_iter().take(search.request.gpus() as usize - gpus.len()));
-    Some(hand_out(search, &nodes, gpus))
+    servable(search, hand_out(search, &nodes, gpus))
 }
 
 /// The best GPUs wherever they are, driven from the nodes that hold most of them.
@@ -96,7 +97,7 @@ fn best_anywhere(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
     let nodes = search.nodes(Locality::Most, with_gpus, |candidates, count, gpus, chosen| {
         search.select(candidates, count, gpus, chosen)
     })?;
-    Some(hand_out(search, &nodes, gpus))
+    servable(search, hand_out(search, &nodes, gpus))
 }
 
 /// As many GPUs with room as the job needs, best first. Of equals, one that could be local comes first.

@@ -15,6 +15,7 @@ mod placement;
 mod priority;
 mod queueing;
 mod random;
+mod serving;
 mod slurm;
 mod state_aware;
 mod world;

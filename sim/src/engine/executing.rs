@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::running::{Plan, Running};
 use crate::catalog::Catalog;
 use crate::cost::{Contention, Footprint};
-use crate::{Allocation, Fidelity, JobId, Request, Settings, Time, Usage};
+use crate::{Allocation, Fidelity, JobId, Request, Settings, Tally, Time, Usage};
 
 /// Short of the clock's end, so that a half-open range can hold it.
 const LATEST_PLANNED_END: Time = Time::from_nanos(Time::MAX.nanos() - Time::SECOND.nanos());
@@ -27,6 +27,8 @@ struct Progress {
     end: Option<Time>,
     /// While it migrates, the fields above are of the copy.
     pause: Option<Pause>,
+    /// Only the CPU and kernel time.
+    used: Tally,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ pub(crate) struct Executing {
     is_settled: bool,
     fidelity: Fidelity,
     window: Range<Time>,
-    /// Only the work and the kernel time.
+    /// Only the work, and the CPU and kernel time.
     work: Usage,
 }
 
@@ -73,7 +75,7 @@ impl Executing {
             is_settled: true,
             fidelity: settings.fidelity,
             window,
-            work: Usage::default(),
+            work: Usage::new(catalog.cluster),
         }
     }
 
@@ -159,8 +161,15 @@ impl Executing {
         let planned_end = (now + spec.walltime.scaled(stretch)).min(latest_end(catalog, job, now));
         let plan = Plan { job, start: now, allocation, planned_end, stretch, migrations: 0, origin: None };
         let end = (!is_played).then(|| now + spec.runtime.scaled(stretch));
-        self.slots[slot as usize] =
-            Some(Progress { plan, remaining: spec.runtime, since: now, stretch, end, pause: None });
+        self.slots[slot as usize] = Some(Progress {
+            plan,
+            remaining: spec.runtime,
+            since: now,
+            stretch,
+            end,
+            pause: None,
+            used: Tally::default(),
+        });
         self.slot_of.insert(job, slot);
         self.by_end.extend(end.map(|end| (end, job)));
         self.by_planned_end.insert((planned_end, job), slot);
@@ -211,7 +220,7 @@ impl Executing {
     }
 
     /// Takes a job out; `None` if it is not running. [`Executing::settle`] must follow before the next start.
-    pub(super) fn stop(&mut self, catalog: &Catalog<'_>, job: JobId, now: Time) -> Option<Plan> {
+    pub(super) fn stop(&mut self, catalog: &Catalog<'_>, job: JobId, now: Time) -> Option<(Plan, Tally)> {
         let slot = self.slot_of.remove(&job)?;
         let mut progress = self.slots[slot as usize].take()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
@@ -221,7 +230,7 @@ impl Executing {
         progress.end.map(|end| self.by_end.remove(&(end, job)));
         self.by_planned_end.remove(&(progress.plan.planned_end, job));
         self.vacant.push(slot);
-        Some(progress.plan)
+        Some((progress.plan, progress.used))
     }
 
     pub(super) fn settle(&mut self) {
@@ -261,7 +270,11 @@ impl Progress {
         let request = catalog.request(self.plan.job);
         let gpus = f64::from(request.gpus());
         let done = (now - self.since).scaled(self.stretch.recip()).min(self.remaining);
-        let in_window = (now.min(window.end) - self.since.max(window.start)).seconds() / self.stretch;
+        let (elapsed, overlap) = (now - self.since, now.min(window.end) - self.since.max(window.start));
+        let (in_window, cpus) = (overlap.seconds() / self.stretch, self.plan.allocation.cpus(catalog.cluster, request));
+        self.used.cpu_seconds += cpus.count() * elapsed.seconds();
+        work.whole.cpu_seconds += cpus.count() * elapsed.seconds();
+        work.window.cpu_seconds += cpus.count() * overlap.seconds();
         (self.remaining, self.since) = (self.remaining - done, now);
         if self.end.is_none() || self.pause.is_some() {
             return;
@@ -271,8 +284,12 @@ impl Progress {
             work.window_gpu_work += in_window * gpus;
         }
         if let (Some(profile), Some(grant)) = (&request.profile, self.plan.allocation.grants().first()) {
-            let speed = catalog.cluster.model(catalog.cluster.model_of(grant.gpu)).speed;
-            work.gpu_kernels += done.seconds() * profile.duty() / speed * gpus;
+            let model = catalog.cluster.model_of(grant.gpu);
+            let kernels = |work: f64| work * profile.duty() / catalog.cluster.model(model).speed * gpus;
+            self.used.gpu_kernels += kernels(done.seconds());
+            work.gpu_kernels += kernels(done.seconds());
+            work.whole.gpus[model.index()].kernels += kernels(done.seconds());
+            work.window.gpus[model.index()].kernels += kernels(in_window);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Counts held, remote and stranded GPUs, and integrates them over time.
 
+use super::rest::Rest;
 use super::timeline::{Levels, Timeline};
-use crate::{Allocation, Bin, Cluster, GpuId, Request, Time, Usage};
+use crate::{Allocation, Bin, GpuId, Request, Scenario, Time, Usage};
 
 /// One GPU in the fixed-point count of remote GPUs, which must not drift as jobs come and go.
 const WHOLE_GPU: u64 = 1 << 32;
@@ -18,7 +19,7 @@ impl Holders {
     }
 }
 
-pub(super) struct Meter {
+pub(super) struct Meter<'a> {
     start: Time,
     now: Time,
     holders: Vec<Holders>,
@@ -29,10 +30,12 @@ pub(super) struct Meter {
     is_recoverable: bool,
     usage: Usage,
     timeline: Timeline,
+    rest: Option<Rest<'a>>,
 }
 
-impl Meter {
-    pub(super) fn new(cluster: &Cluster, start: Time) -> Self {
+impl<'a> Meter<'a> {
+    pub(super) fn new(scenario: &Scenario<'a>, start: Time) -> Self {
+        let cluster = scenario.cluster;
         Self {
             start,
             now: start,
@@ -44,6 +47,7 @@ impl Meter {
             is_recoverable: false,
             usage: Usage::default(),
             timeline: Timeline::new(start),
+            rest: Rest::new(cluster, scenario.settings, start, scenario.window()),
         }
     }
 
@@ -87,13 +91,17 @@ impl Meter {
     }
 
     /// The totals, joined with the `work` that the running jobs booked, and the timeline.
-    pub(super) fn finish(self, work: &Usage) -> (Usage, Vec<Bin>) {
-        let Usage { gpu_kernels, window_work, window_gpu_work, .. } = *work;
-        (Usage { gpu_kernels, window_work, window_gpu_work, ..self.usage }, self.timeline.finish())
+    pub(super) fn finish(self, mut work: Usage, end: Time) -> (Usage, Vec<Bin>) {
+        self.rest.into_iter().for_each(|rest| rest.finish(end, &mut work));
+        let Usage { gpu_held, gpu_remote, gpu_stranded, gpu_recoverable, .. } = self.usage;
+        (Usage { gpu_held, gpu_remote, gpu_stranded, gpu_recoverable, ..work }, self.timeline.finish())
     }
 
-    /// Counts the GPUs of an allocation as held if `change` is 1, and takes that back if -1.
+    /// Counts the nodes and GPUs of an allocation as held if `change` is 1, and takes that back if -1.
     pub(super) fn add_holders(&mut self, allocation: &Allocation, change: i32) {
+        if let Some(rest) = &mut self.rest {
+            allocation.nodes().iter().for_each(|&node| rest.hold_node(node, change, self.now));
+        }
         allocation.held().for_each(|grant| self.add_holder(self.now, grant.gpu, grant.is_remote(), change));
     }
 
@@ -102,6 +110,7 @@ impl Meter {
         if now > self.now {
             self.advance(now);
         }
+        self.rest.iter_mut().for_each(|rest| rest.hold_gpu(gpu, change, self.now));
         let holders = &mut self.holders[gpu.index()];
         self.held -= u32::from(holders.all > 0);
         self.remote -= holders.remote_part();

@@ -4,6 +4,7 @@ mod admission;
 mod executing;
 mod kernel;
 mod meter;
+mod rest;
 mod round;
 mod running;
 mod state;
@@ -30,6 +31,9 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
     let policy_error = |at, fault| SimError::Policy { policy: name.clone(), at, fault };
     if mapping.is_some() && scenario.settings.fidelity != Fidelity::Kernel {
         return Err(policy_error(Time::ZERO, Fault::new("a mapping needs kernel fidelity")));
+    }
+    if mapping.is_some() && scenario.cluster.serving_cpus().milli() > 0 {
+        return Err(policy_error(Time::ZERO, Fault::new("a mapping cannot hold CPUs on the nodes that serve it")));
     }
     let catalog = Catalog::new(scenario, mapping.is_some())?;
     let mut admission = Admission::new(&catalog, scenario.settings);

@@ -11,7 +11,7 @@ use super::{Executing, Running};
 use crate::catalog::Catalog;
 use crate::{
     Allocation, Decision, Execution, Fate, Fault, Fidelity, Free, Job, JobId, Mapping, Outcome, Queue, Scenario,
-    SimError, Tally, Time, View,
+    SimError, Tally, Time, Usage, View,
 };
 
 /// Which of the fates that hold an execution a job meets.
@@ -39,11 +39,11 @@ pub(super) struct State<'a> {
     unreported: Vec<Change>,
     /// In the scenario's order. A running job's is still `Waiting`.
     fates: Vec<Fate>,
-    meter: Meter,
+    meter: Meter<'a>,
 }
 
 impl<'a> State<'a> {
-    pub(super) fn new(catalog: &'a Catalog<'a>, scenario: &Scenario<'_>, mapping: Option<Box<dyn Mapping>>) -> Self {
+    pub(super) fn new(catalog: &'a Catalog<'a>, scenario: &Scenario<'a>, mapping: Option<Box<dyn Mapping>>) -> Self {
         let first_arrival = catalog.ids().next().map_or(Time::ZERO, |id| catalog.spec(id).submit);
         Self {
             catalog,
@@ -57,7 +57,7 @@ impl<'a> State<'a> {
             deadlines: BTreeSet::new(),
             unreported: Vec::new(),
             fates: vec![Fate::NotSubmitted; scenario.jobs.len()],
-            meter: Meter::new(catalog.cluster, first_arrival),
+            meter: Meter::new(scenario, first_arrival),
         }
     }
 
@@ -193,11 +193,14 @@ impl<'a> State<'a> {
         }
         self.record_ends();
         let span = self.meter.start()..self.last_end;
-        let (mut work, activities) = self.player.map(Player::finish).unwrap_or_default();
+        let (mut work, activities) =
+            self.player.map_or_else(|| (Usage::new(self.catalog.cluster), Vec::new()), Player::finish);
         work.gpu_kernels += self.executing.work().gpu_kernels;
         work.window_work += self.executing.work().window_work;
         work.window_gpu_work += self.executing.work().window_gpu_work;
-        let (usage, timeline) = self.meter.finish(&work);
+        work.whole.add(&self.executing.work().whole);
+        work.window.add(&self.executing.work().window);
+        let (usage, timeline) = self.meter.finish(work, span.end);
         Outcome { fates: self.fates, span, usage, timeline, activities }
     }
 
@@ -252,12 +255,14 @@ impl<'a> State<'a> {
 
     /// Says whether the job was running.
     fn stop(&mut self, id: JobId, ending: Ending) -> bool {
-        let Some(plan) = self.executing.stop(self.catalog, id, self.now) else { return false };
+        let Some((plan, used)) = self.executing.stop(self.catalog, id, self.now) else { return false };
         self.free.release(self.catalog.cluster, self.catalog.request(id), &plan.allocation);
         if let Some(time) = self.catalog.deadline(id, plan.start) {
             self.deadlines.remove(&(time, id));
         }
-        let tally = self.player.as_mut().map(|player| player.stop(id, &mut self.meter)).unwrap_or_default();
+        let played = self.player.as_mut().map(|player| player.stop(id, &mut self.meter)).unwrap_or_default();
+        let gpu_kernels = played.gpu_kernels + used.gpu_kernels;
+        let tally = Tally { cpu_seconds: used.cpu_seconds, gpu_kernels, ..played };
         self.meter.add_holders(&plan.allocation, -1);
         self.unreported.push(Change::Ended(plan, ending, tally));
         self.last_end = self.now;

@@ -84,6 +84,9 @@ impl Free {
         if let Some(&node) = allocation.nodes().iter().find(|&&node| is_short(node)) {
             return Err(Fault::new(format!("{} lacks the free CPUs or memory", cluster.name(node))));
         }
+        if let Some(node) = self.busy_lender(cluster, request, allocation) {
+            return Err(Fault::new(format!("{} lacks the free CPUs to serve its GPUs", cluster.name(node))));
+        }
         let is_open = |gpu| if shared { self.has_room(cluster, request, gpu) } else { self.jobs_on(gpu) == 0 };
         let mut taken = allocation.held().map(|grant| grant.gpu).find(|&gpu| !is_open(gpu));
         if request.is_pooled {
@@ -103,6 +106,17 @@ impl Free {
         Ok(())
     }
 
+    /// A host with too few free CPUs to serve what it lends in `allocation`, beside the job's own CPUs there.
+    pub fn busy_lender(&self, cluster: &Cluster, request: &Request, allocation: &Allocation) -> Option<NodeId> {
+        let mut hosts: SmallVec<[NodeId; 8]> = allocation.serving_hosts(cluster).collect();
+        hosts.sort_unstable();
+        let is_short = |loans: &&[NodeId]| {
+            let own = if allocation.nodes().contains(&loans[0]) { request.cpus().milli() } else { 0 };
+            self.cpus.get(loans[0]) < own + cluster.serving_cpus().milli() * loans.len() as u64
+        };
+        hosts.chunk_by(|a, b| a == b).find(is_short).map(|loans| loans[0])
+    }
+
     /// Undoes a [`Free::hold`] of the same request and allocation.
     pub fn release(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation) {
         self.shift(cluster, request, allocation, 1);
@@ -111,7 +125,7 @@ impl Free {
     /// On the nodes and GPUs of `allocation`, leaves free only what is free in `other` too. After each start in a
     /// plan, this gives what stays free throughout.
     pub fn lower_to(&mut self, cluster: &Cluster, other: &Self, allocation: &Allocation) {
-        for &node in allocation.nodes() {
+        for node in allocation.nodes().iter().copied().chain(allocation.serving_hosts(cluster)) {
             self.cpus.set(node, self.cpus.get(node).min(other.cpus.get(node)));
             self.memory.set(node, self.memory.get(node).min(other.memory.get(node)));
         }
@@ -157,6 +171,9 @@ impl Free {
         for &node in allocation.nodes() {
             self.cpus.set(node, shifted(self.cpus.get(node), request.cpus().milli()));
             self.memory.set(node, shifted(self.memory.get(node), request.memory().get()));
+        }
+        for host in allocation.serving_hosts(cluster) {
+            self.cpus.set(host, shifted(self.cpus.get(host), cluster.serving_cpus().milli()));
         }
         let Some(first) = allocation.grants().first() else { return };
         let model = cluster.model_of(first.gpu);

@@ -147,6 +147,7 @@ impl Plan {
 
 fn events_of(job: JobId, stay: &Stay, view: &View<'_>) -> [Event; 2] {
     let request = view.job(job).request();
-    let held = Totals::of(request, !stay.allocation.is_shared_by(request));
+    let milli_cpus = stay.allocation.cpus(view.cluster(), request).milli() as i64;
+    let held = Totals { milli_cpus, ..Totals::of(request, !stay.allocation.is_shared_by(request)) };
     [(stay.start, true), (stay.end, false)].map(|(time, is_start)| Event { time, is_start, job, held })
 }

@@ -1,4 +1,5 @@
-//! The reservations of one pass. A job's own nodes are reserved whole, and of a lender only the GPUs that it lends.
+//! The reservations of one pass. A job's own nodes are reserved whole, and of a lender only the GPUs that it lends,
+//! unless serving them takes CPUs: then the job has a part of that node, which is reserved whole too.
 
 use fixedbitset::FixedBitSet;
 use rgpusim_sim::{Allocation, Cluster, GpuId, NodeSet, Request, Time};
@@ -28,10 +29,12 @@ impl Unreserved {
         self.lent.union_with(&other.lent);
     }
 
-    fn take(&mut self, allocation: &Allocation) {
+    fn take(&mut self, allocation: &Allocation, takes_lenders: bool) {
         allocation.nodes().iter().for_each(|&node| self.nodes.remove(node));
         let remote = allocation.grants().iter().filter(|grant| grant.is_remote());
-        remote.for_each(|grant| self.lent.grow_and_insert(grant.gpu.index()));
+        for grant in remote {
+            if takes_lenders { self.nodes.remove(grant.host) } else { self.lent.grow_and_insert(grant.gpu.index()) }
+        }
     }
 }
 
@@ -43,6 +46,7 @@ pub(super) struct Timetable {
     resolution: Time,
     /// The slots ever made, which Slurm limits.
     made: usize,
+    takes_lenders: bool,
 }
 
 impl Timetable {
@@ -51,7 +55,8 @@ impl Timetable {
         let resolution = settings.resolution;
         let end =
             if settings.window == Time::ZERO { Time::MAX } else { (now + settings.window).rounded_down(resolution) };
-        Self { slots: vec![(now.rounded_down(resolution), everything.clone())], end, everything, resolution, made: 1 }
+        let slots = vec![(now.rounded_down(resolution), everything.clone())];
+        Self { slots, end, everything, resolution, made: 1, takes_lenders: cluster.serving_cpus().milli() > 0 }
     }
 
     pub(super) fn slots_made(&self) -> usize {
@@ -104,7 +109,7 @@ impl Timetable {
         let start = start.rounded_down(self.resolution);
         let end = end.rounded_down(self.resolution).max(start + self.resolution.max(Time::from_nanos(1)));
         let slots = self.split_at(start)..self.split_at(end);
-        self.slots[slots.clone()].iter_mut().for_each(|(_, slot)| slot.take(allocation));
+        self.slots[slots.clone()].iter_mut().for_each(|(_, slot)| slot.take(allocation, self.takes_lenders));
         let mut neighbours = slots.start.max(1)..(slots.end + 1).min(self.slots.len());
         if let Some(same) = neighbours.find(|&index| self.slots[index - 1].1 == self.slots[index].1) {
             self.slots.remove(same);

@@ -1,9 +1,10 @@
 //! The kernels on each GPU, which queue or take equal time slices.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::timers::Timers;
-use crate::{GpuId, GpuQueue, Time};
+use crate::{Cluster, GpuId, GpuQueue, Time, Usage};
 
 #[derive(Debug, Clone, Copy)]
 struct Resident {
@@ -21,6 +22,9 @@ struct Device {
     /// The seconds that a kernel would have been given by `since`, had it run since the device was last idle.
     service: f64,
     since: Time,
+    /// How long it has been busy by `since`, in all and in the window.
+    busy: Time,
+    busy_in_window: Time,
 }
 
 /// Only the kernel that ends first on a GPU has its timer set.
@@ -28,17 +32,22 @@ struct Device {
 pub(super) struct Devices {
     devices: Vec<Device>,
     queue: GpuQueue,
-    /// The time that the GPUs have been busy, up to each one's last change.
-    busy_nanos: u128,
+    window: Range<Time>,
 }
 
 impl Devices {
-    pub(super) fn new(gpus: usize, queue: GpuQueue) -> Self {
-        Self { devices: vec![Device::default(); gpus], queue, busy_nanos: 0 }
+    pub(super) fn new(gpus: usize, queue: GpuQueue, window: Range<Time>) -> Self {
+        Self { devices: vec![Device::default(); gpus], queue, window }
     }
 
-    pub(super) fn busy_seconds(&self) -> f64 {
-        self.busy_nanos as f64 / 1e9
+    /// Enters the time that the GPUs have been busy, up to each one's last change.
+    pub(super) fn book(&self, cluster: &Cluster, usage: &mut Usage) {
+        usage.gpu_kernels =
+            self.devices.iter().map(|device| u128::from(device.busy.nanos())).sum::<u128>() as f64 / 1e9;
+        for (gpu, device) in cluster.gpus().zip(&self.devices) {
+            usage.whole.gpus[cluster.model_of(gpu).index()].kernels += device.busy.seconds();
+            usage.window.gpus[cluster.model_of(gpu).index()].kernels += device.busy_in_window.seconds();
+        }
     }
 
     pub(super) fn start(&mut self, gpu: GpuId, process: u32, seconds: f64, now: Time, timers: &mut Timers) {
@@ -91,12 +100,14 @@ impl Devices {
     fn advance(&mut self, gpu: GpuId, now: Time) -> &mut Device {
         let sharers = self.sharers(&self.devices[gpu.index()]);
         let device = &mut self.devices[gpu.index()];
-        let elapsed = now - std::mem::replace(&mut device.since, now);
+        let since = std::mem::replace(&mut device.since, now);
+        let elapsed = now - since;
         if device.kernels.is_empty() {
             device.service = 0.0;
         } else {
             device.service += elapsed.seconds() / sharers;
-            self.busy_nanos += u128::from(elapsed.nanos());
+            device.busy = device.busy + elapsed;
+            device.busy_in_window = device.busy_in_window + (now.min(self.window.end) - since.max(self.window.start));
         }
         device
     }

@@ -73,14 +73,14 @@ impl<'a> Player<'a> {
             now: Time::ZERO,
             timers: Timers::default(),
             flows: Flows::new(catalog.costs.resource_count()),
-            devices: Devices::new(cluster.gpus().len(), settings.gpu_queue),
+            devices: Devices::new(cluster.gpus().len(), settings.gpu_queue, scenario.window()),
             teams: Slab::new(),
             team_of: FxHashMap::default(),
             processes: Slab::new(),
             pooling: mapping.map(|mapping| Pooling::new(catalog, settings, mapping)),
             recorder: settings.recorded.clone().map(Recorder::new),
             news: Vec::new(),
-            work: Usage::default(),
+            work: Usage::new(cluster),
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> Player<'a> {
     }
 
     /// Plays up to the first instant with news, and returns it, or else through `limit`.
-    pub(super) fn play_until(&mut self, limit: Time, meter: &mut Meter) -> Result<Option<Time>, Fault> {
+    pub(super) fn play_until(&mut self, limit: Time, meter: &mut Meter<'_>) -> Result<Option<Time>, Fault> {
         loop {
             let mut first = self.timers.first();
             if first.is_none_or(|(time, _)| time > self.now) {
@@ -136,7 +136,7 @@ impl<'a> Player<'a> {
     }
 
     /// Starts a job that has GPUs and work. Its first step waits until the queue has been examined.
-    pub(super) fn start(&mut self, job: JobId, allocation: &Allocation, meter: &mut Meter) {
+    pub(super) fn start(&mut self, job: JobId, allocation: &Allocation, meter: &mut Meter<'_>) {
         let request = self.catalog.request(job);
         let Some(profile) = &request.profile else { return };
         let (cycles, last_part) = whole_cycles(self.catalog.spec(job).runtime.seconds() / profile.local_cycle());
@@ -179,7 +179,7 @@ impl<'a> Player<'a> {
     }
 
     /// Takes a job out, done or not. Returns what it did, or nothing if it was not played.
-    pub(super) fn stop(&mut self, job: JobId, meter: &mut Meter) -> Tally {
+    pub(super) fn stop(&mut self, job: JobId, meter: &mut Meter<'_>) -> Tally {
         let Some(team) = self.team_of.remove(&job) else { return Tally::default() };
         for member in self.teams[team].members.clone() {
             self.interrupt(member);
@@ -197,9 +197,9 @@ impl<'a> Player<'a> {
     }
 
     /// The work in the window and the kernel time, once all jobs have stopped, and what was recorded.
-    pub(super) fn finish(self) -> (Usage, Vec<Activity>) {
-        let work = Usage { gpu_kernels: self.devices.busy_seconds(), ..self.work };
-        (work, self.recorder.map(Recorder::finish).unwrap_or_default())
+    pub(super) fn finish(mut self) -> (Usage, Vec<Activity>) {
+        self.devices.book(self.catalog.cluster, &mut self.work);
+        (self.work, self.recorder.map(Recorder::finish).unwrap_or_default())
     }
 
     fn form_ring(&mut self, team: u32) {

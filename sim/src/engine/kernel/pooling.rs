@@ -41,7 +41,7 @@ impl Pooling {
 
 impl Player<'_> {
     /// Lets a team in once its processes have room. Visitors on its GPUs leave at their next kernel.
-    pub(super) fn join_pool(&mut self, number: u32, meter: &mut Meter) {
+    pub(super) fn join_pool(&mut self, number: u32, meter: &mut Meter<'_>) {
         let Some(pooling) = &mut self.pooling else { return };
         for &member in &self.teams[number].members {
             pooling.occupancy.add_claim(self.processes[member].home.gpu, 1);
@@ -51,14 +51,14 @@ impl Player<'_> {
     }
 
     /// Puts on GPUs each waiting team that fits whole. A part of one could block a part of another for ever.
-    pub(super) fn admit(&mut self, meter: &mut Meter) {
+    pub(super) fn admit(&mut self, meter: &mut Meter<'_>) {
         let Some(pooling) = self.pooling.as_mut().filter(|pooling| !pooling.outside.is_empty()) else { return };
         let mut outside = std::mem::take(&mut pooling.outside);
         outside.retain(|&team| !self.try_to_admit(team, meter));
         self.pooling.iter_mut().for_each(|pooling| pooling.outside.append(&mut outside));
     }
 
-    fn try_to_admit(&mut self, number: u32, meter: &mut Meter) -> bool {
+    fn try_to_admit(&mut self, number: u32, meter: &mut Meter<'_>) -> bool {
         let (Some(pooling), team, cluster) = (&mut self.pooling, &mut self.teams[number], self.catalog.cluster) else {
             return true;
         };
@@ -97,7 +97,7 @@ impl Player<'_> {
     }
 
     /// Asks for the GPU of a process's kernel. Returns whether it got one; if not, it waits in line.
-    pub(super) fn map(&mut self, id: u32, meter: &mut Meter) -> Result<bool, Fault> {
+    pub(super) fn map(&mut self, id: u32, meter: &mut Meter<'_>) -> Result<bool, Fault> {
         let (cluster, state) = (self.catalog.cluster, self.state(id, self.processes[id].gpu));
         let (Some(pooling), process) = (&mut self.pooling, &mut self.processes[id]) else { return Ok(true) };
         let (team, is_in_line) = (&self.teams[process.team], process.step == Step::Mapping);
@@ -154,7 +154,7 @@ impl Player<'_> {
     }
 
     /// Frees a process's memory on a GPU.
-    pub(super) fn vacate(&mut self, id: u32, gpu: GpuId, meter: &mut Meter) {
+    pub(super) fn vacate(&mut self, id: u32, gpu: GpuId, meter: &mut Meter<'_>) {
         let (Some(pooling), process, cluster) = (&mut self.pooling, &self.processes[id], self.catalog.cluster) else {
             return;
         };
@@ -180,7 +180,7 @@ impl Player<'_> {
     }
 
     /// Undoes all that a process holds, at whatever step, and leaves the meter as the scheduler set it.
-    pub(super) fn leave_pool(&mut self, id: u32, meter: &mut Meter) {
+    pub(super) fn leave_pool(&mut self, id: u32, meter: &mut Meter<'_>) {
         let process = &self.processes[id];
         let (step, home, gpu, leaving) = (process.step, process.home, process.gpu, process.leaving);
         let Some(pooling) = &mut self.pooling else { return };

@@ -1,6 +1,6 @@
 //! A process's way through a cycle.
 
-use super::process::Step;
+use super::process::{Process, Step};
 use super::{News, Player};
 use crate::app::{Demand, Transfer};
 use crate::cost::Path;
@@ -9,7 +9,7 @@ use crate::{ActivityKind, Fault, NodeId, Time};
 
 impl<'a> Player<'a> {
     /// Ends the step that a process was waiting for, and goes on to the next that takes time.
-    pub(super) fn resume(&mut self, id: u32, meter: &mut Meter) -> Result<(), Fault> {
+    pub(super) fn resume(&mut self, id: u32, meter: &mut Meter<'_>) -> Result<(), Fault> {
         self.close_step(id);
         while self.take_next_step(id, meter)? {}
         Ok(())
@@ -55,6 +55,10 @@ impl<'a> Player<'a> {
 
     /// Leaves the link or GPU of a step that took time.
     fn close_step(&mut self, id: u32) {
+        if let Process { step: Step::Kernel, team, gpu, .. } = self.processes[id] {
+            let left = self.devices.seconds_left(gpu, id, self.now);
+            self.teams[team].tally.gpu_kernels += self.kernel_seconds(id) - left;
+        }
         let process = &mut self.processes[id];
         let (job, (from, to, bytes)) = (self.catalog.spec_index(self.teams[process.team].job), process.transfer);
         if !matches!(process.step, Step::ExchangeSetup | Step::Exchange) {
@@ -85,7 +89,7 @@ impl<'a> Player<'a> {
     }
 
     /// Begins the step after the one that has ended. Returns whether that has ended too, having taken no time.
-    fn take_next_step(&mut self, id: u32, meter: &mut Meter) -> Result<bool, Fault> {
+    fn take_next_step(&mut self, id: u32, meter: &mut Meter<'_>) -> Result<bool, Fault> {
         let (costs, demand, process) = (&self.catalog.costs, self.demand(id), &self.processes[id]);
         let (client, gpu, host, part, scale) =
             (process.home.client, process.gpu, process.host, process.part, process.scale);
@@ -211,7 +215,7 @@ impl<'a> Player<'a> {
     }
 
     /// The process's memory is now all on its GPU.
-    fn arrive(&mut self, id: u32, meter: &mut Meter) {
+    fn arrive(&mut self, id: u32, meter: &mut Meter<'_>) {
         let Some(left) = self.processes[id].leaving.take() else { return };
         let team = &mut self.teams[self.processes[id].team];
         if self.pooling.is_some() {
