@@ -8,12 +8,15 @@
 //!
 //! This crate writes tables and draws nothing.
 
+mod baseline;
 mod briefing;
 mod config;
 mod energy;
 mod error;
 mod experiment;
 mod inputs;
+mod lock;
+mod manifest;
 mod metrics;
 mod notes;
 mod output;
@@ -22,6 +25,8 @@ mod resolved;
 mod run;
 mod schema;
 mod setup;
+mod shard;
+mod store;
 mod sweep;
 mod tables;
 mod validate;
@@ -29,6 +34,9 @@ mod validate;
 pub use briefing::Briefing;
 pub use error::Error;
 pub use experiment::{Experiment, STUDIES};
+pub use manifest::Manifest;
 pub use output::ResultFolder;
 pub use schema::schema;
+pub use shard::Shard;
+pub use store::{Earlier, Store};
 pub use validate::{Comparison, Validation};

@@ -3,12 +3,13 @@
 use super::quantity::Quantity;
 use super::{Cast, omitted};
 use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch};
-use crate::grouping::{Setting, Spread, sources};
+use crate::grouping::{Setting, sources};
+use crate::interval::Estimate;
 use crate::summary::Metric;
 use crate::words::{distinct, list, printable};
 
-const MAX_PANELS: usize = 12;
-const MAX_CATEGORIES: usize = 30;
+pub(super) const MAX_PANELS: usize = 12;
+pub(super) const MAX_CATEGORIES: usize = 30;
 const MAX_BARS: usize = 150;
 /// The part of a category's width that its bars fill.
 const BAR_FILL: f64 = 0.8;
@@ -85,7 +86,7 @@ impl<'a> Grid<'a> {
             let app = app.map(|app| format!("app {}", printable(app)));
             figure.panels.push(Panel { title: title.iter().cloned().chain(app).collect(), marks });
         }
-        let values: Vec<Spread> = all.iter().filter_map(|sample| sample.value).collect();
+        let values: Vec<Estimate> = all.iter().filter_map(|sample| sample.value).collect();
         let batches: Vec<&&Setting> =
             settings.iter().filter(|setting| setting.throughput() == Metric::THROUGHPUT).collect();
         let mut marks = figure.panels.iter().flat_map(|panel| &panel.marks);
@@ -110,8 +111,7 @@ impl<'a> Grid<'a> {
         if all.iter().any(|sample| sample.has_backlog) {
             figure.notes.push(BACKLOG_NOTE.into());
         }
-        let whiskers = |count| format!("Means of {count} replications; whiskers run from the least to the greatest.");
-        figure.notes.extend(cast.study.replications().map(whiskers));
+        figure.notes.push(cast.study.replications_in_words("Whiskers are 95 % intervals of the mean (Student)."));
         figure.notes.push(sources(settings.iter().flat_map(|setting| setting.runs())));
         figure
     }
@@ -124,7 +124,7 @@ const BACKLOG_NOTE: &str =
 #[derive(Clone, Copy)]
 struct Sample {
     at: usize,
-    value: Option<Spread>,
+    value: Option<Estimate>,
     /// Only set where it takes the meaning from the value.
     has_backlog: bool,
 }
@@ -153,19 +153,22 @@ pub(super) fn bars(cast: &Cast<'_>, quantity: Quantity) -> Figure {
                 }
                 None => {
                     let width = BAR_FILL * (count as f64 / 4.0).min(1.0) * 0.8;
-                    Mark::Bar { x: series as f64, width, value, label: Some(quantity.in_words(value.mean)) }
+                    Mark::Bar { x: series as f64, width, value, label: Some(quantity.in_words(value.value)) }
                 }
             })
         };
         samples.into_iter().filter_map(bar).collect()
     });
-    figure.title = format!("{} by {}", quantity.title(), study.series_heading);
+    figure.title = match cast.series_axis() {
+        "" => quantity.title().into(),
+        label => format!("{} by {label}", quantity.title()),
+    };
     if let Some(key) = key {
-        figure.x = Axis::categories(&study.setting_keys[key], &grid.values);
+        figure.x = Axis::categories(key_label(&study.setting_keys[key], &grid.values), &grid.values);
         figure.legend = cast.legend(Swatch::Patch);
     } else {
         let labels: Vec<&str> = study.series_labels[..count].iter().map(String::as_str).collect();
-        figure.x = Axis::categories(&study.series_heading, &labels);
+        figure.x = Axis::categories(cast.series_axis(), &labels);
     }
     figure
 }
@@ -173,11 +176,8 @@ pub(super) fn bars(cast: &Cast<'_>, quantity: Quantity) -> Figure {
 /// A quantity against the swept key of that index.
 pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
     let name = &cast.study.setting_keys[key];
-    let mut grid = Grid::new(cast, quantity, Some(key), usize::MAX);
-    let (x, places) = Axis::numbers(name, &grid.values).unwrap_or_else(|| {
-        grid = Grid::new(cast, quantity, Some(key), MAX_CATEGORIES);
-        (Axis::categories(name, &grid.values), (0..grid.values.len()).map(|at| at as f64).collect())
-    });
+    let (x, places) = key_axis(name, &distinct(cast.study.settings.iter().map(|setting| setting.values[key].as_str())));
+    let grid = Grid::new(cast, quantity, Some(key), places.len());
     let figure = grid.figure(cast, |series, mut samples| {
         // Between categories there is no scale to falsify, so series step aside for each other.
         let count = cast.styles.len() as f64;
@@ -188,7 +188,7 @@ pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
         for stretch in samples.split(|sample| sample.value.is_none()).filter(|stretch| !stretch.is_empty()) {
             let mut line = Vec::new();
             for (sample, value) in stretch.iter().filter_map(|sample| Some((sample, sample.value?))) {
-                let at = (places[sample.at] + aside, value.mean);
+                let at = (places[sample.at] + aside, value.value);
                 line.push(at);
                 marks.extend([Mark::Whisker { x: at.0, value }, Mark::Marker { at, filled: sample.has_backlog }]);
             }
@@ -196,5 +196,28 @@ pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
         }
         marks
     });
-    Figure { title: format!("{} against {name}", quantity.title()), legend: cast.legend(Swatch::Line), x, ..figure }
+    let title = match key_label(name, &grid.values) {
+        "" => quantity.title().into(),
+        label => format!("{} against {label}", quantity.title()),
+    };
+    Figure { title, legend: cast.legend(Swatch::Line), x, ..figure }
+}
+
+/// The axis of a swept key, and the place of each of its values that has room.
+pub(super) fn key_axis(key: &str, values: &[&str]) -> (Axis, Vec<f64>) {
+    let label = key_label(key, values);
+    Axis::numbers(label, values).unwrap_or_else(|| {
+        let shown = values.len().min(MAX_CATEGORIES);
+        (Axis::categories(label, &values[..shown]), (0..shown).map(|at| at as f64).collect())
+    })
+}
+
+/// `variant` tells a reader nothing. Variants such as `12 nodes` are named by their word, and others speak for themselves.
+fn key_label<'a>(key: &'a str, values: &[&'a str]) -> &'a str {
+    let word = |value: &&'a str| Some(value.split_once(' ').filter(|(number, _)| number.parse::<f64>().is_ok())?.1);
+    match distinct(values.iter().map(word))[..] {
+        _ if key != "variant" => key,
+        [Some(word)] if word.len() > 3 && word.chars().all(char::is_lowercase) => word,
+        _ => "",
+    }
 }
