@@ -120,6 +120,12 @@ fn merge(remarks: &[Remarks]) -> Vec<(Topic, String)> {
 }
 
 impl Briefing {
+    /// The same under another heading than the count of runs.
+    #[must_use]
+    pub fn headed(self, heading: &str) -> Self {
+        Self { heading: heading.to_owned(), ..self }
+    }
+
     /// Every note, with the source of every constant.
     pub fn full(&self) -> String {
         self.render(usize::MAX, |_| true)

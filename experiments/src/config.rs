@@ -11,6 +11,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::plan::PlanConfig;
+
 pub(crate) type Replications = Count<1, 10_000>;
 type Nodes = Count<1, { ClusterSpec::MAX_SIZE }>;
 
@@ -38,6 +40,9 @@ pub(crate) struct Config {
     pub(crate) policy: PolicyConfig,
     pub(crate) model: ModelConfig,
     pub(crate) timeline: Option<TimelineConfig>,
+    /// What `rgpusim plan` looks for.
+    #[serde(default)]
+    pub(crate) plan: PlanConfig,
     #[serde(rename = "sweep")]
     #[schemars(with = "BTreeMap<String, Value>")]
     _sweep: Option<IgnoredAny>,
@@ -84,6 +89,9 @@ pub(crate) struct ClusterConfig {
     pub(crate) power: Option<PowerConfig>,
     /// The CPUs that a job holds on a lender for each GPU that it borrows there. Left out, none.
     pub(crate) serving_cpus: Option<Cpus>,
+    /// A node list that says how many of its GPUs each node keeps, once the jobs' arrivals and shapes are fixed.
+    #[serde(rename = "layout")]
+    _layout: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -19,6 +19,7 @@ mod apps;
 mod breakdown;
 mod chart;
 mod comparison;
+mod curves;
 mod fairness;
 mod figures;
 mod finding;
@@ -38,8 +39,10 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rgpusim_files::{InputError, write_atomically};
 
+pub use crate::curves::{Curves, Mean, Station};
 use crate::grouping::Study;
 pub use crate::plot::{Look, Plot, Points, Scale};
+pub use crate::words::{duration, number, printable};
 
 /// Why figures could not be drawn.
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,7 @@
 use crate::interval::{Estimate, NoInterval};
 
 /// Text without characters that steer a terminal, reorder a line or are illegal in XML.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let replace = |c: char| match c {
         _ if c.is_whitespace() => ' ',
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
@@ -14,7 +14,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// Three significant digits, and every digit before the point.
-pub(crate) fn number(value: f64) -> String {
+pub fn number(value: f64) -> String {
     let scientific = format!("{value:.2e}");
     match scientific.split_once('e').and_then(|(_, exponent)| exponent.parse::<i32>().ok()) {
         _ if value == 0.0 => "0".into(),
@@ -73,7 +73,7 @@ pub(crate) fn change_within(estimate: Estimate) -> String {
 }
 
 /// Seconds in the two largest units that matter.
-pub(crate) fn duration(seconds: f64) -> String {
+pub fn duration(seconds: f64) -> String {
     let [whole, minutes, hours] = [1.0, 60.0, 3600.0].map(|unit| (seconds / unit).round() as u64);
     match seconds {
         0.0 => "0 s".into(),

@@ -229,6 +229,20 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// The same cluster with no more than so many GPUs in each node. It keeps every model, even if no GPU is of it.
+    #[must_use]
+    pub fn keeping_gpus(&self, counts: &[u32]) -> Self {
+        let mut kept = self.clone();
+        kept.spec.gpus.clear();
+        for (index, node) in kept.spec.nodes.iter_mut().enumerate() {
+            let (first, most) =
+                (kept.spec.gpus.len() as u32, counts.get(index).map_or(usize::MAX, |&most| most as usize));
+            kept.spec.gpus.extend(node.gpus.clone().take(most).map(|gpu| self.spec.gpus[gpu as usize]));
+            node.gpus = first..kept.spec.gpus.len() as u32;
+        }
+        kept
+    }
+
     /// Every node, in order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
         (0..self.spec.nodes.len() as u32).map(NodeId)

@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod import;
 mod init;
+mod plan;
 mod plot;
 mod run;
 mod selftest;
@@ -41,6 +42,8 @@ enum Command {
     Run(run::Run),
     /// Show what an experiment reads, its offered load, and the jobs that can never run
     Check(check::Check),
+    /// Find the fewest GPUs that meet a bound on wait or turnaround, with and without remoting
+    Plan(plan::Plan),
     /// Write a commented experiment to start from
     Init(init::Init),
     /// Draw the figures of a result again from its tables
@@ -95,6 +98,7 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
     let done = match command {
         Command::Run(run) => run.execute(registry),
         Command::Check(check) => check.execute(registry),
+        Command::Plan(plan) => plan.execute(registry),
         Command::Init(init) => init.execute(),
         Command::Plot(plot) => plot.execute(),
         Command::Serve(serve) => serve.execute(),

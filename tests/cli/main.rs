@@ -13,6 +13,7 @@ mod kernels;
 mod measuring;
 mod messy_input;
 mod packing;
+mod plan;
 mod project;
 mod sacct;
 mod slurm;

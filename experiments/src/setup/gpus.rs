@@ -13,7 +13,7 @@ use crate::notes::{Notes, Topic};
 /// For GPUs that state neither a model nor their memory.
 const ASSUMED_MEMORY: Bytes = Bytes::new(16 << 30);
 
-pub(super) const UNNAMED: &str = "unnamed";
+pub(crate) const UNNAMED: &str = "unnamed";
 
 pub(super) struct GpuModels {
     /// The built-in models under the experiment's, by lower-case name.

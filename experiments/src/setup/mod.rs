@@ -5,6 +5,7 @@ mod common_jobs;
 mod gpus;
 mod hardware;
 mod jobs;
+mod layout;
 mod nodes;
 mod observed;
 mod packing;
@@ -23,6 +24,7 @@ use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count};
 use apps::Apps;
 pub(crate) use common_jobs::decides_admission;
+pub(crate) use gpus::UNNAMED;
 use hardware::Hardware;
 use jobs::Jobs;
 pub(crate) use remarks::describe_slurm_policy;
@@ -74,7 +76,7 @@ impl Setup {
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
         let is_packing = config.workload.pack_to.is_some();
-        let setup = Self {
+        let mut setup = Self {
             hardware,
             apps: apps.apps,
             jobs,
@@ -88,6 +90,7 @@ impl Setup {
             settings,
             is_packing,
         };
+        setup.apply_layout(point, &experiment.inputs)?;
         settings::check(point, &setup.scenario(), experiment)?;
         Ok(setup)
     }

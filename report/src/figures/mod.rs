@@ -18,7 +18,8 @@ use crate::summary::Metric;
 use crate::words::{distinct, list};
 
 /// These own the first of [`STYLES`], in this order.
-const PLACEMENTS: [&str; 6] = ["gres", "gres-shared", "rgpu-exclusive", "rgpu-shared", "rgpu-adaptive", "pool"];
+pub(crate) const PLACEMENTS: [&str; 6] =
+    ["gres", "gres-shared", "rgpu-exclusive", "rgpu-shared", "rgpu-adaptive", "pool"];
 /// Under `pool`, these own the rest of [`STYLES`].
 const MAPPINGS: [&str; 6] =
     ["global-reservation", "adaptive-greedy", "static-offload", "adaptive-random", "static", "state-aware"];

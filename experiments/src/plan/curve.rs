@@ -1,0 +1,130 @@
+//! Shrinks one cluster under each placement.
+
+use rayon::prelude::*;
+use rgpusim_files::guard_text;
+use rgpusim_sim::{Bytes, Cluster, JobSpec, Scenario};
+use rgpusim_workloads::NodeRow;
+
+use super::bench::Bench;
+use super::layouts::{Order, orders};
+use super::reference::Reference;
+use super::search::search;
+use super::{Curve, GRES, Judge, Trial, price};
+use crate::Experiment;
+use crate::error::Result;
+use crate::setup::{Setup, UNNAMED};
+
+const PATIENCE: u32 = 3;
+
+pub(super) struct Planner<'a> {
+    experiment: &'a Experiment,
+    index: usize,
+    reference: &'a Reference,
+    judge: Judge<'a>,
+    tried: &'a (dyn Fn() + Sync),
+    /// The full cluster.
+    setup: Setup,
+    kinds: Vec<JobSpec>,
+    /// As far as `gres` can go. Every placement tries these layouts, so none gains by being given better ones.
+    orders: [Order; 4],
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn new(
+        experiment: &'a Experiment,
+        index: usize,
+        reference: &'a Reference,
+        judge: Judge<'a>,
+        tried: &'a (dyn Fn() + Sync),
+    ) -> Result<Self> {
+        let bench = Bench::new(experiment, index, GRES, &reference.left_out)?;
+        let (setup, kinds) = (bench.setup(0)?, bench.kinds_of_job()?);
+        let orders = orders(&setup.hardware.cluster, &reference.held);
+        let mut planner = Self { experiment, index, reference, judge, tried, setup, kinds, orders };
+        planner.orders = planner.orders_under(&bench)?;
+        Ok(planner)
+    }
+
+    /// The orders, taken on for as long as every job can run.
+    fn orders_under(&self, bench: &Bench<'_>) -> Result<[Order; 4]> {
+        let admits = |counts: &[u32]| {
+            let cluster = &self.setup.hardware.cluster.keeping_gpus(counts);
+            let scenario = Scenario { cluster, jobs: &self.kinds, ..self.setup.scenario() };
+            Ok(cluster.gpus().len() > 0 && !bench.rejected(&scenario)?.contains(&true))
+        };
+        let mut orders = self.orders.clone();
+        orders.par_iter_mut().try_for_each(|order| order.take_while(admits))?;
+        Ok(orders)
+    }
+
+    pub(super) fn curve(&self, placement: &str) -> Result<Curve> {
+        let bench = Bench::new(self.experiment, self.index, placement, &self.reference.left_out)?;
+        let (orders, full) = (self.orders_under(&bench)?, &self.setup.hardware.cluster);
+        let (floor, most) = (orders.iter().map(Order::floor).min().unwrap_or(0), full.gpus().len() as u32);
+        let patience = bench.point.config.plan.patience.map_or(PATIENCE, |patience| patience.get());
+        let mut trials = Vec::new();
+        search(floor, most, patience, |gpus| -> Result<bool> {
+            let mut layouts: Vec<(&str, Vec<u32>)> = Vec::new();
+            for (name, counts) in orders.iter().filter_map(|order| Some((order.name, order.layout(gpus)?))) {
+                if layouts.iter().all(|(_, other)| *other != counts) {
+                    layouts.push((if gpus == most { "full" } else { name }, counts));
+                }
+            }
+            let new: Vec<_> = layouts.par_iter().map(|(name, counts)| self.trial(&bench, name, counts)).collect();
+            let new = new.into_iter().collect::<Result<Vec<_>>>()?;
+            trials.extend_from_slice(&new);
+            Ok(new.iter().any(|trial| trial.meets))
+        })?;
+        trials.sort_by_key(|trial| std::cmp::Reverse(trial.gpus));
+        let total = |trial: &Trial| trial.samples.iter().filter_map(|sample| sample.metric).sum::<f64>();
+        let best = trials.iter().enumerate().filter(|(_, trial)| trial.meets);
+        let best = best.min_by(|(_, a), (_, b)| a.gpus.cmp(&b.gpus).then(total(a).total_cmp(&total(b))));
+        let choice = best.and_then(|(index, trial)| {
+            let order = orders.iter().find(|order| order.name == trial.layout).unwrap_or(&orders[0]);
+            Some((index, node_list(&full.keeping_gpus(&order.layout(trial.gpus)?))))
+        });
+        Ok(Curve { placement: placement.to_owned(), trials, floor, choice })
+    }
+
+    fn trial(&self, bench: &Bench<'_>, layout: &'static str, counts: &[u32]) -> Result<Trial> {
+        let (config, reference) = (&bench.point.config, &self.reference.trial);
+        let mut trial = Trial {
+            layout,
+            gpus: counts.iter().sum(),
+            hosts: counts.iter().filter(|&&gpus| gpus > 0).count(),
+            price: price(config, &self.setup.hardware.cluster.keeping_gpus(counts)),
+            samples: bench.samples(counts)?,
+            meets: false,
+        };
+        // A job that is lost leaves the metric, and makes room for the others.
+        let killed = |trial: &Trial| trial.samples.iter().map(|sample| sample.killed).sum::<usize>();
+        trial.meets = trial.samples.iter().all(|sample| sample.rejected == 0)
+            && killed(&trial) <= killed(reference)
+            && trial.beside(reference).is_some_and(|pairs| (self.judge)(config.plan.bound, &pairs));
+        (self.tried)();
+        Ok(trial)
+    }
+}
+
+/// The cluster in our own format of node lists.
+fn node_list(cluster: &Cluster) -> String {
+    let gib = |bytes: Bytes| (bytes.get() as f64 / Bytes::GIB.get() as f64).to_string();
+    let mut list = csv::Writer::from_writer(Vec::new());
+    let mut write = |cells: [&str; 6]| list.write_record(cells).expect("memory takes rows of one length");
+    write(["name", "cpus", "memory_gib", "gpus", "gpu_memory_gib", "gpu_model"]);
+    for node in cluster.nodes() {
+        let model = cluster.gpus_in(node).next().map(|gpu| cluster.model(cluster.model_of(gpu)));
+        // A list must state the memory, so an unlimited one becomes the most that it can.
+        let memory =
+            if cluster.memory(node) == NodeRow::UNLIMITED_MEMORY { Bytes::new(1 << 50) } else { cluster.memory(node) };
+        write([
+            &guard_text(cluster.name(node)),
+            &cluster.cpus(node).to_string(),
+            &gib(memory),
+            &cluster.gpus_in(node).len().to_string(),
+            &model.map(|model| gib(model.memory)).unwrap_or_default(),
+            &guard_text(model.map(|model| model.name.as_str()).filter(|&name| name != UNNAMED).unwrap_or_default()),
+        ]);
+    }
+    String::from_utf8_lossy(&list.into_inner().unwrap_or_default()).into_owned()
+}

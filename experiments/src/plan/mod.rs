@@ -1,0 +1,201 @@
+//! The fewest GPUs, and their places, that meet a bound under each placement.
+//!
+//! `reference` runs the full cluster, `layouts` says which GPUs go, `search` how many, and `bench` runs the result.
+
+mod bench;
+mod curve;
+mod goal;
+mod layouts;
+mod reference;
+mod search;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use rayon::prelude::*;
+use rgpusim_files::Positive;
+use rgpusim_sim::Cluster;
+
+use self::curve::Planner;
+pub use self::goal::Bound;
+pub(crate) use self::goal::PlanConfig;
+use self::reference::Reference;
+use crate::Experiment;
+use crate::config::Config;
+use crate::error::Result;
+use crate::experiment::Point;
+
+const PLACEMENT: &str = "policy.placement";
+const GRES: &str = "gres";
+
+/// Says from each replication's metric, and the reference's beside it, whether a bound is met.
+pub type Judge<'a> = &'a (dyn Fn(Bound, &[[f64; 2]]) -> bool + Sync);
+
+/// The answer for one combination of the swept keys other than the placement.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Those keys and their values.
+    pub setting: Vec<(String, String)>,
+    /// The column of `summary.csv` that is bounded.
+    pub metric: &'static str,
+    /// The most that it may be.
+    pub bound: Bound,
+    /// The price of a kilowatt-hour, if one is given.
+    pub kwh_price: Option<f64>,
+    /// The full cluster under `gres`, with the first of any swept GPU models.
+    pub reference: Trial,
+    /// The swept values that chose those models.
+    pub reference_models: Vec<(String, String)>,
+    /// The jobs that were left out, in words.
+    pub warning: Option<String>,
+    /// `gres` first.
+    pub curves: Vec<Curve>,
+}
+
+/// All that was tried under one placement.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Curve {
+    /// Its name.
+    pub placement: String,
+    /// From the most GPUs to the fewest.
+    pub trials: Vec<Trial>,
+    /// With fewer GPUs than this, every layout rejects a job.
+    pub floor: u32,
+    /// The place in `trials` of the fewest GPUs that meet the bound, and their layout as a node list.
+    pub choice: Option<(usize, String)>,
+}
+
+/// One layout under one placement.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The rule that gave the layout.
+    pub layout: &'static str,
+    /// Its GPUs.
+    pub gpus: u32,
+    /// The nodes that have any.
+    pub hosts: usize,
+    /// What its GPUs cost, if each has a price.
+    pub price: Option<f64>,
+    /// One for each replication.
+    pub samples: Vec<Sample>,
+    /// Whether it meets the bound, rejects no job, and kills no more than the reference.
+    pub meets: bool,
+}
+
+/// One run of a trial.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Sample {
+    /// In seconds; `None` if no job completed.
+    pub metric: Option<f64>,
+    /// Jobs that could never run.
+    pub rejected: usize,
+    /// Jobs that were killed.
+    pub killed: usize,
+    /// Whether the backlog kept growing.
+    pub is_saturated: bool,
+    /// Joules over the makespan.
+    pub energy: Option<f64>,
+    /// Joules in the measuring window.
+    pub window_energy: Option<f64>,
+    /// That window's seconds.
+    pub window: f64,
+}
+
+impl Curve {
+    /// The trial of the fewest GPUs that meet the bound.
+    pub fn chosen(&self) -> Option<&Trial> {
+        self.choice.as_ref().map(|&(index, _)| &self.trials[index])
+    }
+
+    /// The placement that does the same without remoting; `None` for any but the built-in remoting ones.
+    pub fn without_remoting(&self) -> Option<&'static str> {
+        without_remoting(&self.placement)
+    }
+}
+
+impl Trial {
+    /// Each replication's metric and the reference's; `None` if any has none.
+    pub fn beside(&self, reference: &Self) -> Option<Vec<[f64; 2]>> {
+        self.samples.iter().zip(&reference.samples).map(|(ours, theirs)| Some([ours.metric?, theirs.metric?])).collect()
+    }
+}
+
+fn without_remoting(placement: &str) -> Option<&'static str> {
+    match placement {
+        "rgpu-exclusive" | "rgpu-adaptive" => Some(GRES),
+        "rgpu-shared" | "pool" => Some("gres-shared"),
+        _ => None,
+    }
+}
+
+fn price(config: &Config, cluster: &Cluster) -> Option<f64> {
+    let of_model = |model| config.gpu_model(&cluster.model(model).name).and_then(|entry| entry.price);
+    let prices: Vec<_> = cluster.models().map(|model| of_model(model).or(config.plan.gpu_price)).collect();
+    cluster.gpus().map(|gpu| prices[cluster.model_of(gpu).index()].map(Positive::get)).sum()
+}
+
+impl Experiment {
+    /// Plans each setting on rayon's threads. `tried` is called after each layout.
+    pub fn plan(&self, judge: Judge<'_>, tried: &(dyn Fn() + Sync)) -> Result<Vec<Plan>> {
+        // Each setting's first point, its swept values, and its placements.
+        let mut settings: Vec<(usize, Point, Vec<String>)> = Vec::new();
+        for index in 0..self.sweep.len() {
+            let mut point = self.point(index)?;
+            self.check_plannable(&point)?;
+            point.labels.retain(|(axis, _)| axis != PLACEMENT);
+            let placement = point.config.policy.placement.clone();
+            let at = settings.iter().position(|(_, other, _)| other.labels == point.labels).unwrap_or_else(|| {
+                settings.push((index, point, vec![GRES.to_owned()]));
+                settings.len() - 1
+            });
+            for placement in without_remoting(&placement).map(str::to_owned).into_iter().chain([placement]) {
+                if !settings[at].2.contains(&placement) {
+                    settings[at].2.push(placement);
+                }
+            }
+        }
+        let (mut references, mut plans) = (BTreeMap::new(), Vec::new());
+        for (index, Point { config, labels, .. }, placements) in settings {
+            let reference = match references.entry(Reference::index(self, index)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    let reference = Reference::new(self, *new.key())?;
+                    new.insert(reference)
+                }
+            };
+            let planner = Planner::new(self, index, reference, judge, tried)?;
+            let curves: Vec<_> = placements.par_iter().map(|placement| planner.curve(placement)).collect();
+            plans.push(Plan {
+                setting: labels,
+                metric: config.plan.metric.column(),
+                bound: config.plan.bound,
+                kwh_price: config.plan.kwh_price.map(Positive::get),
+                reference: reference.trial.clone(),
+                reference_models: reference.models.clone(),
+                warning: reference.warning.clone(),
+                curves: curves.into_iter().collect::<Result<_>>()?,
+            });
+        }
+        Ok(plans)
+    }
+
+    fn check_plannable(&self, point: &Point) -> rgpusim_files::Result<()> {
+        let refusals = [
+            ("model.horizon", true, "a plan runs every job to its end, or those left waiting would not count"),
+            ("cluster.layout", true, "a plan starts from the full cluster; give this list as `cluster.nodes_file`"),
+            (
+                "cluster.sample_nodes",
+                self.replications > 1,
+                "a plan is for one cluster, and each replication samples other nodes; list the nodes, or replicate once",
+            ),
+        ];
+        match refusals.into_iter().find(|&(key, applies, _)| applies && point.document.get(key).is_some()) {
+            Some((key, _, cause)) => Err(point.document.error_at(key, cause)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Figures of a quantity against a count, one curve for each placement, and the means that they show.
+
+use std::io;
+
+use crate::chart::{Axis, Figure, Mark, Panel, STYLES, Style, Swatch};
+use crate::figures::PLACEMENTS;
+use crate::interval::Estimate;
+use crate::words::printable;
+
+const BOUND: Style = Style::plain(0xb2182b);
+
+/// A mean over replications, or a ratio of two, with its 95 % interval where there is one.
+#[derive(Debug, Clone, Copy)]
+pub struct Mean(Estimate);
+
+impl Mean {
+    /// `None` of no values.
+    pub fn of(values: &[f64]) -> Option<Self> {
+        Estimate::mean(values).map(Self)
+    }
+
+    /// The mean of the first of each pair over that of the second; `None` if the latter is zero.
+    pub fn ratio(pairs: &[[f64; 2]]) -> Option<Self> {
+        Estimate::ratio(pairs).map(Self)
+    }
+
+    /// The estimate.
+    pub fn value(self) -> f64 {
+        self.0.value
+    }
+
+    /// Its low and high end.
+    pub fn interval(self) -> Option<[f64; 2]> {
+        self.0.interval.ok()
+    }
+}
+
+/// A point of a curve.
+#[derive(Debug, Clone, Copy)]
+pub struct Station {
+    /// Across.
+    pub count: u32,
+    /// Upwards.
+    pub value: Mean,
+    /// Whether its marker is filled.
+    pub is_filled: bool,
+}
+
+/// One panel of curves.
+#[derive(Debug, Clone)]
+pub struct Curves {
+    /// What it shows.
+    pub title: String,
+    /// What was measured.
+    pub subtitle: String,
+    /// Small print.
+    pub notes: Vec<String>,
+    /// What is counted.
+    pub x: String,
+    /// The quantity.
+    pub y: String,
+    /// Whether that is in seconds, for which the axis picks a unit.
+    pub is_time: bool,
+    /// A level to draw across, and its name.
+    pub level: Option<(String, f64)>,
+    /// Each placement and its points, in order.
+    pub curves: Vec<(String, Vec<Station>)>,
+}
+
+impl Curves {
+    /// The files `NAME.svg` and `NAME.png`.
+    pub fn files(&self, name: &str) -> io::Result<[(String, Vec<u8>); 2]> {
+        let canvas = self.figure().draw();
+        Ok([(format!("{name}.svg"), canvas.svg()?), (format!("{name}.png"), canvas.png()?)])
+    }
+
+    fn figure(&self) -> Figure {
+        let all = || self.curves.iter().flat_map(|(_, stations)| stations);
+        let x = Axis::counting(printable(&self.x), all().map(|station| station.count).max().unwrap_or(0).into());
+        let levels = all().map(|station| station.value.0.ends()[1]).chain(self.level.iter().map(|level| level.1));
+        let top = 1.05 * levels.fold(0.0, f64::max);
+        let (mut legend, mut marks, mut spare) = (Vec::new(), Vec::new(), (PLACEMENTS.len()..STYLES.len()).cycle());
+        for (placement, stations) in &self.curves {
+            let own = PLACEMENTS.iter().position(|name| name == placement);
+            let style = STYLES[own.or_else(|| spare.next()).unwrap_or(0)];
+            let at = |station: &Station| (f64::from(station.count), station.value.value());
+            legend.push((printable(placement), Swatch::Line(style)));
+            marks.push((style, Mark::Line(stations.iter().map(at).collect())));
+            for station in stations {
+                let interval = station.value.0.interval.map(|ends| ends.map(|end| end.max(0.0)));
+                marks
+                    .push((style, Mark::Whisker { x: at(station).0, value: Estimate { interval, ..station.value.0 } }));
+                marks.push((style, Mark::Marker { at: at(station), filled: station.is_filled }));
+            }
+        }
+        if let Some((name, level)) = &self.level {
+            legend.push((printable(name), Swatch::Line(BOUND)));
+            marks.push((BOUND, Mark::Line(vec![(x.min, *level), (x.max, *level)])));
+        }
+        Figure {
+            title: printable(&self.title),
+            subtitle: printable(&self.subtitle),
+            legend,
+            x,
+            y: if self.is_time { Axis::time(&self.y, top) } else { Axis::from_zero(&self.y, top) },
+            panels: vec![Panel { marks, ..Panel::default() }],
+            notes: self.notes.iter().map(|note| printable(note)).collect(),
+            ..Figure::default()
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A plan for the terminal: the GPUs that each placement needs, and what remoting is to be thanked for.
+
+use rgpusim_experiments::{Curve, Plan, Trial};
+use rgpusim_report::{Mean, duration, number, printable};
+
+use super::reading::{energy_cost, energy_span, goal, kwh, labels, metric, metric_name, ratio, yearly_energy_cost};
+
+pub(super) fn of(plan: &Plan) -> String {
+    let mut lines = Vec::from_iter((!plan.setting.is_empty()).then(|| format!("[{}]", labels(&plan.setting))));
+    let judged = match metric(&plan.reference).and_then(Mean::interval) {
+        Some(_) => format!("by the upper end of its 95 % interval over {} replications", plan.reference.samples.len()),
+        None => "with no interval, as nothing was varied".to_owned(),
+    };
+    lines.push(format!("bound: {}, {judged}", goal(plan)));
+    if !plan.reference_models.is_empty() {
+        lines.push(format!("the full cluster has {}", labels(&plan.reference_models)));
+    }
+    lines.extend([String::new()].into_iter().chain(table(plan)).chain([String::new()]));
+    if plan.reference.price.is_some() || kwh(plan, &plan.reference).is_some() {
+        lines.push("assumed: power and prices are the experiment's own".to_owned());
+    }
+    let warnings = plan.warning.iter().cloned().chain(plan.curves.iter().flat_map(warnings));
+    lines.extend(warnings.map(|warning| format!("warning: {warning}")));
+    lines.extend(plan.curves.iter().map(|curve| conclusion(plan, curve)));
+    lines.iter().map(|line| printable(line) + "\n").collect()
+}
+
+/// Without the columns that are empty.
+fn table(plan: &Plan) -> Vec<String> {
+    let row = |name: &str, trial: &Trial| {
+        let with_interval = |mean: Option<Mean>, show: &dyn Fn(f64) -> String| {
+            let ends =
+                mean.and_then(Mean::interval).map(|[low, high]| format!(" [{}, {}]", show(low.max(0.0)), show(high)));
+            mean.map(|mean| show(mean.value()) + &ends.unwrap_or_default())
+        };
+        [
+            Some(name.to_owned()),
+            Some(trial.gpus.to_string()),
+            Some(format!("{}, in {}", trial.layout, counted(trial.hosts as u32, "node"))),
+            with_interval(metric(trial), &duration),
+            with_interval(ratio(plan, trial), &|ratio| format!("{ratio:.3}")),
+            kwh(plan, trial).map(|kwh| number(kwh.value())),
+            trial.price.map(number),
+        ]
+        .map(Option::unwrap_or_default)
+    };
+    let energy = format!("kWh {}", energy_span(plan));
+    let header = ["placement", "GPUs", "layout", &metric_name(plan), "vs full", &energy, "price"].map(str::to_owned);
+    let mut rows = vec![header, row("gres, full", &plan.reference)];
+    for curve in &plan.curves {
+        let missed = || row(&format!("{} (misses)", curve.placement), &curve.trials[0]);
+        rows.push(curve.chosen().map_or_else(missed, |trial| row(&curve.placement, trial)));
+    }
+    let columns = (0..rows[0].len()).filter(|&column| rows[1..].iter().any(|row| !row[column].is_empty()));
+    let widths: Vec<_> =
+        columns.map(|column| (column, rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))).collect();
+    let line =
+        |row: &[String; 7]| widths.iter().map(|&(at, width)| format!("{:width$}   ", row[at])).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+}
+
+fn warnings(curve: &Curve) -> Vec<String> {
+    let (Some(chosen), name) = (curve.chosen(), &curve.placement) else { return Vec::new() };
+    let mut warnings = Vec::new();
+    let counts = curve.trials.chunk_by(|a, b| a.gpus == b.gpus).filter(|trials| trials[0].gpus > chosen.gpus);
+    let missed: Vec<_> = counts
+        .filter(|trials| trials.iter().all(|trial| !trial.meets))
+        .map(|trials| trials[0].gpus.to_string())
+        .collect();
+    if !missed.is_empty() {
+        let missed = missed.join(", ");
+        warnings.push(format!("{name} misses the bound with more GPUs ({missed}), so {} may be luck", chosen.gpus));
+    }
+    let saturated = chosen.samples.iter().filter(|sample| sample.is_saturated).count();
+    if saturated > 0 {
+        warnings.push(format!(
+            "under {name} the backlog keeps growing in {saturated} of {}, so a longer workload may need more GPUs",
+            counted(chosen.samples.len() as u32, "run")
+        ));
+    }
+    warnings
+}
+
+fn conclusion(plan: &Plan, curve: &Curve) -> String {
+    let (name, full) = (&curve.placement, &curve.trials[0]);
+    let Some(chosen) = curve.chosen() else {
+        let killed = |trial: &Trial| trial.samples.iter().map(|sample| sample.killed).sum::<usize>();
+        let fault = if full.samples.iter().any(|sample| sample.rejected > 0) {
+            "rejects jobs that the full cluster runs under gres"
+        } else if killed(full) > killed(&plan.reference) {
+            "kills more jobs at their walltime than the full cluster under gres"
+        } else {
+            "misses the bound"
+        };
+        return format!("{name} {fault}, even with all {}.", counted(full.gpus, "GPU"));
+    };
+    let floor = if chosen.gpus == curve.floor { " (fewer would reject jobs)" } else { "" };
+    let needs = format!("{name} needs {} of {}{floor}", chosen.gpus, counted(full.gpus, "GPU"));
+    if name == "gres" {
+        return match savings(plan, &plan.reference, chosen) {
+            Some(savings) => format!("{needs}. Against the full cluster that {savings}."),
+            None => format!("{needs}."),
+        };
+    }
+    let (other, cause) = match (curve.without_remoting(), name.as_str()) {
+        (Some(local), _) => (local, "remoting"),
+        (None, "gres-shared") => ("gres", "sharing"),
+        (None, _) => ("gres", name.as_str()),
+    };
+    let Some(theirs) = plan.curves.iter().find(|curve| curve.placement == other).and_then(Curve::chosen) else {
+        return format!("{needs}, where {other} misses the bound with all of them.");
+    };
+    let credit = match i64::from(theirs.gpus) - i64::from(chosen.gpus) {
+        0 => format!("as many as {other}, so {cause} saves no GPU"),
+        more @ ..0 => format!("{} more than {other}, so {cause} costs GPUs", -more),
+        fewer => format!("{fewer} fewer than {other}, thanks to {cause}"),
+    };
+    let savings = savings(plan, theirs, chosen).map(|savings| format!(" Against {other} that {savings}."));
+    format!("{needs}: {credit}.{}", savings.unwrap_or_default())
+}
+
+/// What `after` saves or adds; `None` if nothing is priced, or nothing differs.
+fn savings(plan: &Plan, before: &Trial, after: &Trial) -> Option<String> {
+    let change = |value: &dyn Fn(&Trial) -> Option<f64>, what: &str| {
+        let (before, after) = (value(before)?, value(after)?);
+        let (verb, amount) = (if after < before { "saves" } else { "adds" }, (before - after).abs());
+        (amount > 1e-9 * before).then(|| format!("{verb} {} {what}", number(amount)))
+    };
+    let energy = |trial: &Trial| kwh(plan, trial).map(Mean::value);
+    let share = energy(before).zip(energy(after)).map_or(0.0, |(before, after)| 100.0 * (1.0 - after / before).abs());
+    let parts = [
+        change(&energy, &format!("kWh {} ({share:.1} %)", energy_span(plan))),
+        change(&|trial| yearly_energy_cost(plan, trial), "a year for energy")
+            .or_else(|| change(&|trial| energy_cost(plan, trial), "for energy")),
+        change(&|trial| trial.price, "for GPUs"),
+    ];
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|parts| !parts.is_empty())
+}
+
+fn counted(count: u32, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

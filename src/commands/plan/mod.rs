@@ -1,0 +1,123 @@
+//! `rgpusim plan`.
+
+mod answer;
+mod figures;
+mod reading;
+mod table;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Args, value_parser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rgpusim_files::{InputError, check_destination, write_folder};
+
+use super::{ExperimentArgs, say};
+use crate::Registry;
+
+const TABLE: &str = "plan.csv";
+
+#[derive(Args)]
+pub(super) struct Plan {
+    #[command(flatten)]
+    experiment: ExperimentArgs,
+    /// What the bound is on [default: plan.metric, or else mean-turnaround]
+    #[arg(long, value_parser = ["mean-turnaround", "p95-turnaround", "mean-wait", "p95-wait"])]
+    metric: Option<String>,
+    /// A time such as "2 h", or a margin over the full cluster under gres [default: plan.bound, or else 5%]
+    #[arg(long, allow_hyphen_values = true)]
+    bound: Option<String>,
+    /// The folder for the curve, its figures and the layouts [default: only print the answer]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// How many runs go side by side [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Write the tables, and no figures
+    #[arg(long, requires = "out")]
+    no_report: bool,
+    /// Write into a folder that exists, and replace an earlier plan there
+    #[arg(long, requires = "out")]
+    force: bool,
+}
+
+impl Plan {
+    pub(super) fn execute(mut self, registry: Registry) -> anyhow::Result<()> {
+        for (key, value) in [("metric", &self.metric), ("bound", &self.bound)] {
+            self.experiment.set.extend(value.iter().map(|value| format!("plan.{key}={value}")));
+        }
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build()?;
+        threads.install(|| self.plan(registry))
+    }
+
+    fn plan(&self, registry: Registry) -> anyhow::Result<()> {
+        let experiment = self.experiment.load(registry)?;
+        let briefing = experiment.briefing()?.headed("the full cluster, in the first replication");
+        self.check_out()?;
+        say(&format!("{}\n", briefing.brief()))?;
+
+        // It draws only on a terminal.
+        let style = ProgressStyle::with_template("{spinner} {pos} layouts tried in {elapsed}")?;
+        let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        let plans = experiment.plan(&reading::meets, &|| progress.inc(1))?;
+        drop(progress);
+
+        let answer = plans.iter().map(answer::of).collect::<Vec<_>>().join("\n");
+        if let Some(out) = &self.out {
+            let mut files = Vec::new();
+            for (index, plan) in plans.iter().enumerate() {
+                for curve in &plan.curves {
+                    let name = layout_file(&plans, index, &curve.placement);
+                    files.extend(curve.choice.iter().map(|(_, list)| (name.clone(), list.clone().into_bytes())));
+                }
+                if !self.no_report {
+                    files.extend(figures::of(plan, &suffix(&plans, index))?);
+                }
+            }
+            files.push(("notes.txt".to_owned(), briefing.full().into_bytes()));
+            files.push(("plan.txt".to_owned(), answer.clone().into_bytes()));
+            files.push((TABLE.to_owned(), table::of(&plans)?));
+            // Another plan may have finished here meanwhile.
+            self.check_out()?;
+            replace(out, &files).with_context(|| format!("cannot write {}", out.display()))?;
+            say(&format!("curve and layouts: {}\n\n", out.display()))?;
+        }
+        Ok(say(&answer)?)
+    }
+
+    fn check_out(&self) -> Result<(), InputError> {
+        let Some(out) = &self.out else { return Ok(()) };
+        if out.join("summary.csv").exists() {
+            return Err(InputError::new(out.display(), "it holds the result of a run; choose another folder"));
+        }
+        // Folders above it are made as they are needed.
+        let first_new = out.ancestors().take_while(|path| !path.as_os_str().is_empty() && !path.exists()).last();
+        check_destination(first_new.unwrap_or(out), true, self.force)
+    }
+}
+
+/// What tells one setting's files from another's.
+fn suffix(plans: &[rgpusim_experiments::Plan], index: usize) -> String {
+    if plans.len() > 1 { format!("-{}", index + 1) } else { String::new() }
+}
+
+fn layout_file(plans: &[rgpusim_experiments::Plan], index: usize, placement: &str) -> String {
+    format!("layout-{}{}.csv", placement.replace(|c: char| !c.is_alphanumeric(), "-"), suffix(plans, index))
+}
+
+/// Writes the files, and removes those of an earlier plan that would pass for this one's.
+fn replace(out: &std::path::Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
+    let earlier = fs::read_to_string(out.join(TABLE)).unwrap_or_default();
+    out.parent().map_or(Ok(()), fs::create_dir_all)?;
+    write_folder(out, files)?;
+    for entry in fs::read_dir(out)? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        let was_written = name.starts_with("layout-") && earlier.contains(&format!(",{name}\n"))
+            || !earlier.is_empty() && figures::is_one(&name);
+        if was_written && files.iter().all(|(new, _)| *new != name) {
+            fs::remove_file(out.join(name))?;
+        }
+    }
+    Ok(())
+}

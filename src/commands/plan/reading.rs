@@ -1,0 +1,102 @@
+//! What a trial's replications say together.
+
+use rgpusim_experiments::{Bound, Plan, Sample, Trial};
+use rgpusim_report::{Mean, duration};
+
+pub(super) const JOULES_PER_KWH: f64 = 3.6e6;
+const YEAR: f64 = 365.25 * 86_400.0;
+/// A tie meets the bound, whatever floating point makes of it.
+const TIE: f64 = 1.0 + 1e-9;
+
+/// Whether the upper end of the 95 % interval of the excess over the bound is at most zero. The excess over a relative
+/// bound is taken within each replication, which agrees with the interval of the ratio, and holds for a reference of zero.
+pub(super) fn meets(bound: Bound, pairs: &[[f64; 2]]) -> bool {
+    let excess: Vec<f64> = pairs.iter().map(|&[ours, reference]| ours - TIE * limit(bound, reference)).collect();
+    Mean::of(&excess).is_some_and(|excess| excess.interval().map_or(excess.value(), |[_, high]| high) <= 0.0)
+}
+
+pub(super) fn limit(bound: Bound, reference: f64) -> f64 {
+    match bound {
+        Bound::AtMost(seconds) => seconds,
+        Bound::Within(margin) => (1.0 + margin) * reference,
+    }
+}
+
+/// `None` if any replication lacks the value.
+pub(super) fn mean(trial: &Trial, value: impl Fn(&Sample) -> Option<f64>) -> Option<Mean> {
+    Mean::of(&trial.samples.iter().map(value).collect::<Option<Vec<_>>>()?)
+}
+
+pub(super) fn metric(trial: &Trial) -> Option<Mean> {
+    mean(trial, |sample| sample.metric)
+}
+
+pub(super) fn ratio(plan: &Plan, trial: &Trial) -> Option<Mean> {
+    Mean::ratio(&trial.beside(&plan.reference)?)
+}
+
+/// The mean seconds of the measuring window; `None` for a batch, which has none.
+pub(super) fn window(plan: &Plan) -> Option<f64> {
+    mean(&plan.reference, |sample| Some(sample.window).filter(|&seconds| seconds > 0.0)).map(Mean::value)
+}
+
+/// Over the window, which is the same for every layout, or else over a batch's makespan.
+pub(super) fn kwh(plan: &Plan, trial: &Trial) -> Option<Mean> {
+    let has_window = window(plan).is_some();
+    mean(trial, |sample| Some(if has_window { sample.window_energy? } else { sample.energy? } / JOULES_PER_KWH))
+}
+
+pub(super) fn energy_span(plan: &Plan) -> String {
+    window(plan).map_or_else(|| "until the last job ends".to_owned(), |window| format!("in {}", duration(window)))
+}
+
+pub(super) fn energy_cost(plan: &Plan, trial: &Trial) -> Option<f64> {
+    Some(kwh(plan, trial)?.value() * plan.kwh_price?)
+}
+
+pub(super) fn yearly_energy_cost(plan: &Plan, trial: &Trial) -> Option<f64> {
+    Some(energy_cost(plan, trial)? * YEAR / window(plan)?)
+}
+
+/// `mean wait`.
+pub(super) fn metric_name(plan: &Plan) -> String {
+    plan.metric.trim_end_matches("_s").replace('_', " ")
+}
+
+pub(super) fn labels(labels: &[(String, String)]) -> String {
+    labels.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>().join(", ")
+}
+
+/// `mean wait at most 2 h 00`.
+pub(super) fn goal(plan: &Plan) -> String {
+    let limit = match plan.bound {
+        Bound::AtMost(seconds) => format!("at most {}", duration(seconds)),
+        Bound::Within(margin) => {
+            let (percent, side) = ((margin.abs() * 1e8).round() / 1e6, if margin < 0.0 { "below" } else { "above" });
+            format!(
+                "at {} {percent} % {side} the full cluster's under gres",
+                if margin < 0.0 { "least" } else { "most" }
+            )
+        }
+    };
+    format!("{} {limit}", metric_name(plan))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_is_met_only_by_the_upper_end_of_the_interval() {
+        // A mean of 10 with a standard error of 1 / sqrt(3), and Student's t of 4.303 for two degrees: up to 12.484.
+        let pairs = [[9.0, 0.0], [10.0, 0.0], [11.0, 0.0]];
+        assert_eq!([12.48, 12.49].map(|seconds| meets(Bound::AtMost(seconds), &pairs)), [false, true]);
+    }
+
+    #[test]
+    fn a_relative_bound_is_judged_within_each_replication() {
+        let pairs = [[104.0, 100.0], [1040.0, 1000.0], [208.0, 200.0]];
+        assert_eq!([0.039, 0.04].map(|margin| meets(Bound::Within(margin), &pairs)), [false, true]);
+        assert!(meets(Bound::Within(0.05), &[[0.0, 0.0]]) && !meets(Bound::Within(0.05), &[[1.0, 0.0]]));
+    }
+}
