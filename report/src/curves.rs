@@ -59,7 +59,7 @@ pub struct Curves {
     pub x: String,
     /// The quantity.
     pub y: String,
-    /// Whether that is in seconds, for which the axis picks a unit.
+    /// Whether that is in seconds, and not a ratio.
     pub is_time: bool,
     /// A level to draw across, and its name.
     pub level: Option<(String, f64)>,
@@ -76,9 +76,17 @@ impl Curves {
 
     fn figure(&self) -> Figure {
         let all = || self.curves.iter().flat_map(|(_, stations)| stations);
-        let x = Axis::counting(printable(&self.x), all().map(|station| station.count).max().unwrap_or(0).into());
-        let levels = all().map(|station| station.value.0.ends()[1]).chain(self.level.iter().map(|level| level.1));
-        let top = 1.05 * levels.fold(0.0, f64::max);
+        let [fewest, most] = extent(all().map(|station| station.count.into()));
+        let x = Axis::linear(printable(&self.x), (fewest - 1.0).max(0.0), most + 1.0, 1.0);
+        let levels = all().flat_map(|station| station.value.0.ends()).chain(self.level.iter().map(|level| level.1));
+        let [low, high] = extent(levels.map(|level| level.max(0.0)));
+        let margin = (0.03 * (high - low)).max(0.005);
+        // Ratios lie near 1, where an axis from zero would hide them.
+        let y = if self.is_time {
+            Axis::time(&self.y, 1.05 * high)
+        } else {
+            Axis::linear(self.y.clone(), (low - margin).max(0.0), high + margin, 0.0)
+        };
         let (mut legend, mut marks, mut spare) = (Vec::new(), Vec::new(), (PLACEMENTS.len()..STYLES.len()).cycle());
         for (placement, stations) in &self.curves {
             let own = PLACEMENTS.iter().position(|name| name == placement);
@@ -102,10 +110,15 @@ impl Curves {
             subtitle: printable(&self.subtitle),
             legend,
             x,
-            y: if self.is_time { Axis::time(&self.y, top) } else { Axis::from_zero(&self.y, top) },
+            y,
             panels: vec![Panel { marks, ..Panel::default() }],
             notes: self.notes.iter().map(|note| printable(note)).collect(),
             ..Figure::default()
         }
     }
+}
+
+/// The least and the greatest; zeros of none.
+fn extent(values: impl Iterator<Item = f64> + Clone) -> [f64; 2] {
+    [f64::min, f64::max].map(|pick| values.clone().reduce(pick).unwrap_or(0.0))
 }

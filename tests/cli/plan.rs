@@ -61,7 +61,7 @@ fn remoting_is_credited_with_the_gpus_that_gres_cannot_spare() {
     let yearly = cost * 365.25 * 86_400.0 / 4700.0;
     assert_numbers(&chosen[1], &[("gpus", 1.0), ("energy_cost", cost), ("energy_cost_per_year", yearly)]);
     // 340.5 kJ of 3350 kJ.
-    let last = output.lines().last().unwrap();
+    let last = &output[output.rfind("rgpu-exclusive needs 1 of 4").unwrap()..];
     assert_says(last, &["3 fewer than gres, thanks to remoting", "0.0946 kWh", "10.2 %", "saves 15000 for GPUs"]);
 }
 
@@ -163,6 +163,8 @@ fn a_plan_is_the_same_on_any_threads_and_replaces_another_only_when_asked() {
     assert_says(&plan(0, &["deep/one", "--threads", "1"]), &["upper end of its 95 % interval over 3 replications"]);
     plan(0, &["three", "--threads", "3"]);
     assert_eq!(project.files("deep/one"), project.files("three"));
+    project.command(0, &["plan", "three/resolved.toml", "--out", "again", "--no-report"]);
+    assert_eq!(project.read("again/plan.csv"), project.read("three/plan.csv"));
     assert_says(&plan(2, &["three"]), &["--force"]);
     project.write("three/layout-mine.csv", "");
     plan(0, &["three", "--force", "--set", "policy.placement=gres"]);

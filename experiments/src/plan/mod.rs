@@ -11,6 +11,7 @@ mod search;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::path::Path;
 
 use rayon::prelude::*;
 use rgpusim_files::Positive;
@@ -181,6 +182,11 @@ impl Experiment {
             });
         }
         Ok(plans)
+    }
+
+    /// The text of `resolved.toml`, to be kept in `folder`, which must exist.
+    pub fn resolved_in(&self, folder: &Path) -> Result<String> {
+        self.resolved(&self.inputs.hashes()?).text(folder)
     }
 
     fn check_plannable(&self, point: &Point) -> rgpusim_files::Result<()> {

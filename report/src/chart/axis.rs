@@ -160,7 +160,8 @@ impl Axis {
         Some((axis, places))
     }
 
-    fn linear(label: String, min: f64, max: f64, least_step: f64) -> Self {
+    /// Between the ticks that enclose `min` and `max`, which differ.
+    pub(crate) fn linear(label: String, min: f64, max: f64, least_step: f64) -> Self {
         let rough = ((max - min) / MAX_STEPS).max(least_step) * (1.0 - 1e-9);
         let decade = 10f64.powf(rough.log10().floor());
         let step = decade * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * decade >= rough).unwrap_or(10.0);

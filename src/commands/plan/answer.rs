@@ -3,13 +3,17 @@
 use rgpusim_experiments::{Curve, Plan, Trial};
 use rgpusim_report::{Mean, duration, number, printable};
 
-use super::reading::{energy_cost, energy_span, goal, kwh, labels, metric, metric_name, ratio, yearly_energy_cost};
+use super::reading::{
+    energy_cost, energy_ratio, energy_span, goal, kwh, labels, limit, metric, metric_name, ratio, yearly_energy_cost,
+};
 
 pub(super) fn of(plan: &Plan) -> String {
     let mut lines = Vec::from_iter((!plan.setting.is_empty()).then(|| format!("[{}]", labels(&plan.setting))));
-    let judged = match metric(&plan.reference).and_then(Mean::interval) {
-        Some(_) => format!("by the upper end of its 95 % interval over {} replications", plan.reference.samples.len()),
-        None => "with no interval, as nothing was varied".to_owned(),
+    let mut trials = plan.curves.iter().flat_map(|curve| &curve.trials);
+    let judged = if trials.any(|trial| metric(trial).and_then(Mean::interval).is_some()) {
+        format!("by the upper end of its 95 % interval over {} replications", plan.reference.samples.len())
+    } else {
+        "with no interval, as nothing varied".to_owned()
     };
     lines.push(format!("bound: {}, {judged}", goal(plan)));
     if !plan.reference_models.is_empty() {
@@ -19,9 +23,13 @@ pub(super) fn of(plan: &Plan) -> String {
     if plan.reference.price.is_some() || kwh(plan, &plan.reference).is_some() {
         lines.push("assumed: power and prices are the experiment's own".to_owned());
     }
-    let warnings = plan.warning.iter().cloned().chain(plan.curves.iter().flat_map(warnings));
+    let warnings = plan.warning.iter().cloned().chain(plan.curves.iter().flat_map(|curve| warnings(plan, curve)));
     lines.extend(warnings.map(|warning| format!("warning: {warning}")));
-    lines.extend(plan.curves.iter().map(|curve| conclusion(plan, curve)));
+    for conclusion in plan.curves.iter().map(|curve| conclusion(plan, curve)) {
+        lines.extend(
+            conclusion.lines().enumerate().map(|(at, line)| format!("{}{line}", if at == 0 { "" } else { "  " })),
+        );
+    }
     lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
@@ -59,7 +67,7 @@ fn table(plan: &Plan) -> Vec<String> {
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
 }
 
-fn warnings(curve: &Curve) -> Vec<String> {
+fn warnings(plan: &Plan, curve: &Curve) -> Vec<String> {
     let (Some(chosen), name) = (curve.chosen(), &curve.placement) else { return Vec::new() };
     let mut warnings = Vec::new();
     let counts = curve.trials.chunk_by(|a, b| a.gpus == b.gpus).filter(|trials| trials[0].gpus > chosen.gpus);
@@ -70,6 +78,15 @@ fn warnings(curve: &Curve) -> Vec<String> {
     if !missed.is_empty() {
         let missed = missed.join(", ");
         warnings.push(format!("{name} misses the bound with more GPUs ({missed}), so {} may be luck", chosen.gpus));
+    }
+    let bound = limit(plan.bound, metric(&plan.reference).map_or(0.0, Mean::value));
+    let is_undecided = |trial: &&Trial| {
+        trial.gpus < chosen.gpus && metric(trial).is_some_and(|mean| mean.interval().is_some() && mean.value() <= bound)
+    };
+    if let Some(fewer) = curve.trials.iter().rfind(is_undecided) {
+        let gpus = counted(fewer.gpus, "GPU");
+        warnings
+            .push(format!("under {name} the mean is within the bound with {gpus}; more replications may confirm that"));
     }
     let saturated = chosen.samples.iter().filter(|sample| sample.is_saturated).count();
     if saturated > 0 {
@@ -98,7 +115,7 @@ fn conclusion(plan: &Plan, curve: &Curve) -> String {
     let needs = format!("{name} needs {} of {}{floor}", chosen.gpus, counted(full.gpus, "GPU"));
     if name == "gres" {
         return match savings(plan, &plan.reference, chosen) {
-            Some(savings) => format!("{needs}. Against the full cluster that {savings}."),
+            Some(savings) => format!("{needs}.\nAgainst the full cluster that {savings}."),
             None => format!("{needs}."),
         };
     }
@@ -115,7 +132,7 @@ fn conclusion(plan: &Plan, curve: &Curve) -> String {
         more @ ..0 => format!("{} more than {other}, so {cause} costs GPUs", -more),
         fewer => format!("{fewer} fewer than {other}, thanks to {cause}"),
     };
-    let savings = savings(plan, theirs, chosen).map(|savings| format!(" Against {other} that {savings}."));
+    let savings = savings(plan, theirs, chosen).map(|savings| format!("\nAgainst {other} that {savings}."));
     format!("{needs}: {credit}.{}", savings.unwrap_or_default())
 }
 
@@ -127,9 +144,13 @@ fn savings(plan: &Plan, before: &Trial, after: &Trial) -> Option<String> {
         (amount > 1e-9 * before).then(|| format!("{verb} {} {what}", number(amount)))
     };
     let energy = |trial: &Trial| kwh(plan, trial).map(Mean::value);
-    let share = energy(before).zip(energy(after)).map_or(0.0, |(before, after)| 100.0 * (1.0 - after / before).abs());
+    let share = energy_ratio(plan, after, before).map_or_else(String::new, |ratio| {
+        let percent = |ratio: f64| format!("{:+.1}", 100.0 * (ratio - 1.0));
+        let ends = ratio.interval().map(|[low, high]| format!(" [{}, {}]", percent(low), percent(high)));
+        format!(" ({} %{})", percent(ratio.value()), ends.unwrap_or_default())
+    });
     let parts = [
-        change(&energy, &format!("kWh {} ({share:.1} %)", energy_span(plan))),
+        change(&energy, &format!("kWh {}{share}", energy_span(plan))),
         change(&|trial| yearly_energy_cost(plan, trial), "a year for energy")
             .or_else(|| change(&|trial| energy_cost(plan, trial), "for energy")),
         change(&|trial| trial.price, "for GPUs"),

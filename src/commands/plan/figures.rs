@@ -3,9 +3,9 @@
 use std::io;
 
 use rgpusim_experiments::{Bound, Curve, Plan, Trial};
-use rgpusim_report::{Curves, Mean, Station};
+use rgpusim_report::{Curves, Mean, Station, number};
 
-use super::reading::{energy_span, goal, kwh, labels, limit, metric, metric_name, ratio};
+use super::reading::{energy_ratio, energy_span, goal, kwh, labels, limit, metric, metric_name, ratio};
 
 const NAMES: [&str; 2] = ["plan-bound", "plan-energy"];
 /// A starved cluster's waits would flatten the rest, so counts beyond so many times the bound are not drawn.
@@ -50,14 +50,19 @@ pub(super) fn of(plan: &Plan, suffix: &str) -> io::Result<Vec<(String, Vec<u8>)>
         figure.notes.push("Counts that miss the bound by far are only in plan.csv.".to_owned());
     }
     let mut files = figure.files(&format!("{}{suffix}", NAMES[0]))?.to_vec();
-    if kwh(plan, &plan.reference).is_some() {
+    if let Some(full) = kwh(plan, &plan.reference) {
+        let power = format!(
+            "Full gres uses {} kWh {}, by the experiment's own figures of power (assumed).",
+            number(full.value()),
+            energy_span(plan)
+        );
         let energy = Curves {
             title: "Energy against the number of GPUs".to_owned(),
-            notes: [notes, vec!["The figures of power are the experiment's own (assumed).".to_owned()]].concat(),
-            y: format!("energy {} (kWh)", energy_span(plan)),
+            notes: [notes, vec![power]].concat(),
+            y: "energy, relative to full gres".to_owned(),
             is_time: false,
             level: None,
-            curves: curves(&|trial| kwh(plan, trial)),
+            curves: curves(&|trial| energy_ratio(plan, trial, &plan.reference)),
             ..figure
         };
         files.extend(energy.files(&format!("{}{suffix}", NAMES[1]))?);

@@ -6,7 +6,7 @@ mod reading;
 mod table;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, value_parser};
@@ -80,7 +80,15 @@ impl Plan {
             files.push((TABLE.to_owned(), table::of(&plans)?));
             // Another plan may have finished here meanwhile.
             self.check_out()?;
-            replace(out, &files).with_context(|| format!("cannot write {}", out.display()))?;
+            let mut write = || -> anyhow::Result<()> {
+                fs::create_dir_all(out)?;
+                files.insert(0, ("resolved.toml".to_owned(), experiment.resolved_in(out)?.into_bytes()));
+                Ok(replace(out, &files)?)
+            };
+            // A folder that is left empty would need `--force` the next time.
+            write()
+                .inspect_err(|_| drop(fs::remove_dir(out)))
+                .with_context(|| format!("cannot write {}", out.display()))?;
             say(&format!("curve and layouts: {}\n\n", out.display()))?;
         }
         Ok(say(&answer)?)
@@ -88,7 +96,7 @@ impl Plan {
 
     fn check_out(&self) -> Result<(), InputError> {
         let Some(out) = &self.out else { return Ok(()) };
-        if out.join("summary.csv").exists() {
+        if ["summary.csv", "manifest.json"].iter().any(|name| out.join(name).exists()) {
             return Err(InputError::new(out.display(), "it holds the result of a run; choose another folder"));
         }
         // Folders above it are made as they are needed.
@@ -107,9 +115,8 @@ fn layout_file(plans: &[rgpusim_experiments::Plan], index: usize, placement: &st
 }
 
 /// Writes the files, and removes those of an earlier plan that would pass for this one's.
-fn replace(out: &std::path::Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
+fn replace(out: &Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
     let earlier = fs::read_to_string(out.join(TABLE)).unwrap_or_default();
-    out.parent().map_or(Ok(()), fs::create_dir_all)?;
     write_folder(out, files)?;
     for entry in fs::read_dir(out)? {
         let name = entry?.file_name().to_string_lossy().into_owned();

@@ -3,7 +3,7 @@
 use rgpusim_experiments::{Bound, Plan, Sample, Trial};
 use rgpusim_report::{Mean, duration};
 
-pub(super) const JOULES_PER_KWH: f64 = 3.6e6;
+const JOULES_PER_KWH: f64 = 3.6e6;
 const YEAR: f64 = 365.25 * 86_400.0;
 /// A tie meets the bound, whatever floating point makes of it.
 const TIE: f64 = 1.0 + 1e-9;
@@ -41,9 +41,20 @@ pub(super) fn window(plan: &Plan) -> Option<f64> {
 }
 
 /// Over the window, which is the same for every layout, or else over a batch's makespan.
-pub(super) fn kwh(plan: &Plan, trial: &Trial) -> Option<Mean> {
+fn kwh_of_each(plan: &Plan, trial: &Trial) -> Option<Vec<f64>> {
     let has_window = window(plan).is_some();
-    mean(trial, |sample| Some(if has_window { sample.window_energy? } else { sample.energy? } / JOULES_PER_KWH))
+    let joules = |sample: &Sample| if has_window { sample.window_energy } else { sample.energy };
+    trial.samples.iter().map(|sample| Some(joules(sample)? / JOULES_PER_KWH)).collect()
+}
+
+pub(super) fn kwh(plan: &Plan, trial: &Trial) -> Option<Mean> {
+    Mean::of(&kwh_of_each(plan, trial)?)
+}
+
+/// Paired by replication.
+pub(super) fn energy_ratio(plan: &Plan, trial: &Trial, other: &Trial) -> Option<Mean> {
+    let pairs = kwh_of_each(plan, trial)?.into_iter().zip(kwh_of_each(plan, other)?);
+    Mean::ratio(&pairs.map(Into::into).collect::<Vec<_>>())
 }
 
 pub(super) fn energy_span(plan: &Plan) -> String {
