@@ -157,8 +157,8 @@ fn a_full_cluster_that_misses_the_bound_is_said_to() {
 #[test]
 fn a_plan_is_the_same_on_any_threads_and_replaces_another_only_when_asked() {
     let project = Project::new();
-    let study = ["plan", "stranded-gpus", "--set", "workload.generate.jobs=60", "--set", "model.warmup=0 s"];
-    let small = ["--set", "cluster.nodes.n.count=3", "--set", "workload.load=0.3", "--no-report", "--out"];
+    let study = ["plan", "stranded-gpus", "--set", "workload.generate.jobs=20", "--set", "model.warmup=0 s"];
+    let small = ["--set", "cluster.nodes.n.count=2", "--set", "workload.load=0.3", "--no-report", "--out"];
     let plan = |status, rest: &[&str]| project.command(status, &[&study[..], &small, rest].concat());
     assert_says(&plan(0, &["deep/one", "--threads", "1"]), &["upper end of its 95 % interval over 3 replications"]);
     plan(0, &["three", "--threads", "3"]);

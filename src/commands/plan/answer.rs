@@ -149,12 +149,15 @@ fn savings(plan: &Plan, before: &Trial, after: &Trial) -> Option<String> {
         let ends = ratio.interval().map(|[low, high]| format!(" [{}, {}]", percent(low), percent(high)));
         format!(" ({} %{})", percent(ratio.value()), ends.unwrap_or_default())
     });
-    let parts = [
+    let mut parts = [
         change(&energy, &format!("kWh {}{share}", energy_span(plan))),
         change(&|trial| yearly_energy_cost(plan, trial), "a year for energy")
             .or_else(|| change(&|trial| energy_cost(plan, trial), "for energy")),
         change(&|trial| trial.price, "for GPUs"),
     ];
+    if energy_ratio(plan, after, before).and_then(Mean::interval).is_some_and(|[low, high]| low <= 1.0 && 1.0 <= high) {
+        (parts[0], parts[1]) = (Some(format!("makes no clear difference to energy{share}")), None);
+    }
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|parts| !parts.is_empty())
 }
 
