@@ -11,6 +11,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::plan::PlanConfig;
+
 pub(crate) type Replications = Count<1, 10_000>;
 type Nodes = Count<1, { ClusterSpec::MAX_SIZE }>;
 
@@ -41,6 +43,9 @@ pub(crate) struct Config {
     pub(crate) policy: PolicyConfig,
     pub(crate) model: ModelConfig,
     pub(crate) timeline: Option<TimelineConfig>,
+    /// What `rgpusim plan` looks for.
+    #[serde(default)]
+    pub(crate) plan: PlanConfig,
     #[serde(rename = "sweep")]
     #[schemars(with = "BTreeMap<String, Value>")]
     _sweep: Option<IgnoredAny>,
@@ -50,6 +55,13 @@ pub(crate) struct Config {
     #[serde(rename = "provenance")]
     #[schemars(with = "Value")]
     _provenance: Option<IgnoredAny>,
+}
+
+impl Config {
+    /// What the experiment says of a GPU model, in any letter case.
+    pub(crate) fn gpu_model(&self, name: &str) -> Option<&GpuModelEntry> {
+        self.gpu_models.iter().rfind(|(stated, _)| stated.to_lowercase() == name.to_lowercase()).map(|(_, entry)| entry)
+    }
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -78,6 +90,11 @@ pub(crate) struct ClusterConfig {
     _costs: Option<BTreeMap<String, IgnoredAny>>,
     pub(crate) network: NetworkConfig,
     pub(crate) power: Option<PowerConfig>,
+    /// The CPUs that a job holds on a lender for each GPU that it borrows there. Left out, none.
+    pub(crate) serving_cpus: Option<Cpus>,
+    /// A node list that says how many of its GPUs each node keeps, once the jobs' arrivals and shapes are fixed.
+    #[serde(rename = "layout")]
+    _layout: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -144,6 +161,14 @@ pub(crate) struct PowerConfig {
     pub(crate) cpu_busy: Power,
     pub(crate) gpu_idle: Power,
     pub(crate) gpu_busy: Power,
+    /// A node is powered down once no job has used it or its GPUs for this long. Left out, never.
+    pub(crate) node_off_after: Option<Time>,
+    /// The whole draw of a node that is off, its GPUs included.
+    pub(crate) node_off: Option<Power>,
+    /// A GPU is powered down once no job has held it for this long. Left out, never.
+    pub(crate) gpu_off_after: Option<Time>,
+    /// The draw of a GPU that is off, in a node that is on.
+    pub(crate) gpu_off: Option<Power>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

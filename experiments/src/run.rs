@@ -91,12 +91,7 @@ fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outc
         ("varied", setup.varied(point).join("; ")),
         ("baseline", point.config.baseline.clone().unwrap_or_default()),
     ];
-    write_summary(
-        &folder.join(SUMMARY),
-        &labels,
-        &metrics(setup, outcome, point.config.cluster.power.as_ref()),
-        &closing,
-    )
+    write_summary(&folder.join(SUMMARY), &labels, &metrics(setup, outcome), &closing)
 }
 
 /// Names the failures, and leaves them and the other runs' rows where the user can read them.

@@ -133,6 +133,7 @@ pub struct ClusterSpec {
     gpus: Vec<(NodeId, ModelId)>,
     models: Vec<GpuModel>,
     partitions: Vec<Partition>,
+    serving_cpus: Cpus,
 }
 
 impl ClusterSpec {
@@ -194,6 +195,11 @@ impl ClusterSpec {
         self.nodes[node.index()].switch = switch;
     }
 
+    /// Makes each remote GPU hold so many CPUs [of its host](Cluster::serving_cpus).
+    pub fn set_serving_cpus(&mut self, cpus: Cpus) {
+        self.serving_cpus = cpus;
+    }
+
     /// Adds a partition of nodes that have been added.
     pub fn add_partition(&mut self, partition: Partition) {
         self.partitions.push(partition);
@@ -223,6 +229,20 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// The same cluster with no more than so many GPUs in each node. It keeps every model, even if no GPU is of it.
+    #[must_use]
+    pub fn keeping_gpus(&self, counts: &[u32]) -> Self {
+        let mut kept = self.clone();
+        kept.spec.gpus.clear();
+        for (index, node) in kept.spec.nodes.iter_mut().enumerate() {
+            let (first, most) =
+                (kept.spec.gpus.len() as u32, counts.get(index).map_or(usize::MAX, |&most| most as usize));
+            kept.spec.gpus.extend(node.gpus.clone().take(most).map(|gpu| self.spec.gpus[gpu as usize]));
+            node.gpus = first..kept.spec.gpus.len() as u32;
+        }
+        kept
+    }
+
     /// Every node, in order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = NodeId> + use<> {
         (0..self.spec.nodes.len() as u32).map(NodeId)
@@ -251,6 +271,11 @@ impl Cluster {
     /// All of a node's CPUs.
     pub fn cpus(&self, node: NodeId) -> Cpus {
         self.spec.nodes[node.index()].cpus
+    }
+
+    /// The CPUs that a job holds on a host for each GPU that it borrows there.
+    pub fn serving_cpus(&self) -> Cpus {
+        self.spec.serving_cpus
     }
 
     /// All of a node's memory.
