@@ -91,6 +91,7 @@ impl Plot {
             y: self.y.axis(all().map(|point| point.1)),
             panels: self.panels.iter().map(|(title, series)| self.panel(title, series)).collect(),
             is_wide: matches!(&self.x, Scale::Names(_, names) if names.len() > MOST_NAMES_SIDE_BY_SIDE),
+            layout: None,
             warnings: lines(&self.warnings),
             notes: lines(&self.notes),
         }

@@ -35,6 +35,7 @@ impl Figure {
             2 | 4 => (2, 860.0, 240.0),
             _ => (3, 1000.0, 210.0),
         };
+        let (columns, width, panel_height) = self.layout.unwrap_or((columns, width, panel_height));
         let rows = self.panels.len().div_ceil(columns).max(1);
         let panel_height = (font::width(&self.y.label, AXIS_LABEL.size) / rows as f64 - 2.0 * MARGIN).max(panel_height);
         let mut canvas = Canvas { width, height: MARGIN / 2.0, shapes: Vec::new() };

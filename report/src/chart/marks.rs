@@ -26,15 +26,20 @@ impl Frame<'_> {
     pub(super) fn draw(&self, canvas: &mut Canvas, marks: &[(Style, Mark)]) {
         // Whatever could hide another mark goes below it.
         let layer = |mark: &Mark| match mark {
-            Mark::Area(_) | Mark::Bar { .. } => 0,
+            Mark::Area(_) | Mark::Bar { .. } | Mark::Tile(_) => 0,
             Mark::Line(_) => 1,
             Mark::Whisker { .. } => 2,
             Mark::Marker { filled, .. } => 4 - u8::from(*filled),
         };
         let mut marks: Vec<_> = marks.iter().collect();
         marks.sort_by(|a, b| layer(&a.1).cmp(&layer(&b.1)).then(b.0.width.total_cmp(&a.0.width)));
-        for (style, mark) in marks {
+        for (style, mark) in &marks {
             self.draw_mark(canvas, *style, mark);
+        }
+        for (style, mark) in marks {
+            if let Mark::Tile(tile) = mark {
+                self.write_in_tile(canvas, tile, *style);
+            }
         }
     }
 
@@ -52,6 +57,7 @@ impl Frame<'_> {
             Mark::Line(points) => canvas.styled_line(points.iter().map(|&point| self.place(point)).collect(), style),
             Mark::Marker { at, filled } => canvas.marker(self.place(*at), style, *filled),
             Mark::Whisker { x, value } => self.whisker(canvas, *x, *value, style.colour, 3.0),
+            Mark::Tile(tile) => self.draw_tile(canvas, tile, style),
             Mark::Area(outline) => {
                 let feet = [outline.last(), outline.first()].into_iter().flatten().map(|&(x, _)| (x, 0.0));
                 canvas.fill(outline.iter().copied().chain(feet).map(|point| self.place(point)).collect(), style.colour);

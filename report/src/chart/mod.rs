@@ -9,11 +9,13 @@ mod layout;
 mod marks;
 mod paint;
 mod style;
+mod tiles;
 mod units;
 
 pub(crate) use self::axis::Axis;
 pub(crate) use self::canvas::Point;
 pub(crate) use self::style::{STYLES, Style};
+pub(crate) use self::tiles::Tile;
 use crate::grouping::Spread;
 
 /// Panels with common axes, and the text around them.
@@ -27,6 +29,8 @@ pub(crate) struct Figure {
     pub(crate) panels: Vec<Panel>,
     /// Whether each panel takes the whole width, however little it holds.
     pub(crate) is_wide: bool,
+    /// The panels in a row, the figure's width and a panel's height, where the usual ones do not suit.
+    pub(crate) layout: Option<(usize, f64, f64)>,
     /// What a reader must not miss, above the panels.
     pub(crate) warnings: Vec<String>,
     /// Small print, below the panels.
@@ -65,4 +69,5 @@ pub(crate) enum Mark {
     },
     /// The area between an outline and zero.
     Area(Vec<Point>),
+    Tile(Tile),
 }

@@ -1,5 +1,7 @@
 //! Decides which figures there are, what they are called, and what all of them share.
 
+mod break_even;
+mod contour;
 mod course;
 mod quantity;
 mod sweep;
@@ -44,6 +46,7 @@ pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
             figures.push((format!("{}-vs-{name}", quantity.name()), sweep::lines(&cast, quantity, key)));
         }
     }
+    figures.extend(break_even::figure(study).map(|figure| ("break-even".into(), figure)));
     if has_jobs {
         figures.extend(course::figures(&cast, dir)?.into_iter().map(|(name, figure)| (name.into(), figure)));
     }
