@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, Outcome, Tally, Time, arrival_span, total_gpu_seconds};
+use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, LinkUse, Outcome, Tally, Time, Track, arrival_span, total_gpu_seconds};
 
 use crate::config::PowerConfig;
 use crate::setup::Setup;
@@ -83,6 +83,11 @@ pub(crate) fn metrics(
     outcome.fates.iter().filter_map(Fate::execution).for_each(|run| totals.add(&run.tally));
     let is_played = setup.scenario().settings.fidelity == Fidelity::Kernel;
 
+    let [ports, uplinks] = [true, false].map(|is_port| -> Vec<f64> {
+        let links = outcome.links.iter().filter(|link| matches!(link.track, Track::Port(..)) == is_port);
+        links.filter_map(|link| link_use(link, outcome)).collect()
+    });
+
     let number = |value: Option<f64>| value.map(Value::Number);
     let of_gpu_time = |seconds| number(ratio(seconds, gpus * makespan));
     vec![
@@ -131,7 +136,16 @@ pub(crate) fn metrics(
         ("observed_p95_wait_s", number(p95(observed))),
         ("replayed_mean_wait_s", number(mean(&replayed))),
         ("replayed_p95_wait_s", number(p95(replayed))),
+        ("mean_port_use", number(mean(&ports))),
+        ("max_port_use", number(ports.into_iter().reduce(f64::max))),
+        ("mean_uplink_use", number(mean(&uplinks))),
+        ("max_uplink_use", number(uplinks.into_iter().reduce(f64::max))),
     ]
+}
+
+/// What a link carried, over what it could have in the makespan.
+pub(crate) fn link_use(link: &LinkUse, outcome: &Outcome) -> Option<f64> {
+    ratio(link.bytes, link.capacity * seconds(&outcome.span))
 }
 
 fn seconds(span: &Range<Time>) -> f64 {

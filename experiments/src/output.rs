@@ -16,7 +16,7 @@ pub(crate) const SKIPPED: &str = "skipped.csv";
 pub(crate) const ALTERED: &str = "altered.csv";
 
 /// What a result consists of. The summary marks it as whole, so it comes last and goes first.
-const ENTRIES: [&str; 9] = [
+const ENTRIES: [&str; 10] = [
     RESOLVED,
     RUNS,
     APPS,
@@ -25,6 +25,7 @@ const ENTRIES: [&str; 9] = [
     ResultFolder::NOTES,
     ResultFolder::COMPARISON,
     ResultFolder::PLOTS,
+    "report.html",
     SUMMARY,
 ];
 

@@ -48,6 +48,7 @@ impl Experiment {
         fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
         write_jobs(&folder.join("jobs.csv"), &setup, &outcome)?;
         write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
+        crate::tables::write_links(&folder.join("links.csv"), &setup, &outcome)?;
         if point.config.timeline.is_some() {
             write_perfetto(&folder.join("perfetto.json"), &setup, &outcome.activities)?;
         }

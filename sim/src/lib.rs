@@ -18,6 +18,7 @@ mod cost;
 mod engine;
 mod error;
 mod job;
+mod links;
 mod mapping;
 mod outcome;
 mod partition;
@@ -39,6 +40,7 @@ pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Netw
 pub use engine::{Round, Running, estimate_kernels, rejections, simulate};
 pub use error::{Fault, SimError};
 pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_gpu_seconds};
+pub use links::LinkUse;
 pub use mapping::{GpuStatus, Kernel, Mapping, NodeStatus, Pool, Random};
 pub use outcome::{Bin, Execution, Fate, Outcome, Tally, Usage};
 pub use partition::{Confinement, Partition};

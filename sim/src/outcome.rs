@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Activity, Allocation, Time};
+use crate::{Activity, Allocation, LinkUse, Time};
 
 /// The result of one simulation.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,6 +19,8 @@ pub struct Outcome {
     pub timeline: Vec<Bin>,
     /// What the GPUs and links did in the recorded window, by track and then by start.
     pub activities: Vec<Activity>,
+    /// Out of and into each port, and then each uplink if there are several switches.
+    pub links: Vec<LinkUse>,
 }
 
 /// The state in which a job was left.

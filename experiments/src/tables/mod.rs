@@ -2,6 +2,7 @@
 
 mod apps;
 mod jobs;
+mod links;
 mod skipped;
 mod summary;
 mod timeline;
@@ -16,6 +17,7 @@ use rgpusim_files::guard_text;
 use crate::error::{Error, Result};
 pub(crate) use apps::{AppRow, app_rows, write_apps};
 pub(crate) use jobs::write_jobs;
+pub(crate) use links::write_links;
 pub(crate) use skipped::Ledger;
 pub(crate) use summary::{SummaryRow, write_summary};
 pub(crate) use timeline::write_timeline;

@@ -8,6 +8,7 @@ mod fidelities;
 mod fragmentation;
 mod invariants;
 mod kernels;
+mod links;
 mod mappings;
 mod migration;
 mod partitions;

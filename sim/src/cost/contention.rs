@@ -94,6 +94,10 @@ impl Contention {
         self.contenders[slot as usize].cycle
     }
 
+    pub(crate) fn footprint(&self, slot: u32) -> &Footprint {
+        &self.contenders[slot as usize].footprint
+    }
+
     /// Adds a job. Until [`Contention::settle`], its cycle is the predicted one.
     pub(crate) fn add(&mut self, slot: u32, footprint: Footprint) {
         if self.contenders.len() <= slot as usize {

@@ -117,6 +117,13 @@ impl Footprint {
         }
     }
 
+    /// Adds the seconds for which so many cycles would fill each resource.
+    pub(crate) fn book(&self, cycles: f64, busy: &mut [f64]) {
+        for hop in self.hops.iter().filter(|hop| !matches!(hop.phase, Phase::Queueing)) {
+            busy[hop.resource as usize] += cycles * hop.alone;
+        }
+    }
+
     /// The cycle's time with no other job.
     pub(crate) fn alone(&self) -> f64 {
         self.cycle(|_| 0.0, |_, _| {})

@@ -6,7 +6,7 @@ use super::footprint::{Footprint, Phase, Resource};
 use super::{Path, Profile};
 use crate::app::{Demand, Transfer};
 use crate::{
-    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, Network, NodeId, Rate, Scenario, Time, Topology,
+    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, LinkUse, Network, NodeId, Rate, Scenario, Time, Topology,
     Track, Way,
 };
 
@@ -172,6 +172,14 @@ impl<'a> CostModel<'a> {
         let mut path: Path = self.route(self.cluster.host(gpu), client).collect();
         path.push(self.gpu_resources(gpu)[2]);
         path
+    }
+
+    /// The ports and uplinks, given the seconds for which each numbered resource would be full with what it carried.
+    pub(crate) fn links(&self, busy: impl Fn(usize) -> f64) -> Vec<LinkUse> {
+        let uplinks = if self.uplinks.len() > 1 { &self.uplinks[..] } else { &[] };
+        let capacities = self.cluster.nodes().map(|_| self.port).chain(uplinks.iter().copied());
+        let link = |(index, capacity)| LinkUse { track: self.track(index), capacity, bytes: busy(index as usize) * capacity };
+        (self.first_port..).zip(capacities.flat_map(|capacity| [capacity; 2])).map(link).collect()
     }
 
     /// What a numbered resource is.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::running::{Plan, Running};
 use crate::catalog::Catalog;
-use crate::cost::{Contention, Footprint};
+use crate::cost::{Contention, Footprint, Profile};
 use crate::{Allocation, Fidelity, JobId, Request, Settings, Time, Usage};
 
 /// Short of the clock's end, so that a half-open range can hold it.
@@ -23,6 +23,8 @@ struct Progress {
     remaining: Time,
     since: Time,
     stretch: f64,
+    /// The run time done on this footprint.
+    done: Time,
     /// `None` if the job is played.
     end: Option<Time>,
     /// While it migrates, the fields above are of the copy.
@@ -58,6 +60,8 @@ pub(crate) struct Executing {
     window: Range<Time>,
     /// Only the work and the kernel time.
     work: Usage,
+    /// By resource: the seconds for which the jobs that are not played would have filled it.
+    busy: Vec<f64>,
 }
 
 impl Executing {
@@ -74,6 +78,7 @@ impl Executing {
             fidelity: settings.fidelity,
             window,
             work: Usage::default(),
+            busy: vec![0.0; catalog.costs.resource_count()],
         }
     }
 
@@ -144,6 +149,10 @@ impl Executing {
         &self.work
     }
 
+    pub(super) fn busy(&self, resource: usize) -> f64 {
+        self.busy[resource]
+    }
+
     /// Returns whether the job is to be played.
     pub(super) fn start(&mut self, catalog: &Catalog<'_>, job: JobId, allocation: Allocation, now: Time) -> bool {
         let slot = self.vacant.pop().unwrap_or_else(|| {
@@ -160,7 +169,7 @@ impl Executing {
         let plan = Plan { job, start: now, allocation, planned_end, stretch, migrations: 0, origin: None };
         let end = (!is_played).then(|| now + spec.runtime.scaled(stretch));
         self.slots[slot as usize] =
-            Some(Progress { plan, remaining: spec.runtime, since: now, stretch, end, pause: None });
+            Some(Progress { plan, remaining: spec.runtime, since: now, stretch, done: Time::ZERO, end, pause: None });
         self.slot_of.insert(job, slot);
         self.by_end.extend(end.map(|end| (end, job)));
         self.by_planned_end.insert((planned_end, job), slot);
@@ -188,6 +197,7 @@ impl Executing {
         let (&slot, profile) = (self.slot_of.get(&job)?, catalog.request(job).profile.as_ref()?);
         let progress = self.slots[slot as usize].as_mut()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
+        progress.book(profile, self.contention.footprint(slot), &mut self.busy);
         let mut footprint = catalog.costs.footprint(profile, &allocation);
         let before = std::mem::replace(&mut progress.plan.allocation, allocation);
         progress.plan.migrations += u32::from(forecast.is_none());
@@ -215,7 +225,8 @@ impl Executing {
         let slot = self.slot_of.remove(&job)?;
         let mut progress = self.slots[slot as usize].take()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
-        if catalog.request(job).profile.is_some() {
+        if let Some(profile) = &catalog.request(job).profile {
+            progress.book(profile, self.contention.footprint(slot), &mut self.busy);
             self.contention.remove(slot);
         }
         progress.end.map(|end| self.by_end.remove(&(end, job)));
@@ -256,13 +267,22 @@ impl Executing {
 }
 
 impl Progress {
+    /// Books the traffic of the footprint that the job leaves: its cycles, or the copy of a migration.
+    fn book(&mut self, profile: &Profile, footprint: &Footprint, busy: &mut [f64]) {
+        let cycle = self.pause.map_or(profile.local_cycle(), |pause| pause.copy);
+        let done = std::mem::replace(&mut self.done, Time::ZERO);
+        if self.end.is_some() && cycle > 0.0 {
+            footprint.book(done.seconds() / cycle, busy);
+        }
+    }
+
     /// Books the work done up to `now`.
     fn advance(&mut self, catalog: &Catalog<'_>, now: Time, window: &Range<Time>, work: &mut Usage) {
         let request = catalog.request(self.plan.job);
         let gpus = f64::from(request.gpus());
         let done = (now - self.since).scaled(self.stretch.recip()).min(self.remaining);
         let in_window = (now.min(window.end) - self.since.max(window.start)).seconds() / self.stretch;
-        (self.remaining, self.since) = (self.remaining - done, now);
+        (self.remaining, self.done, self.since) = (self.remaining - done, self.done + done, now);
         if self.end.is_none() || self.pause.is_some() {
             return;
         }

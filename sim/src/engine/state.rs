@@ -193,12 +193,14 @@ impl<'a> State<'a> {
         }
         self.record_ends();
         let span = self.meter.start()..self.last_end;
+        let played = |resource| self.player.as_ref().map_or(0.0, |player| player.busy(resource));
+        let links = self.catalog.costs.links(|resource| self.executing.busy(resource) + played(resource));
         let (mut work, activities) = self.player.map(Player::finish).unwrap_or_default();
         work.gpu_kernels += self.executing.work().gpu_kernels;
         work.window_work += self.executing.work().window_work;
         work.window_gpu_work += self.executing.work().window_gpu_work;
         let (usage, timeline) = self.meter.finish(&work);
-        Outcome { fates: self.fates, span, usage, timeline, activities }
+        Outcome { fates: self.fates, span, usage, timeline, activities, links }
     }
 
     fn start(&mut self, id: JobId, allocation: Allocation) -> Result<(), Fault> {

@@ -41,6 +41,8 @@ struct Link {
     /// The sum of its flows' top rates.
     demand: f64,
     flows: Vec<u32>,
+    /// The bytes of those that have stopped.
+    carried: f64,
     /// During a solve: the capacity that solved flows leave, and how many flows are to share it.
     spare: f64,
     unsolved: u32,
@@ -109,6 +111,19 @@ impl Flows {
             flow.links.push(resource.index);
         }
         touch(&mut self.flows, &mut self.touched, id);
+    }
+
+    /// Books what a flow that began with `bytes` has carried, before it stops.
+    pub(super) fn book(&mut self, id: u32, bytes: f64, now: Time) {
+        let flow = &self.flows[id as usize];
+        let carried = bytes - flow.left_at(now);
+        flow.links.iter().for_each(|&index| self.links[index as usize].carried += carried);
+    }
+
+    /// The seconds for which what a link has carried would fill it.
+    pub(super) fn busy(&self, link: usize) -> f64 {
+        let Link { carried, capacity, .. } = self.links[link];
+        if carried > 0.0 { carried / capacity } else { 0.0 }
     }
 
     pub(super) fn stop(&mut self, id: u32) {

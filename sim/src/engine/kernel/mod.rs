@@ -196,6 +196,11 @@ impl<'a> Player<'a> {
         self.teams[team].tally
     }
 
+    /// The seconds for which the transfers that have stopped would fill a numbered resource.
+    pub(super) fn busy(&self, resource: usize) -> f64 {
+        self.flows.busy(resource)
+    }
+
     /// The work in the window and the kernel time, once all jobs have stopped, and what was recorded.
     pub(super) fn finish(self) -> (Usage, Vec<Activity>) {
         let work = Usage { gpu_kernels: self.devices.busy_seconds(), ..self.work };

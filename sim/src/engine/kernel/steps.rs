@@ -81,6 +81,7 @@ impl<'a> Player<'a> {
         if let Some(pooling) = &mut self.pooling {
             pooling.board.add_transfer(from, to, -1);
         }
+        self.flows.book(id, bytes, self.now);
         self.flows.stop(id);
     }
 

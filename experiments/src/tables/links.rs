@@ -1,0 +1,31 @@
+//! `links.csv`: what a run's ports and uplinks carried.
+
+use std::path::Path;
+
+use rgpusim_sim::{Outcome, Track, Way};
+
+use super::{Sheet, rounded};
+use crate::error::Result;
+use crate::metrics::link_use;
+use crate::setup::Setup;
+
+const HEADER: [&str; 6] = ["kind", "name", "direction", "bandwidth_bytes_per_s", "bytes", "use"];
+
+/// A link that carried nothing has no row.
+pub(crate) fn write_links(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
+    Sheet::write(path, &HEADER, |sheet| {
+        for link in outcome.links.iter().filter(|link| link.bytes > 0.0) {
+            let (kind, name, way) = match link.track {
+                Track::Port(node, way) => ("port", setup.hardware.cluster.name(node).to_owned(), way),
+                Track::Uplink(switch, way) => ("uplink", format!("switch {switch}"), way),
+                Track::Gpu(_) | Track::Pcie(..) => continue,
+            };
+            [kind, &name, if way == Way::In { "in" } else { "out" }].iter().try_for_each(|text| sheet.text(text))?;
+            sheet.value(rounded(link.capacity))?;
+            sheet.value(rounded(link.bytes.round()))?;
+            sheet.optional(link_use(link, outcome).map(rounded))?;
+            sheet.end_row()?;
+        }
+        Ok(())
+    })
+}
