@@ -16,7 +16,7 @@ pub(crate) use self::axis::Axis;
 pub(crate) use self::canvas::Point;
 pub(crate) use self::style::{STYLES, Style};
 pub(crate) use self::tiles::Tile;
-use crate::grouping::Spread;
+use crate::interval::Estimate;
 
 /// Panels with common axes, and the text around them.
 #[derive(Default)]
@@ -55,7 +55,7 @@ pub(crate) enum Mark {
     Bar {
         x: f64,
         width: f64,
-        value: Spread,
+        value: Estimate,
         label: Option<String>,
     },
     Line(Vec<Point>),
@@ -65,7 +65,7 @@ pub(crate) enum Mark {
     },
     Whisker {
         x: f64,
-        value: Spread,
+        value: Estimate,
     },
     /// The area between an outline and zero.
     Area(Vec<Point>),
