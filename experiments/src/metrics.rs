@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, LinkUse, Outcome, Tally, Time, Track, arrival_span, total_gpu_seconds};
+use rgpusim_sim::{
+    Execution, Fate, Fidelity, JobSpec, LinkUse, Outcome, Tally, Time, Track, arrival_span, total_gpu_seconds,
+};
 
 use crate::config::PowerConfig;
 use crate::setup::Setup;

@@ -13,6 +13,7 @@
 //! `summary`, `apps` and `run_tables` read, `grouping` arranges, and `fairness` holds the rules of comparison.
 //! `interval` estimates, `paired` compares, and `finding` concludes.
 //! `comparison` prints, `figures` decides what each figure shows, and `chart` draws it without knowing what it means.
+//! `html` puts it all on one page, with `notes.txt`.
 //! A [`Plot`] draws measurements that are in no result folder, such as a calibration's.
 
 mod apps;
@@ -22,6 +23,8 @@ mod fairness;
 mod figures;
 mod finding;
 mod grouping;
+mod holdings;
+mod html;
 mod interval;
 mod paired;
 mod plain_csv;
@@ -99,7 +102,17 @@ impl Results {
     ///
     /// The same tables give the same bytes. Nothing is written if a table is damaged.
     pub fn draw(&self, into: &Path) -> Result<Vec<PathBuf>, ReportError> {
-        let figures = figures::all(&self.study, &self.dir)?;
+        Self::write_figures(&figures::all(&self.study, &self.dir)?, into)
+    }
+
+    /// As [`Results::draw`], and writes `report.html` into the result folder. Returns that file.
+    pub fn report(&self, plots: &Path) -> Result<PathBuf, ReportError> {
+        let (figures, page) = (figures::all(&self.study, &self.dir)?, html::Page::read(&self.study, &self.dir)?);
+        Self::write_figures(&figures, plots)?;
+        write(self.dir.join("report.html"), page.render(&figures))
+    }
+
+    fn write_figures(figures: &[(String, chart::Figure)], into: &Path) -> Result<Vec<PathBuf>, ReportError> {
         std::fs::create_dir_all(into).map_err(|cause| ReportError::Write { path: into.to_owned(), cause })?;
         let written: Vec<_> = figures
             .par_iter()

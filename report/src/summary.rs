@@ -46,6 +46,10 @@ impl Metric {
     pub(crate) const SLOWDOWN: Self = Self("mean_bounded_slowdown");
     pub(crate) const ENERGY: Self = Self("energy_j");
     pub(crate) const ENERGY_PER_JOB: Self = Self("energy_per_job_j");
+    pub(crate) const MEAN_PORT_USE: Self = Self("mean_port_use");
+    pub(crate) const MAX_PORT_USE: Self = Self("max_port_use");
+    pub(crate) const MEAN_UPLINK_USE: Self = Self("mean_uplink_use");
+    pub(crate) const MAX_UPLINK_USE: Self = Self("max_uplink_use");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_per_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -75,7 +79,7 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 14] = [
+    const LATER_COLUMNS: [Self; 18] = [
         Self::P95_TURNAROUND,
         Self::P95_WAIT,
         Self::SLOWDOWN,
@@ -90,6 +94,10 @@ impl Metric {
         Self::OBSERVED_P95_WAIT,
         Self::REPLAYED_WAIT,
         Self::REPLAYED_P95_WAIT,
+        Self::MEAN_PORT_USE,
+        Self::MAX_PORT_USE,
+        Self::MEAN_UPLINK_USE,
+        Self::MAX_UPLINK_USE,
     ];
 
     pub(crate) fn name(self) -> &'static str {

@@ -25,6 +25,6 @@ impl Plot {
 
 pub(super) fn draw(results: &Results, dir: &Path) -> anyhow::Result<()> {
     let plots = dir.join(ResultFolder::PLOTS);
-    results.draw(&plots)?;
-    Ok(say(&format!("plots: {}\n", plots.display()))?)
+    let page = results.report(&plots)?;
+    Ok(say(&format!("plots: {}\nreport: {}\n", plots.display(), page.display()))?)
 }

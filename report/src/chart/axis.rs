@@ -58,6 +58,14 @@ impl Axis {
         Self { label: format!("{name} (%)"), max: 1.05, ticks, ..Self::default() }
     }
 
+    /// Fractions from none to the first tick at or above `max`, shown as percentages.
+    pub(crate) fn percent_up_to(name: &str, max: f64) -> Self {
+        let mut axis = Self::from_zero(format!("{name} (%)"), 100.0 * max);
+        axis.max /= 100.0;
+        axis.ticks.iter_mut().for_each(|tick| tick.0 /= 100.0);
+        axis
+    }
+
     /// Seconds from zero, shown in a unit that suits `max`.
     pub(crate) fn time(name: &str, max: f64) -> Self {
         let (unit, symbol) = time_unit(max);

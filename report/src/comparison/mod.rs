@@ -4,9 +4,11 @@ mod columns;
 mod kernels;
 mod observed;
 mod packing;
+mod remarks;
 mod table;
 
 use self::columns::{Column, align, paragraph};
+pub(crate) use self::remarks::remarks;
 pub(crate) use self::table::table as csv;
 use crate::fairness::{Judge, Unfair};
 use crate::grouping::{Group, Setting, Study, sources};
@@ -18,6 +20,7 @@ use crate::words::{self, distinct, duration, number, percent, printable};
 const MAX_SETTINGS: usize = 24;
 const MAX_BASELINE_HEADING: usize = 16;
 const ENDLESS: &str = "no job ends before the horizon";
+const NO_WAITS: &str = "No job waited, so the load is too low for the policies to differ in waits.";
 const UNDEFINED: &str = "-";
 
 struct Row<'a> {
@@ -80,7 +83,7 @@ fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
         }
         notes.extend(turnarounds_below_saturation(setting, &rows));
         if setting.runs().all(|run| run.get(Metric::WAIT) == Some(0.0)) {
-            notes.push("No job waited, so the load is too low for the policies to differ in waits.".into());
+            notes.push(NO_WAITS.into());
         }
     }
     table(&[heading(study, setting), criterion], &study.series_heading, &rows, leading_columns(&rows), versus, notes)

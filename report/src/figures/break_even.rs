@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::contour::{samples, zero_line};
 use super::omitted;
-use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch, Tile};
+use crate::chart::{Axis, Figure, Mark, Panel, Point, Style, Swatch, Tile};
 use crate::fairness::Judge;
 use crate::grouping::{Group, Setting, Study, sources};
 use crate::summary::Metric;
@@ -22,6 +22,7 @@ const BETTER: [u32; 4] = [0xd1e5f0, 0x92c5de, 0x4393c3, 0x2166ac];
 const LEVEL: Style = Style::plain(0xf2f2f2);
 const WITHHELD: Style = Style::hatched(0xc8c8c8);
 const LINE: Style = Style::thick(0x1a1a1a);
+const UNSURE_LINE: Style = Style::plain(0x555555);
 
 /// A swept key's values, ascending if they are amounts and else in the order of the sweep.
 struct Side<'a> {
@@ -56,16 +57,17 @@ struct Cell<'a> {
 impl<'a> Cell<'a> {
     fn new(setting: &'a Setting, group: &Group) -> Self {
         let judge = judge(setting, group);
-        let [value, baseline] = [group, setting.baseline()].map(|group| group.mean(judge.metric()));
-        let change = value.zip(baseline.filter(|&baseline| baseline > 0.0 && setting.unfairness(group).is_none()));
-        Self { setting, judge, change: change.map(|(value, baseline)| value / baseline - 1.0), is_unsure: None }
+        let paired = setting.paired(group, judge.metric());
+        let is_unsure =
+            paired.difference.is_some_and(|difference| difference.interval.is_ok()).then(|| !paired.is_clear());
+        Self { setting, judge, change: paired.change().ok().map(|change| change.value), is_unsure }
     }
 
     /// Positive where the series is better. As a logarithm, half and double are equally far from no change.
     fn gain(&self) -> Option<f64> {
         let growth = (1.0 + self.change?).max(1e-9).ln();
         // Rounding must not draw a line through cells in which nothing changes.
-        Some(if growth.abs() < 1e-9 { 0.0 } else if is_time(self.judge) { -growth } else { growth })
+        Some(if growth.abs() < 1e-9 { 0.0 } else { self.judge.gain(growth) })
     }
 
     fn tile(&self, (x, y): (usize, usize), names_metric: bool) -> (Style, Mark) {
@@ -93,10 +95,7 @@ fn judge(setting: &Setting, group: &Group) -> Judge {
     if both_keep_up && is_hidden { Judge::Turnaround } else { setting.judge() }
 }
 
-fn is_time(judge: Judge) -> bool {
-    matches!(judge, Judge::Makespan | Judge::Turnaround)
-}
-
+/// Short enough for a cell.
 fn name(judge: Judge) -> &'static str {
     match judge {
         Judge::Makespan => "makespan",
@@ -129,7 +128,7 @@ pub(super) fn figure(study: &Study) -> Option<Figure> {
     for setting in &study.settings {
         let Some(at) = x.place(setting).zip(y.place(setting)) else { continue };
         let rest: Vec<_> = others.iter().map(|side| side.place(setting)).collect();
-        for group in setting.groups.iter().filter(|group| group.series != setting.baseline().series) {
+        for group in setting.rivals() {
             maps.entry((rest.clone(), group.series)).or_default().insert(at, Cell::new(setting, group));
         }
     }
@@ -145,9 +144,18 @@ pub(super) fn figure(study: &Study) -> Option<Figure> {
         });
         let line = zero_line(&xs, &ys, |x, y| cells.get(&(x, y)).and_then(|cell| Some((cell.gain()?, cell.judge))));
         let tiles = cells.iter().map(|(&at, cell)| cell.tile(at, judges.len() > 1));
+        // A line is only as sure as the signs on its two sides.
+        let stroke = |ends: [Point; 2]| {
+            let (x, y) = ((ends[0].0 + ends[1].0) / 2.0, (ends[0].1 + ends[1].1) / 2.0);
+            let near = |at: f64| [at.floor(), at.ceil()].map(|at| at.max(0.0) as usize);
+            let around = near(x).into_iter().flat_map(|x| near(y).map(|y| cells.get(&(x, y)))).flatten();
+            let signs =
+                distinct(around.filter(|cell| cell.is_unsure != Some(true)).map(|cell| cell.gain() > Some(0.0)));
+            (if signs.len() == 2 { LINE } else { UNSURE_LINE }, Mark::Line(ends.into()))
+        };
         Panel {
             title: [study.series_labels[*series].clone()].into_iter().chain(assignments).collect(),
-            marks: tiles.chain(line.into_iter().map(|ends| (LINE, Mark::Line(ends.into())))).collect(),
+            marks: tiles.chain(line.into_iter().map(stroke)).collect(),
         }
     });
     let columns = match (maps.len(), x.values.len()) {
@@ -171,10 +179,11 @@ pub(super) fn figure(study: &Study) -> Option<Figure> {
 /// The words around the panels.
 fn lettering(study: &Study, cells: &[&Cell<'_>], judges: &[Judge]) -> Figure {
     let baseline = list(cells.iter().map(|cell| study.label(cell.setting.baseline()).to_owned()));
-    let direction = |&judge: &Judge| format!("{} {}", if is_time(judge) { "lower" } else { "higher" }, name(judge));
+    let direction =
+        |&judge: &Judge| format!("{} {}", if judge.gain(1.0) < 0.0 { "lower" } else { "higher" }, judge.name());
     let mut figure = Figure {
         title: match judges {
-            [judge] => format!("Change in {} against {baseline}", name(*judge)),
+            [judge] => format!("Change in {} against {baseline}", judge.name()),
             _ => format!("Change against {baseline}"),
         },
         ..Figure::default()
@@ -199,13 +208,13 @@ fn lettering(study: &Study, cells: &[&Cell<'_>], judges: &[Judge]) -> Figure {
         figure.warnings.push(withheld.into());
     }
     let compared = || cells.iter().filter(|cell| cell.change.is_some());
-    if compared().any(|cell| cell.is_unsure.is_some()) {
-        figure.notes.push("In brackets: the 95 % interval of the paired change holds zero.".into());
+    figure.notes.push(study.replications_in_words("A change is in brackets if its paired 95 % interval holds zero."));
+    let bare = compared().filter(|cell| cell.is_unsure.is_none()).count();
+    if study.has_intervals() && bare > 0 {
+        figure.notes.push(format!("Cells whose change has no interval: {bare}."));
     }
-    match compared().filter(|cell| cell.is_unsure.is_none()).count() {
-        0 => {}
-        all if all == compared().count() => figure.notes.push("The changes have no intervals.".into()),
-        some => figure.warnings.push(format!("{some} cells have no interval.")),
+    if compared().any(|cell| cell.is_unsure == Some(true)) {
+        figure.legend.push(("beside a change in brackets".into(), Swatch::Line(UNSURE_LINE)));
     }
     figure.notes.push(
         "Cells are evenly spaced. The line is interpolated between their centres, and runs halfway between names and \

@@ -30,7 +30,8 @@ pub(super) fn zero_line<K: PartialEq + Copy>(
         let crossing = |side: usize| {
             let ((from, one, kind), (to, other, other_kind)) = (corners[side], corners[(side + 1) % 4]);
             let along = if kind == other_kind { one / (one - other) } else { 0.5 };
-            ((one > 0.0) != (other > 0.0)).then_some((from.0 + along * (to.0 - from.0), from.1 + along * (to.1 - from.1)))
+            ((one > 0.0) != (other > 0.0))
+                .then_some((from.0 + along * (to.0 - from.0), from.1 + along * (to.1 - from.1)))
         };
         let mut crossings: Vec<Point> = (0..4).filter_map(crossing).collect();
         // At a saddle, the corners that differ from the mean are cut off.

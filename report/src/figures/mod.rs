@@ -3,6 +3,8 @@
 mod break_even;
 mod contour;
 mod course;
+mod gantt;
+mod links;
 mod quantity;
 mod sweep;
 
@@ -22,6 +24,10 @@ const PLACEMENTS: [&str; 6] = ["gres", "gres-shared", "rgpu-exclusive", "rgpu-sh
 const MAPPINGS: [&str; 6] =
     ["global-reservation", "adaptive-greedy", "static-offload", "adaptive-random", "static", "state-aware"];
 const MAX_KEY_IN_NAME: usize = 100;
+
+pub(crate) const BREAK_EVEN: &str = "break-even";
+pub(crate) const GANTT: &str = "gpu-gantt";
+pub(crate) const LINK_USE: &str = "link-use";
 
 /// Each figure with the stem of its file name.
 pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
@@ -46,9 +52,11 @@ pub(crate) fn all(study: &Study, dir: &Path) -> Result<Vec<(String, Figure)>> {
             figures.push((format!("{}-vs-{name}", quantity.name()), sweep::lines(&cast, quantity, key)));
         }
     }
-    figures.extend(break_even::figure(study).map(|figure| ("break-even".into(), figure)));
+    figures.extend(break_even::figure(study).map(|figure| (BREAK_EVEN.into(), figure)));
+    figures.extend(links::figure(&cast).map(|figure| (LINK_USE.into(), figure)));
     if has_jobs {
         figures.extend(course::figures(&cast, dir)?.into_iter().map(|(name, figure)| (name.into(), figure)));
+        figures.extend(gantt::figure(&cast, dir)?.map(|figure| (GANTT.into(), figure)));
     }
     Ok(figures)
 }

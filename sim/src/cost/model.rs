@@ -6,8 +6,8 @@ use super::footprint::{Footprint, Phase, Resource};
 use super::{Path, Profile};
 use crate::app::{Demand, Transfer};
 use crate::{
-    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, LinkUse, Network, NodeId, Rate, Scenario, Time, Topology,
-    Track, Way,
+    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, LinkUse, Network, NodeId, Rate, Scenario, Time,
+    Topology, Track, Way,
 };
 
 /// A GPU's time, and its PCIe link in each direction.
@@ -178,7 +178,8 @@ impl<'a> CostModel<'a> {
     pub(crate) fn links(&self, busy: impl Fn(usize) -> f64) -> Vec<LinkUse> {
         let uplinks = if self.uplinks.len() > 1 { &self.uplinks[..] } else { &[] };
         let capacities = self.cluster.nodes().map(|_| self.port).chain(uplinks.iter().copied());
-        let link = |(index, capacity)| LinkUse { track: self.track(index), capacity, bytes: busy(index as usize) * capacity };
+        let link =
+            |(index, capacity)| LinkUse { track: self.track(index), capacity, bytes: busy(index as usize) * capacity };
         (self.first_port..).zip(capacities.flat_map(|capacity| [capacity; 2])).map(link).collect()
     }
 

@@ -1,0 +1,116 @@
+//! The page's table: a row for each series in each setting.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::chart::Axis;
+use crate::fairness::Judge;
+use crate::grouping::{Group, Study};
+use crate::paired::Compared;
+use crate::summary::Metric;
+use crate::words::{change_within, distinct, duration, fine_percent, number, printable};
+
+const MAX_ROWS: usize = 1000;
+
+type Measure = (&'static str, Metric, fn(f64) -> String);
+
+/// Shown where they are defined.
+const MEASURES: [Measure; 16] = [
+    ("mean turnaround", Metric::TURNAROUND, duration),
+    ("mean wait", Metric::WAIT, duration),
+    ("GPU goodput", Metric::GOODPUT, number),
+    ("steady jobs/h", Metric::STEADY_THROUGHPUT, number),
+    ("makespan", Metric::MAKESPAN, duration),
+    ("GPUs packed", Metric::PACKED, fine_percent),
+    ("kernels/s", Metric::KERNEL_RATE, number),
+    ("GPUs busy", Metric::UTILIZATION, fine_percent),
+    ("stranded", Metric::STRANDED, fine_percent),
+    ("remote", Metric::REMOTE_SHARE, fine_percent),
+    ("rejected", Metric::GPU_REJECTED_SHARE, fine_percent),
+    ("energy", Metric::ENERGY, |joules| format!("{} kWh", number(joules / 3.6e6))),
+    ("mean port", Metric::MEAN_PORT_USE, fine_percent),
+    ("busiest port", Metric::MAX_PORT_USE, fine_percent),
+    ("mean uplink", Metric::MEAN_UPLINK_USE, fine_percent),
+    ("busiest uplink", Metric::MAX_UPLINK_USE, fine_percent),
+];
+/// Shown where they judge a row.
+const JUDGING: [Measure; 2] = [("GPU work", Metric::TOTAL_GOODPUT, number), ("jobs/h", Metric::THROUGHPUT, number)];
+
+#[derive(Serialize)]
+pub(super) struct Table {
+    headings: Vec<String>,
+    rows: Vec<Vec<Cell>>,
+    /// The rows that there was no room for.
+    left_out: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Cell {
+    text: String,
+    /// What it sorts by, if not by its text.
+    order: Option<f64>,
+    /// The half-width of its interval.
+    within: Option<String>,
+}
+
+fn words(text: &str) -> Cell {
+    Cell { text: printable(text), ..Cell::default() }
+}
+
+fn measured(group: &Group, &(_, metric, format): &Measure) -> Cell {
+    group.estimate(metric).map_or_else(Cell::default, |mean| Cell {
+        text: format(mean.value),
+        order: Some(mean.value),
+        within: mean.half_width().map(format),
+    })
+}
+
+/// The change against the baseline, and what it comes to.
+fn versus(row: &Compared<'_>, judge: Judge) -> [Cell; 2] {
+    let Some(paired) = row.paired else { return [Cell::default(), words("baseline")] };
+    let Ok(change) = paired.change() else { return [Cell::default(), words("no ratio")] };
+    let verdict = match paired.difference.map(|difference| difference.interval) {
+        _ if paired.is_clear() && judge.gain(change.value) > 0.0 => "better",
+        _ if paired.is_clear() => "worse",
+        Some(Ok(_)) => "not clear",
+        _ => "no interval",
+    };
+    [Cell { text: change_within(change), order: Some(change.value), within: None }, words(verdict)]
+}
+
+/// The size of each value of a swept key, if they are amounts.
+fn sizes(study: &Study, key: usize) -> HashMap<&str, f64> {
+    let values = distinct(study.settings.iter().map(|setting| setting.values[key].as_str()));
+    let places = Axis::numbers("", &values).map(|(_, places)| places).unwrap_or_default();
+    values.into_iter().zip(places).collect()
+}
+
+impl Table {
+    pub(super) fn new(study: &Study) -> Self {
+        let rows: Vec<Compared<'_>> = study.compared().filter(|row| row.judges).take(MAX_ROWS).collect();
+        let defined = MEASURES.iter().filter(|measure| rows.iter().any(|row| row.group.mean(measure.1).is_some()));
+        let judging = JUDGING.iter().filter(|measure| rows.iter().any(|row| row.metric == measure.1));
+        let measures: Vec<&Measure> = judging.chain(defined).collect();
+        let sizes: Vec<_> = (0..study.setting_keys.len()).map(|key| sizes(study, key)).collect();
+        let cells = |row: &Compared<'_>| {
+            let values = row.setting.values.iter().zip(&sizes);
+            let mut cells: Vec<Cell> = values
+                .map(|(value, sizes)| Cell { order: sizes.get(value.as_str()).copied(), ..words(value) })
+                .collect();
+            let judge = row.setting.judge();
+            cells.extend([study.label(row.group), judge.name()].map(words));
+            cells.extend(versus(row, judge));
+            cells.push(words(if row.group.is_saturated() { "yes" } else { "no" }));
+            cells.extend(measures.iter().map(|measure| measured(row.group, measure)));
+            cells
+        };
+        let headings = study.setting_keys.iter().map(String::as_str);
+        let headings = headings.chain([&*study.series_heading, "judged by", "change", "result", "saturated"]);
+        Self {
+            headings: headings.chain(measures.iter().map(|measure| measure.0)).map(printable).collect(),
+            rows: rows.iter().map(cells).collect(),
+            left_out: study.groups().count() - rows.len(),
+        }
+    }
+}
