@@ -1,6 +1,7 @@
 //! The `rgpusim` binary, end to end.
 
 mod bad_input;
+mod browser;
 mod cases;
 mod commands;
 mod cuda;
@@ -11,6 +12,7 @@ mod kernels;
 mod measuring;
 mod messy_input;
 mod packing;
+mod page;
 mod project;
 mod sacct;
 mod slurm;

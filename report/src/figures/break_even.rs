@@ -214,7 +214,7 @@ fn lettering(study: &Study, cells: &[&Cell<'_>], judges: &[Judge]) -> Figure {
         figure.notes.push(format!("Cells whose change has no interval: {bare}."));
     }
     if compared().any(|cell| cell.is_unsure == Some(true)) {
-        figure.legend.push(("beside a change in brackets".into(), Swatch::Line(UNSURE_LINE)));
+        figure.legend.push(("break-even, where an interval holds zero".into(), Swatch::Line(UNSURE_LINE)));
     }
     figure.notes.push(
         "Cells are evenly spaced. The line is interpolated between their centres, and runs halfway between names and \

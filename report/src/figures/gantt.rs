@@ -18,7 +18,7 @@ const MAX_PANELS: usize = 6;
 const BLOCKS: usize = 8;
 const MAX_ROWS: usize = BLOCKS * BLOCKS;
 /// That begin in one panel.
-const MAX_BOXES: usize = 600;
+const MAX_BOXES: usize = 1000;
 /// A job's name needs a row this high, and this width for each letter.
 const LETTER: (f64, f64) = (9.0, 16.0);
 /// By [`Stretch::kind`]. Local and remote are as in the figure of GPU use.
@@ -70,13 +70,13 @@ fn sample<'a>(names: &[&'a str]) -> Vec<&'a str> {
     (0..BLOCKS).flat_map(|block| &names[block * (names.len() - BLOCKS) / (BLOCKS - 1)..][..BLOCKS]).copied().collect()
 }
 
-/// The whole run or, if a panel would be crowded, as much as fits after the first panel's middle box.
+/// The whole run or, if a panel would be crowded, as much as fits from the middle of the first panel's boxes.
 fn window(panels: &[Vec<(usize, Stretch)>]) -> Option<(f64, f64)> {
     let end = panels.iter().flatten().map(|(_, stretch)| stretch.end).reduce(f64::max)?;
     if panels.iter().all(|boxes| boxes.len() <= MAX_BOXES) {
         return Some((0.0, end));
     }
-    let from = panels.iter().find_map(|boxes| boxes.get(boxes.len() / 2))?.1.start;
+    let from = panels.iter().find_map(|boxes| boxes.get(boxes.len().saturating_sub(MAX_BOXES) / 2))?.1.start;
     let full = |boxes: &Vec<(usize, Stretch)>| {
         Some(boxes.get(boxes.partition_point(|(_, stretch)| stretch.start < from) + MAX_BOXES)?.1.start)
     };

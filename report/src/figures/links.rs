@@ -47,7 +47,7 @@ pub(super) fn figure(cast: &Cast<'_>) -> Option<Figure> {
         subtitle,
         legend: cast.legend(Swatch::Patch),
         x: Axis::categories("", &names),
-        y: Axis::percent_up_to("Bandwidth used", 1.08 * top),
+        y: Axis::percent_up_to("Bandwidth used", 1.08 * top).ending_at(1.06 * top),
         panels: vec![Panel { title: Vec::new(), marks }],
         is_wide: bars > MAX_LABELLED / 2,
         warnings: cast.warnings(&[setting]),

@@ -5,3 +5,4 @@ mod damage;
 mod figures;
 mod folder;
 mod kernels;
+mod page;
