@@ -12,6 +12,7 @@ pub(crate) enum Topic {
     Jobs,
     Apps,
     Load,
+    Replications,
     Assumed,
     /// The full origins of the constants. These are too long for every run's terminal.
     Source,
@@ -28,6 +29,7 @@ impl Topic {
             Self::Jobs => "jobs",
             Self::Apps => "apps",
             Self::Load => "load",
+            Self::Replications => "varied",
             Self::Assumed => "assumed",
             Self::Source => "source",
             Self::Warning => "warning",
@@ -72,4 +74,14 @@ pub(crate) fn duration(time: Time) -> String {
 /// `1 job`, `2 jobs`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn some_of(mut items: Vec<String>, separator: &str) -> String {
+    const MOST: usize = 10;
+    if items.len() > MOST {
+        let rest = format!("and {} more", items.len() - MOST);
+        items.splice(MOST.., [rest]);
+    }
+    items.join(separator)
 }

@@ -7,7 +7,7 @@ use crate::summary::{Metric, Run};
 use crate::words::distinct;
 
 /// Compared in every setting in which they are defined, after the judged metric.
-const MAIN_METRICS: [Metric; 16] = [
+const MAIN_METRICS: [Metric; 17] = [
     Metric::TURNAROUND,
     Metric::P95_TURNAROUND,
     Metric::WAIT,
@@ -22,6 +22,7 @@ const MAIN_METRICS: [Metric; 16] = [
     Metric::REMOTE_SHARE,
     Metric::ENERGY,
     Metric::ENERGY_PER_JOB,
+    Metric::WINDOW_ENERGY,
     Metric::KERNEL_RATE,
     Metric::KERNEL_WAIT,
 ];
@@ -69,8 +70,14 @@ impl Paired {
         }
         let pairs = group.runs.iter().zip(&other.runs).map(|(one, other)| Some([measure(one)?, measure(other)?]));
         let Some(pairs) = pairs.collect::<Option<Vec<_>>>() else { return Self::withheld(Withheld::Undefined) };
-        let ratio = Estimate::ratio(&pairs).ok_or(Withheld::ZeroBaseline);
-        Self { difference: Some(Estimate::difference(&pairs)), ratio }
+        Self::of(&pairs)
+    }
+
+    pub(crate) fn of(pairs: &[[f64; 2]]) -> Self {
+        Self {
+            difference: Some(Estimate::difference(pairs)),
+            ratio: Estimate::ratio(pairs).ok_or(Withheld::ZeroBaseline),
+        }
     }
 
     /// The ratio less one.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rgpusim_files::Result;
 
+use crate::breakdown::Parts;
 use crate::plain_csv::PlainCsv;
 
 /// A numeric column of the summary, or a number derived from its columns.
@@ -50,6 +51,7 @@ impl Metric {
     pub(crate) const MAX_PORT_USE: Self = Self("max_port_use");
     pub(crate) const MEAN_UPLINK_USE: Self = Self("mean_uplink_use");
     pub(crate) const MAX_UPLINK_USE: Self = Self("max_uplink_use");
+    pub(crate) const WINDOW_ENERGY: Self = Self("window_energy_j");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_per_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -79,7 +81,8 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 18] = [
+    const LATER_COLUMNS: [Self; 19] = [
+        Self::WINDOW_ENERGY,
         Self::P95_TURNAROUND,
         Self::P95_WAIT,
         Self::SLOWDOWN,
@@ -126,6 +129,7 @@ pub(crate) struct Run {
     pub(crate) baseline: String,
     /// The kernels that each app completed.
     pub(crate) app_kernels: Vec<(String, f64)>,
+    pub(crate) parts: Parts,
     values: Vec<(Metric, f64)>,
 }
 
@@ -198,6 +202,7 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
             varied: varied.map_or("", |column| row.text(column)).into(),
             baseline: baseline.map_or("", |column| row.text(column)).into(),
             app_kernels: Vec::new(),
+            parts: Parts::default(),
             values,
         };
         if run.get(Metric::GPUS).is_some_and(|gpus| gpus.fract() != 0.0) {

@@ -5,6 +5,7 @@ mod browser;
 mod cases;
 mod commands;
 mod cuda;
+mod editors;
 mod gvirtus;
 mod import;
 mod job_groups;

@@ -1,6 +1,8 @@
 //! The result tables.
 
 mod apps;
+mod breakdown;
+mod gather;
 mod jobs;
 mod links;
 mod skipped;
@@ -15,11 +17,13 @@ use std::path::Path;
 use rgpusim_files::guard_text;
 
 use crate::error::{Error, Result};
-pub(crate) use apps::{AppRow, app_rows, write_apps};
+pub(crate) use apps::write_apps;
+pub(crate) use breakdown::write_breakdown;
+pub(crate) use gather::{Gather, TABLES};
 pub(crate) use jobs::write_jobs;
 pub(crate) use links::write_links;
-pub(crate) use skipped::Ledger;
-pub(crate) use summary::{SummaryRow, write_summary};
+pub(crate) use skipped::write_skipped;
+pub(crate) use summary::write_summary;
 pub(crate) use timeline::write_timeline;
 
 /// A CSV file, written a cell at a time.
