@@ -54,6 +54,13 @@ impl Axis {
         axis.ticks.iter_mut().for_each(|tick| tick.1 = font::fit(&tick.1, 13.0, LONGEST_ROW_NAME));
         axis
     }
+
+    /// Ends the axis exactly at `max`.
+    pub(crate) fn cut_at(mut self, max: f64) -> Self {
+        self.max = max.max(1e-9);
+        self.ticks.retain(|tick| tick.0 <= max);
+        self
+    }
 }
 
 impl Style {

@@ -13,6 +13,8 @@ use crate::words::{self, distinct, list};
 
 const MAX_VALUES: usize = 16;
 const MAX_PANELS: usize = 12;
+/// In all panels together.
+const MAX_CELLS: usize = 1024;
 /// The sizes of a change at which the colour deepens. They are the same in every map.
 const STEPS: [f64; 4] = [0.02, 0.1, 0.25, 0.5];
 const STEP_NAMES: [&str; 4] = ["2 %", "10 %", "25 %", "50 %"];
@@ -132,8 +134,9 @@ pub(super) fn figure(study: &Study) -> Option<Figure> {
             maps.entry((rest.clone(), group.series)).or_default().insert(at, Cell::new(setting, group));
         }
     }
-    warnings.extend(omitted(MAX_PANELS, maps.len(), "panels"));
-    let maps: Vec<_> = maps.into_iter().take(MAX_PANELS).collect();
+    let most = MAX_PANELS.min(MAX_CELLS / (x.values.len() * y.values.len()));
+    warnings.extend(omitted(most, maps.len(), "panels"));
+    let maps: Vec<_> = maps.into_iter().take(most).collect();
     let cells: Vec<&Cell<'_>> = maps.iter().flat_map(|(_, cells)| cells.values()).collect();
     let judges = distinct(cells.iter().filter(|cell| cell.change.is_some()).map(|cell| cell.judge));
 

@@ -149,11 +149,13 @@ pub(super) fn figure(cast: &Cast<'_>, dir: &Path) -> Result<Option<Figure>> {
         ));
     }
     notes.push(sources(setting.runs()));
+    // A margin would look like free GPUs.
+    let x = Axis::time(&time, to - from).cut_at(to - from);
     Ok(Some(Figure {
         title: "Jobs on each GPU".into(),
         subtitle: subtitle.join(", "),
         legend: KINDS.iter().map(|&(label, style)| (label.into(), Swatch::Patch(style))).collect(),
-        x: Axis::time(&time, to - from).ending_at(to - from),
+        x,
         y: Axis::rows("GPU", &rows),
         panels: panels.collect(),
         layout: Some((columns, 1000.0, row_height * rows.len() as f64)),

@@ -43,9 +43,9 @@ fn blue_is_better_by_either_metric_and_doubt_is_marked() {
 fn a_large_sweep_keeps_every_warning_on_a_page_of_bounded_size() {
     let run = |at: usize| {
         let rejected = if at == 1099 { "jobs_completed=1 jobs_rejected=77" } else { "jobs_completed=1" };
-        (format!("{},{},{}", at / 50, at / 2 % 25, ["gres", "pool"][at % 2]), rejected)
+        (format!("{},{}", at / 2, ["gres", "pool"][at % 2]), rejected)
     };
-    let folder = Folder::new(KEYS, &(0..1100).map(run).collect::<Vec<_>>());
+    let folder = Folder::new("load,policy.placement", &(0..1100).map(run).collect::<Vec<_>>());
     let warnings: String =
         (0..30).map(|at| format!("warning:     the {at}th <i>\r\n             goes on\r\n")).collect();
     folder.write("notes.txt", &format!("1100 runs\r\nassumed:     one\r\n             two\r\n{warnings}"));
@@ -53,8 +53,8 @@ fn a_large_sweep_keeps_every_warning_on_a_page_of_bounded_size() {
     let words = [
         "<dt>assumed</dt><dd>one</dd><dd>two</dd>",
         "<li>the 29th &lt;i&gt; goes on</li>",
-        "<li>[link = 21, load = 24] pool: of 78 jobs, 77 rejected.</li>",
-        "Only the first 16 of 25 values of load",
+        "<li>[load = 549] pool: of 78 jobs, 77 rejected.</li>",
+        "Only the first 30 of 550 values",
         "comparison.csv has the other 100.",
     ];
     assert!(words.iter().all(|word| page.contains(word)), "{:?}", words.map(|word| page.contains(word)));
