@@ -4,5 +4,6 @@ mod comparison;
 mod damage;
 mod figures;
 mod folder;
+mod intervals;
 mod kernels;
 mod page;
