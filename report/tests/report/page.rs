@@ -2,7 +2,7 @@
 
 use crate::folder::{Folder, assert_says};
 
-const KEYS: &str = "link,load,policy.placement";
+const KEYS: &str = "bandwidth,load,policy.placement";
 
 fn page(folder: &Folder) -> String {
     folder.results().report(&folder.0.path().join("plots")).unwrap();
