@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, Outcome, Tally, Time, arrival_span, total_gpu_seconds};
+use rgpusim_sim::{
+    Execution, Fate, Fidelity, JobSpec, LinkUse, Outcome, Tally, Time, Track, arrival_span, total_gpu_seconds,
+};
 
 use crate::setup::Setup;
 
@@ -80,6 +82,10 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Op
 
     let energy = |seconds, used| Some(setup.hardware.power.as_ref()?.energy(&setup.hardware.cluster, seconds, used));
     let whole_energy = energy(makespan, &usage.whole);
+    let [ports, uplinks] = [true, false].map(|is_port| -> Vec<f64> {
+        let links = outcome.links.iter().filter(|link| matches!(link.track, Track::Port(..)) == is_port);
+        links.filter_map(|link| link_use(link, outcome)).collect()
+    });
 
     let number = |value: Option<f64>| value.map(Value::Number);
     let of_gpu_time = |seconds| number(ratio(seconds, gpus * makespan));
@@ -131,7 +137,16 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Op
         ("replayed_p95_wait_s", number(p95(replayed))),
         ("energy_per_job_j", number(whole_energy.and_then(|energy| ratio(energy, completed)))),
         ("window_energy_j", number(energy(window_s, &usage.window).filter(|_| window_s > 0.0))),
+        ("mean_port_use", number(mean(&ports))),
+        ("max_port_use", number(ports.into_iter().reduce(f64::max))),
+        ("mean_uplink_use", number(mean(&uplinks))),
+        ("max_uplink_use", number(uplinks.into_iter().reduce(f64::max))),
     ]
+}
+
+/// What a link carried, over what it could have in the makespan.
+pub(crate) fn link_use(link: &LinkUse, outcome: &Outcome) -> Option<f64> {
+    ratio(link.bytes, link.capacity * seconds(&outcome.span))
 }
 
 fn seconds(span: &Range<Time>) -> f64 {

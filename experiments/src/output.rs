@@ -33,6 +33,7 @@ const ENTRIES: &[&str] = &[
     "comparison.csv",
     "comparison-by-group.csv",
     ResultFolder::PLOTS,
+    "report.html",
 ];
 
 /// The summary marks a result as whole, so it comes last and goes first.

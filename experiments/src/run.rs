@@ -19,7 +19,9 @@ use crate::perfetto::write_perfetto;
 use crate::setup::Setup;
 use crate::shard::RunId;
 use crate::store::{FAILED, SO_FAR, is_whole, run_folder};
-use crate::tables::{Gather, write_apps, write_breakdown, write_jobs, write_skipped, write_summary, write_timeline};
+use crate::tables::{
+    Gather, write_apps, write_breakdown, write_jobs, write_links, write_skipped, write_summary, write_timeline,
+};
 use crate::{Experiment, Store};
 
 impl Experiment {
@@ -66,6 +68,7 @@ impl Experiment {
 fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outcome: &Outcome) -> Result<()> {
     write_jobs(&folder.join("jobs.csv"), setup, outcome)?;
     write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
+    write_links(&folder.join("links.csv"), setup, outcome)?;
     if point.config.timeline.is_some() {
         write_perfetto(&folder.join("perfetto.json"), setup, &outcome.activities)?;
     }

@@ -6,3 +6,4 @@ mod figures;
 mod folder;
 mod intervals;
 mod kernels;
+mod page;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::running::{Plan, Running};
 use crate::catalog::Catalog;
-use crate::cost::{Contention, Footprint};
+use crate::cost::{Contention, Footprint, Profile};
 use crate::{Allocation, Fidelity, JobId, Request, Settings, Tally, Time, Usage};
 
 /// Short of the clock's end, so that a half-open range can hold it.
@@ -23,6 +23,8 @@ struct Progress {
     remaining: Time,
     since: Time,
     stretch: f64,
+    /// The run time done on this footprint.
+    done: Time,
     /// `None` if the job is played.
     end: Option<Time>,
     /// While it migrates, the fields above are of the copy.
@@ -60,6 +62,8 @@ pub(crate) struct Executing {
     window: Range<Time>,
     /// Only the work, and the CPU and kernel time.
     work: Usage,
+    /// By resource: the seconds for which the jobs that are not played would have filled it.
+    busy: Vec<f64>,
 }
 
 impl Executing {
@@ -76,6 +80,7 @@ impl Executing {
             fidelity: settings.fidelity,
             window,
             work: Usage::new(catalog.cluster),
+            busy: vec![0.0; catalog.costs.resource_count()],
         }
     }
 
@@ -146,6 +151,10 @@ impl Executing {
         &self.work
     }
 
+    pub(super) fn busy(&self, resource: usize) -> f64 {
+        self.busy[resource]
+    }
+
     /// Returns whether the job is to be played.
     pub(super) fn start(&mut self, catalog: &Catalog<'_>, job: JobId, allocation: Allocation, now: Time) -> bool {
         let slot = self.vacant.pop().unwrap_or_else(|| {
@@ -166,6 +175,7 @@ impl Executing {
             remaining: spec.runtime,
             since: now,
             stretch,
+            done: Time::ZERO,
             end,
             pause: None,
             used: Tally::default(),
@@ -197,6 +207,7 @@ impl Executing {
         let (&slot, profile) = (self.slot_of.get(&job)?, catalog.request(job).profile.as_ref()?);
         let progress = self.slots[slot as usize].as_mut()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
+        progress.book(profile, self.contention.footprint(slot), &mut self.busy);
         let mut footprint = catalog.costs.footprint(profile, &allocation);
         let before = std::mem::replace(&mut progress.plan.allocation, allocation);
         progress.plan.migrations += u32::from(forecast.is_none());
@@ -224,7 +235,8 @@ impl Executing {
         let slot = self.slot_of.remove(&job)?;
         let mut progress = self.slots[slot as usize].take()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
-        if catalog.request(job).profile.is_some() {
+        if let Some(profile) = &catalog.request(job).profile {
+            progress.book(profile, self.contention.footprint(slot), &mut self.busy);
             self.contention.remove(slot);
         }
         progress.end.map(|end| self.by_end.remove(&(end, job)));
@@ -265,6 +277,15 @@ impl Executing {
 }
 
 impl Progress {
+    /// Books the traffic of the footprint that the job leaves: its cycles, or the copy of a migration.
+    fn book(&mut self, profile: &Profile, footprint: &Footprint, busy: &mut [f64]) {
+        let cycle = self.pause.map_or(profile.local_cycle(), |pause| pause.copy);
+        let done = std::mem::replace(&mut self.done, Time::ZERO);
+        if self.end.is_some() && cycle > 0.0 {
+            footprint.book(done.seconds() / cycle, busy);
+        }
+    }
+
     /// Books the work done up to `now`.
     fn advance(&mut self, catalog: &Catalog<'_>, now: Time, window: &Range<Time>, work: &mut Usage) {
         let request = catalog.request(self.plan.job);
@@ -275,7 +296,7 @@ impl Progress {
         self.used.cpu_seconds += cpus.count() * elapsed.seconds();
         work.whole.cpu_seconds += cpus.count() * elapsed.seconds();
         work.window.cpu_seconds += cpus.count() * overlap.seconds();
-        (self.remaining, self.since) = (self.remaining - done, now);
+        (self.remaining, self.done, self.since) = (self.remaining - done, self.done + done, now);
         if self.end.is_none() || self.pause.is_some() {
             return;
         }

@@ -193,6 +193,8 @@ impl<'a> State<'a> {
         }
         self.record_ends();
         let span = self.meter.start()..self.last_end;
+        let played = |resource| self.player.as_ref().map_or(0.0, |player| player.busy(resource));
+        let links = self.catalog.costs.links(|resource| self.executing.busy(resource) + played(resource));
         let (mut work, activities) =
             self.player.map_or_else(|| (Usage::new(self.catalog.cluster), Vec::new()), Player::finish);
         work.gpu_kernels += self.executing.work().gpu_kernels;
@@ -201,7 +203,7 @@ impl<'a> State<'a> {
         work.whole.add(&self.executing.work().whole);
         work.window.add(&self.executing.work().window);
         let (usage, timeline) = self.meter.finish(work, span.end);
-        Outcome { fates: self.fates, span, usage, timeline, activities }
+        Outcome { fates: self.fates, span, usage, timeline, activities, links }
     }
 
     fn start(&mut self, id: JobId, allocation: Allocation) -> Result<(), Fault> {
