@@ -65,6 +65,10 @@ proptest! {
             }
         }
     }
+}
+
+proptest! {
+    #![proptest_config(cases(40))]
 
     #[test]
     fn under_every_queue_and_placement_no_node_gives_more_cpus_than_it_has(seed: u64) {
