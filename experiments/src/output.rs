@@ -149,6 +149,7 @@ pub(crate) fn survey(destination: &Path, manifest: &Manifest, earlier: Earlier) 
     match entries().rfind(|entry| has(entry)) {
         None if destination.is_file() => refuse("this is a file, and `--out` needs a folder"),
         None => Ok(Found::None),
+        Some(_) if has("plan.csv") => refuse("it holds a plan; choose another folder"),
         Some(entry) if !has(RESOLVED) => {
             refuse(&format!("it has a `{entry}` that is not part of a result; choose another folder"))
         }

@@ -8,7 +8,7 @@ use rgpusim_files::InputError;
 use crate::error::{Error, Result};
 use crate::lock::Lock;
 use crate::manifest::{MANIFEST, Manifest};
-use crate::output::{Found, UNFINISHED, survey};
+use crate::output::{Found, SUMMARY, UNFINISHED, survey};
 use crate::shard::Shard;
 use crate::store::{clear, refuse_change};
 use crate::{Earlier, Store};
@@ -40,8 +40,10 @@ impl Submission {
             let recount = recount.map(|old| format!("there are {count} shards, not {}", old.count));
             manifest.difference(&old).or(recount).map_or(Ok(()), |change| Err(refuse_change(&folder, &change)))?;
         }
-        // Whoever left shards beside a result had asked to replace it.
-        let is_asked = replace || resumes;
+        // Whoever left shards beside a result had asked to replace it, but not one that was made since.
+        let written = |file: PathBuf| fs::metadata(file).and_then(|file| file.modified()).ok();
+        let submitted = earlier.iter().filter_map(|shard| written(shard.join(MANIFEST))).min();
+        let is_asked = replace || (resumes && written(destination.join(SUMMARY)) <= submitted);
         let has_runs = destination.join(UNFINISHED).join(MANIFEST).exists();
         if has_runs && !is_asked {
             let help = "`rgpusim run --resume` goes on from them, and `--force` starts again";

@@ -4,7 +4,7 @@ use crate::grouping::{Group, Setting, Study};
 use crate::interval::NoInterval;
 use crate::paired::Paired;
 use crate::summary::Metric;
-use crate::words::{change_within, fine_percent};
+use crate::words::{change, change_within, fine_percent};
 
 /// The placements that both share GPUs and use remote ones.
 const SHARE_AND_REMOTE: [&str; 2] = ["rgpu-shared", "pool"];
@@ -35,7 +35,12 @@ pub(crate) fn of(study: &Study) -> String {
             format!("{label} differs from {baseline} in {metric} by the same amount in every replication: {words}")
         }
     };
-    let clauses = [Some(claim), sharing(study, setting, group), elsewhere(study, group.series)];
+    let clauses = [
+        Some(claim),
+        sharing(study, setting, group),
+        elsewhere(study, group.series),
+        range(study, setting, group.series),
+    ];
     format!("{place}{}.", clauses.into_iter().flatten().collect::<Vec<_>>().join("; "))
 }
 
@@ -58,14 +63,16 @@ fn sharing(study: &Study, setting: &Setting, group: &Group) -> Option<String> {
         return None;
     }
     if !SHARE_AND_REMOTE.contains(&group.placement()) {
-        return (group.placement() == SHARES_ONLY).then(|| "that is sharing alone, with no remote GPU".into());
+        let is_sharing = group.placement() == SHARES_ONLY && differ_in_placement_alone(group, baseline);
+        return is_sharing.then(|| "that is sharing alone, with no remote GPU".into());
     }
-    let sharers: Vec<&Group> = setting.groups.iter().filter(|other| other.placement() == SHARES_ONLY).collect();
-    let twin_label = study.label(group).replace(group.placement(), SHARES_ONLY);
-    let twin = sharers.iter().find(|other| sharers.len() == 1 || study.label(other) == twin_label);
+    let is_twin = |other: &&Group| {
+        other.placement() == SHARES_ONLY && [group, baseline].iter().all(|one| differ_in_placement_alone(other, one))
+    };
+    let twin = setting.groups.iter().find(is_twin);
     let metric: Metric = setting.judge().metric();
     let parts = twin.and_then(|twin| {
-        let [sharing, remoting] = [(*twin, baseline), (group, *twin)]
+        let [sharing, remoting] = [(twin, baseline), (group, twin)]
             .map(|(one, other)| Paired::new(one, other, |run| run.get(metric)).change());
         let (sharing, remoting) = (change_within(sharing.ok()?), change_within(remoting.ok()?));
         Some(format!("sharing alone ({}) gives {sharing}, and remoting on top of it {remoting}", study.label(twin)))
@@ -73,6 +80,28 @@ fn sharing(study: &Study, setting: &Setting, group: &Group) -> Option<String> {
     Some(parts.unwrap_or_else(|| {
         format!("that mixes sharing with remoting, which only a comparable {SHARES_ONLY} would part")
     }))
+}
+
+/// A variant can change anything, so it counts only if it has just its placement's name.
+fn differ_in_placement_alone(one: &Group, other: &Group) -> bool {
+    let mut values = one.runs[0].swept.iter().zip(&other.runs[0].swept);
+    values.all(|(ours, theirs)| ours == theirs || (ours == one.placement() && theirs == other.placement()))
+}
+
+/// Settings can be equally busy, and the one named must not hide the others.
+fn range(study: &Study, named: &Setting, series: usize) -> Option<String> {
+    let alike = study.settings.iter().filter(|setting| setting.judge() == named.judge());
+    let of = |setting: &Setting| {
+        Some(setting.judged(setting.rivals().find(|group| group.series == series)?).change().ok()?.value)
+    };
+    let changes: Vec<f64> = alike.filter_map(of).collect();
+    let [low, high] = [f64::min, f64::max].map(|end| changes.iter().copied().reduce(end).map(change));
+    (low != high).then_some(format!(
+        "where {} judges, its change runs from {} to {}",
+        named.judge().name(),
+        low?,
+        high?
+    ))
 }
 
 /// So that one setting does not speak for all.

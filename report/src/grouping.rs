@@ -69,7 +69,7 @@ impl Study {
         self.settings.iter().flat_map(|setting| &setting.groups)
     }
 
-    /// The setting with the highest load: the last of ties, since sweeps tend to end with the best hardware. Loads that differ only by rounding are ties.
+    /// The setting with the highest load: the last of those that differ only by rounding.
     pub(crate) fn busiest(&self) -> &Setting {
         self.busiest_of(|_| true).unwrap_or(&self.settings[0])
     }

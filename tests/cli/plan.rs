@@ -110,6 +110,12 @@ fn a_chosen_layout_runs_again_with_the_arrivals_of_the_full_cluster() {
         project.run(&[&format!("cluster.nodes_file=plan/{file}")]);
         assert_eq!(project.summary()[0]["gpus"], "3");
     }
+    project.write("newer.csv", "name,cpus,memory_gib,gpus,gpu_model\nn1,4,32,1,a100\n");
+    assert_says(
+        &project.command(2, &["check", "experiment.toml", "--set=cluster.layout=newer.csv"]),
+        &["is for `a100`"],
+    );
+    assert_says(&project.command(2, &["run", "experiment.toml", "--out=plan", "--force"]), &["holds a plan"]);
     project.write("more.csv", "name,cpus,memory_gib,gpus\nn1,4,32,3\n");
     assert_says(
         &project.command(2, &["check", "experiment.toml", "--set", "cluster.layout=more.csv"]),

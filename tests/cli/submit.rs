@@ -100,3 +100,11 @@ fn what_rgpusim_or_slurm_refuses_leaves_nothing() {
     assert_says(&submit(project.write("bin/refuse", ""), 1, &PLAIN), &["invalid partition", "sbatch refused"]);
     assert!(!project.path("out").exists() && !project.path("bin/calls").exists());
 }
+
+#[test]
+fn submitting_again_keeps_a_result_that_was_made_in_between() {
+    let project = sweep();
+    submit(project.write("bin/skip-2", ""), 0, &PLAIN);
+    run(&project, 0, "out", &["--set=seed=2"]);
+    assert_says(&submit(&project, 2, &PLAIN), &["another experiment"]);
+}

@@ -192,6 +192,7 @@ impl Experiment {
     fn check_plannable(&self, point: &Point) -> rgpusim_files::Result<()> {
         let refusals = [
             ("model.horizon", true, "a plan runs every job to its end, or those left waiting would not count"),
+            ("precision.within", true, "a plan does not add replications; set `replications`"),
             ("cluster.layout", true, "a plan starts from the full cluster; give this list as `cluster.nodes_file`"),
             (
                 "cluster.sample_nodes",

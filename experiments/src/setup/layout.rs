@@ -25,11 +25,22 @@ impl Setup {
         let Some(reference) = point.document.get("cluster.layout") else { return Ok(()) };
         let (path, cluster) = (inputs.file(reference)?, &self.hardware.cluster);
         let mut counts: Vec<u32> = cluster.nodes().map(|node| cluster.gpus_in(node).len() as u32).collect();
-        let mut unlisted: HashMap<_, _> = cluster.nodes().map(|node| (cluster.name(node), node.index())).collect();
+        let mut unlisted: HashMap<_, _> = cluster.nodes().map(|node| (cluster.name(node), node)).collect();
         for row in &inputs.node_list(&path, Some(NodeFormat::Native), None)?.nodes {
             let refuse = |cause: String| InputError::new(format!("{}:{}", path.display(), row.origin), cause);
             let unknown = || refuse(format!("the cluster has no node `{}`, or it is listed twice", row.name));
-            let count = &mut counts[unlisted.remove(unguard_text(&row.name)).ok_or_else(unknown)?];
+            let node = unlisted.remove(unguard_text(&row.name)).ok_or_else(unknown)?;
+            let (count, own) = (&mut counts[node.index()], cluster.gpus_in(node).next().filter(|_| row.gpus > 0));
+            if let Some((listed, own)) =
+                row.gpu_model.as_deref().zip(own.map(|gpu| &cluster.model(cluster.model_of(gpu)).name))
+                && !unguard_text(listed).eq_ignore_ascii_case(own)
+            {
+                let cause = format!(
+                    "the layout is for `{listed}`, and `{}` has `{own}`; set the plan's swept values too",
+                    row.name
+                );
+                return Err(refuse(cause));
+            }
             if row.gpus > *count {
                 return Err(refuse(format!("a layout only takes GPUs out, and `{}` has {count}", row.name)));
             }

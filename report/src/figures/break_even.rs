@@ -147,14 +147,13 @@ pub(super) fn figure(study: &Study) -> Option<Figure> {
         });
         let line = zero_line(&xs, &ys, |x, y| cells.get(&(x, y)).and_then(|cell| Some((cell.gain()?, cell.judge))));
         let tiles = cells.iter().map(|(&at, cell)| cell.tile(at, judges.len() > 1));
-        // A line is only as sure as the signs on its two sides.
+        // A line is only as sure as the cells around it.
         let stroke = |ends: [Point; 2]| {
             let (x, y) = ((ends[0].0 + ends[1].0) / 2.0, (ends[0].1 + ends[1].1) / 2.0);
             let near = |at: f64| [at.floor(), at.ceil()].map(|at| at.max(0.0) as usize);
-            let around = near(x).into_iter().flat_map(|x| near(y).map(|y| cells.get(&(x, y)))).flatten();
-            let signs =
-                distinct(around.filter(|cell| cell.is_unsure != Some(true)).map(|cell| cell.gain() > Some(0.0)));
-            (if signs.len() == 2 { LINE } else { UNSURE_LINE }, Mark::Line(ends.into()))
+            let mut around = near(x).into_iter().flat_map(|x| near(y).map(|y| cells.get(&(x, y)))).flatten();
+            let is_sure = around.all(|cell| cell.is_unsure != Some(true));
+            (if is_sure { LINE } else { UNSURE_LINE }, Mark::Line(ends.into()))
         };
         Panel {
             title: [study.series_labels[*series].clone()].into_iter().chain(assignments).collect(),

@@ -89,3 +89,25 @@ fn a_group_that_one_series_rejects_has_no_ratio() {
     folder.draw();
     assert_says(&folder.lettering("change-by-app"), &["&lt;script&gt;", "1 of 3 ratios are withheld"]);
 }
+
+#[test]
+fn a_gain_is_not_credited_to_sharing_where_the_queue_differs_too() {
+    let runs = [("fifo,gres", ""), ("easy,gres-shared", "placement=gres-shared mean_turnaround_s=500")];
+    let finding = Folder::new("policy.queue,policy.placement", &runs).results().finding();
+    assert!(finding.contains("-50 %") && !finding.contains("sharing"), "{finding}");
+}
+
+#[test]
+fn the_finding_gives_the_range_over_equally_busy_settings() {
+    let pool = |seconds| format!("placement=pool mean_turnaround_s={seconds}");
+    let runs = [
+        ("slow,gres", String::new()),
+        ("slow,pool", pool(1800)),
+        ("fast,gres", String::new()),
+        ("fast,pool", pool(800)),
+    ];
+    assert_says(
+        &Folder::new("cluster.network.link,policy.placement", &runs).results().finding(),
+        &["from -20 % to +80 %"],
+    );
+}

@@ -12,6 +12,8 @@ pub(super) fn of(plan: &Plan) -> String {
     let mut trials = plan.curves.iter().flat_map(|curve| &curve.trials);
     let judged = if trials.any(|trial| metric(trial).and_then(Mean::interval).is_some()) {
         format!("by the upper end of its 95 % interval over {} replications", plan.reference.samples.len())
+    } else if plan.reference.samples.len() == 1 {
+        "in a single run, which gives no interval".to_owned()
     } else {
         "with no interval, as nothing varied".to_owned()
     };
@@ -79,12 +81,9 @@ fn warnings(plan: &Plan, curve: &Curve) -> Vec<String> {
         let missed = missed.join(", ");
         warnings.push(format!("{name} misses the bound with more GPUs ({missed}), so {} may be luck", chosen.gpus));
     }
-    let bound = limit(plan.bound, metric(&plan.reference).map_or(0.0, Mean::value));
-    let is_undecided = |trial: &&Trial| {
-        trial.gpus < chosen.gpus && metric(trial).is_some_and(|mean| mean.interval().is_some() && mean.value() <= bound)
-    };
-    if let Some(fewer) = curve.trials.iter().rfind(is_undecided) {
-        let gpus = counted(fewer.gpus, "GPU");
+    let fewer = needed_by_means(plan, curve, chosen);
+    if fewer < chosen.gpus {
+        let gpus = counted(fewer, "GPU");
         warnings
             .push(format!("under {name} the mean is within the bound with {gpus}; more replications may confirm that"));
     }
@@ -96,6 +95,14 @@ fn warnings(plan: &Plan, curve: &Curve) -> Vec<String> {
         ));
     }
     warnings
+}
+
+/// The fewest GPUs that would do if the means were exact.
+fn needed_by_means(plan: &Plan, curve: &Curve, chosen: &Trial) -> u32 {
+    let bound = limit(plan.bound, metric(&plan.reference).map_or(0.0, Mean::value));
+    let is_within =
+        |trial: &&Trial| metric(trial).is_some_and(|mean| mean.interval().is_some() && mean.value() <= bound);
+    curve.trials.iter().filter(is_within).map(|trial| trial.gpus).fold(chosen.gpus, u32::min)
 }
 
 fn conclusion(plan: &Plan, curve: &Curve) -> String {
@@ -124,7 +131,8 @@ fn conclusion(plan: &Plan, curve: &Curve) -> String {
         (None, "gres-shared") => ("gres", "sharing"),
         (None, _) => ("gres", name.as_str()),
     };
-    let Some(theirs) = plan.curves.iter().find(|curve| curve.placement == other).and_then(Curve::chosen) else {
+    let rival = plan.curves.iter().find(|curve| curve.placement == other);
+    let Some((rival, theirs)) = rival.and_then(|rival| Some((rival, rival.chosen()?))) else {
         return format!("{needs}, where {other} misses the bound with all of them.");
     };
     let credit = match i64::from(theirs.gpus) - i64::from(chosen.gpus) {
@@ -133,7 +141,13 @@ fn conclusion(plan: &Plan, curve: &Curve) -> String {
         fewer => format!("{fewer} fewer than {other}, thanks to {cause}"),
     };
     let savings = savings(plan, theirs, chosen).map(|savings| format!("\nAgainst {other} that {savings}."));
-    format!("{needs}: {credit}.{}", savings.unwrap_or_default())
+    let by_means = [needed_by_means(plan, curve, chosen), needed_by_means(plan, rival, theirs)];
+    let doubt = if by_means[1] + chosen.gpus == by_means[0] + theirs.gpus {
+        String::new()
+    } else {
+        format!("\nThat is unsure: by the means alone it is {} against {}. Add replications.", by_means[0], by_means[1])
+    };
+    format!("{needs}: {credit}.{doubt}{}", savings.unwrap_or_default())
 }
 
 /// What `after` saves or adds; `None` if nothing is priced, or nothing differs.
