@@ -6,12 +6,16 @@ use rgpusim_report::{Mean, duration};
 const JOULES_PER_KWH: f64 = 3.6e6;
 const YEAR: f64 = 365.25 * 86_400.0;
 /// A tie meets the bound, whatever floating point makes of it.
-const TIE: f64 = 1.0 + 1e-9;
+const TIE: f64 = 1e-9;
 
 /// Whether the upper end of the 95 % interval of the excess over the bound is at most zero. The excess over a relative
 /// bound is taken within each replication, which agrees with the interval of the ratio, and holds for a reference of zero.
 pub(super) fn meets(bound: Bound, pairs: &[[f64; 2]]) -> bool {
-    let excess: Vec<f64> = pairs.iter().map(|&[ours, reference]| ours - TIE * limit(bound, reference)).collect();
+    let excess = |&[ours, reference]: &[f64; 2]| {
+        let excess = ours - limit(bound, reference);
+        if excess.abs() > TIE * ours { excess } else { 0.0 }
+    };
+    let excess: Vec<f64> = pairs.iter().map(excess).collect();
     Mean::of(&excess).is_some_and(|excess| excess.interval().map_or(excess.value(), |[_, high]| high) <= 0.0)
 }
 
