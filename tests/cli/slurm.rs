@@ -41,3 +41,14 @@ fn a_job_killed_at_its_walltime_says_so_and_leaves_no_ratio() {
     assert_eq!([&killed["final_state"], &killed["finish_time"]], ["COMPLETED_WALLTIME_REACHED", "111"]);
     assert_says(&said, &["killed at its walltime", "No ratio", "numbers of killed jobs"]);
 }
+
+#[test]
+fn the_replay_study_needs_only_the_log_and_slurms_folder() {
+    let project = Project::new();
+    project.write("slurm/slurm.conf", include_str!("../cases/sacct/slurm.conf"));
+    project.write("jobs.sacct", include_str!("../cases/sacct/sacct-X-duplicates.txt"));
+    let said = project.command(0, &["run", "replay", "--out", "out", "--no-report"]);
+    assert_says(&said, &["slurm-backfill", "vs gres", "in the log they waited"]);
+    // Of the 22 rows, one was cancelled in the queue and two were still pending.
+    assert_eq!(column(&project.summary(), "jobs_completed"), ["19"; 5]);
+}
