@@ -72,8 +72,7 @@ pub struct Plot {
 impl Plot {
     /// The files `NAME.svg` and `NAME.png`.
     pub fn files(&self, name: &str) -> io::Result<[(String, Vec<u8>); 2]> {
-        let canvas = self.figure().draw();
-        Ok([(format!("{name}.svg"), canvas.svg()?), (format!("{name}.png"), canvas.png()?)])
+        self.figure().files(name)
     }
 
     fn figure(&self) -> Figure {

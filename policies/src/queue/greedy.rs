@@ -1,8 +1,8 @@
 //! `greedy`: in order, every job that fits starts. Nothing is reserved, so a large job may starve.
 
 use rgpusim_sim::{Decision, Fault, Job, Queue, Round, Running, View};
-use rustc_hash::FxHashSet;
 
+use super::misfits::Misfits;
 use super::ranking::Ranking;
 use crate::Options;
 
@@ -25,14 +25,11 @@ impl Queue for Greedy {
 
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
         self.0.refresh(&round.view());
-        // Starts free nothing, so a request that does not fit need not be tried again.
-        let (placement, mut misfits) = (round.placement(), FxHashSet::default());
+        let (placement, mut misfits) = (round.placement(), Misfits::default());
         for rank in self.0.iter().collect::<Vec<_>>() {
             let view = round.view();
             let (request, walltime) = (view.job(rank.job).request(), view.job(rank.job).walltime());
-            let offer = if misfits.contains(&request.id()) { None } else { placement.place(request, &view) };
-            let Some(offer) = offer else {
-                misfits.insert(request.id());
+            let Some(offer) = misfits.place(placement, request, &view) else {
                 continue;
             };
             if !placement.declines(request, walltime, &offer, &view) {

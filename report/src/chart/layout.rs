@@ -25,6 +25,12 @@ const CENTRED: Lettering = Lettering::new(13.0, Anchor::Middle);
 const FLUSH_RIGHT: Lettering = Lettering::new(13.0, Anchor::End);
 
 impl Figure {
+    /// The files `NAME.svg` and `NAME.png`.
+    pub(crate) fn files(&self, name: &str) -> std::io::Result<[(String, Vec<u8>); 2]> {
+        let canvas = self.draw();
+        Ok([(format!("{name}.svg"), canvas.svg()?), (format!("{name}.png"), canvas.png()?)])
+    }
+
     pub(crate) fn draw(&self) -> Canvas {
         let bars = |panel: &Panel| panel.marks.iter().filter(|(_, mark)| matches!(mark, Mark::Bar { .. })).count();
         let categories = if self.x.is_categorical { 2 * self.x.ticks.len() } else { 0 };

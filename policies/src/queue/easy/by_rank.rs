@@ -1,9 +1,9 @@
 //! EASY under priorities or tiers, which tries the waiting jobs one by one.
 
 use rgpusim_sim::{Allocation, Decision, Fault, Job, Queue, Round, Running, View};
-use rustc_hash::FxHashSet;
 
 use super::reservation::Reservation;
+use crate::queue::misfits::Misfits;
 use crate::queue::ranking::{Rank, Ranking};
 
 pub(super) struct ByRank {
@@ -27,13 +27,11 @@ impl ByRank {
     }
 
     fn backfill(&mut self, round: &mut Round<'_>, first: Rank) -> Result<(), Fault> {
-        let (placement, mut misfits, mut is_reserved) = (round.placement(), FxHashSet::default(), false);
+        let (placement, mut misfits, mut is_reserved) = (round.placement(), Misfits::default(), false);
         for rank in self.ranking.iter().skip(1).collect::<Vec<_>>() {
             let view = round.view();
             let (request, walltime) = (view.job(rank.job).request(), view.job(rank.job).walltime());
-            let offer = if misfits.contains(&request.id()) { None } else { placement.place(request, &view) };
-            let Some(offer) = offer else {
-                misfits.insert(request.id());
+            let Some(offer) = misfits.place(placement, request, &view) else {
                 continue;
             };
             let reservation = self.reservation.get_or_insert_with(|| Reservation::new(&view));
