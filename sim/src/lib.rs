@@ -37,7 +37,7 @@ pub use app::{App, Cycle};
 pub use calibration::{Calibration, CopyCost, Curve, PathCosts};
 pub use catalog::{Job, JobId, Owner};
 pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Network, NodeId, Topology};
-pub use engine::{Round, Running, estimate_kernels, rejections, simulate};
+pub use engine::{Message, Round, Running, estimate_kernels, play_traffic, rejections, simulate};
 pub use error::{Fault, SimError};
 pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_gpu_seconds};
 pub use links::LinkUse;

@@ -14,6 +14,7 @@ mod process;
 mod recorder;
 mod steps;
 mod timers;
+mod traffic;
 
 use std::ops::Range;
 
@@ -28,6 +29,7 @@ use self::pooling::Pooling;
 use self::process::{Process, Slab, Step, Team};
 use self::recorder::Recorder;
 use self::timers::Timers;
+pub use self::traffic::{Message, play_traffic};
 use super::meter::Meter;
 use crate::catalog::Catalog;
 use crate::{Activity, Allocation, Fault, JobId, Mapping, Scenario, Tally, Time, Usage};
@@ -100,13 +102,9 @@ impl<'a> Player<'a> {
     /// Plays up to the first instant with news, and returns it, or else through `limit`.
     pub(super) fn play_until(&mut self, limit: Time, meter: &mut Meter<'_>) -> Result<Option<Time>, Fault> {
         loop {
-            let mut first = self.timers.first();
-            if first.is_none_or(|(time, _)| time > self.now) {
-                self.flows.solve(self.now, |process, end| self.timers.set(process, end));
-                first = self.timers.first();
-                if first.is_none_or(|(time, _)| time > self.now) && (!self.news.is_empty() || self.has_overflowed()) {
-                    return Ok(Some(self.now));
-                }
+            let first = self.flows.next_timer(self.now, &mut self.timers);
+            if (!self.news.is_empty() || self.has_overflowed()) && first.is_none_or(|(time, _)| time > self.now) {
+                return Ok(Some(self.now));
             }
             match first {
                 Some((time, process)) if time <= limit && time < Time::MAX => {

@@ -85,8 +85,7 @@ impl<'a> Player<'a> {
         if let Some(pooling) = &mut self.pooling {
             pooling.board.add_transfer(from, to, -1);
         }
-        self.flows.book(id, bytes, self.now);
-        self.flows.stop(id);
+        self.flows.stop(id, bytes, self.now);
     }
 
     /// Begins the step after the one that has ended. Returns whether that has ended too, having taken no time.
@@ -187,7 +186,7 @@ impl<'a> Player<'a> {
         let bytes = scale * copy.bytes;
         if bytes > 0.0 {
             self.processes[id].transfer = (from, to, bytes);
-            self.flows.start(id, bytes, copy.top_rate, &path(), self.now);
+            self.flows.start(id, bytes, copy.top_rate, &path(), self.now, &mut self.timers);
             if let Some(pooling) = &mut self.pooling {
                 pooling.board.add_transfer(from, to, 1);
             }

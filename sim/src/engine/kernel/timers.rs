@@ -2,70 +2,71 @@
 
 use crate::Time;
 
-const UNSET: u32 = u32::MAX;
-
 /// A time above a process's number, so that of timers for one instant the lowest process's is first.
 type Timer = u128;
+const UNSET: Timer = Timer::MAX;
 
-/// A binary heap that knows where each process is in it.
-#[derive(Debug, Default)]
+/// A tournament: each process has a leaf, and each node holds the earlier of its two children. Unlike in a heap, the
+/// way from a leaf to the root is known beforehand, so a change has no branch to mispredict.
+#[derive(Debug)]
 pub(super) struct Timers {
-    heap: Vec<Timer>,
-    places: Vec<u32>,
+    /// The root is node 1, and the second half are the leaves.
+    tree: Vec<Timer>,
+    /// A process whose timer is cleared, but still in the tree. Most are set again at once, which saves a climb.
+    cleared: Option<u32>,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self { tree: vec![UNSET; 2], cleared: None }
+    }
 }
 
 impl Timers {
-    pub(super) fn first(&self) -> Option<(Time, u32)> {
-        self.heap.first().map(|&timer| (Time::from_nanos((timer >> 64) as u64), timer as u32))
+    #[inline]
+    pub(super) fn first(&mut self) -> Option<(Time, u32)> {
+        if let Some(process) = self.cleared.take() {
+            self.put(process, UNSET);
+        }
+        let timer = self.tree[1];
+        (timer != UNSET).then_some((Time::from_nanos((timer >> 64) as u64), timer as u32))
     }
 
+    #[inline]
     pub(super) fn set(&mut self, process: u32, time: Time) {
-        if self.places.len() <= process as usize {
-            self.places.resize(process as usize + 1, UNSET);
-        }
-        let timer = Timer::from(time.nanos()) << 64 | Timer::from(process);
-        let place = match self.places[process as usize] {
-            UNSET => {
-                self.heap.push(timer);
-                self.heap.len() - 1
-            }
-            place => place as usize,
-        };
-        settle(&mut self.heap, &mut self.places, place, timer);
+        self.cleared = self.cleared.filter(|&cleared| cleared != process);
+        self.put(process, Timer::from(time.nanos()) << 64 | Timer::from(process));
     }
 
+    #[inline]
     pub(super) fn clear(&mut self, process: u32) {
-        let place = self.places.get_mut(process as usize).map_or(UNSET, |place| std::mem::replace(place, UNSET));
-        if place != UNSET
-            && let Some(last) = self.heap.pop().filter(|&last| last as u32 != process)
-        {
-            settle(&mut self.heap, &mut self.places, place as usize, last);
+        if let Some(earlier) = self.cleared.replace(process) {
+            self.put(earlier, UNSET);
         }
     }
-}
 
-/// Fills the hole at `place`, and lets the timer rise or sink to where it belongs.
-fn settle(heap: &mut [Timer], places: &mut [u32], mut place: usize, timer: Timer) {
-    let mut put = |heap: &mut [Timer], place: usize, timer: Timer| {
-        (heap[place], places[timer as u32 as usize]) = (timer, place as u32);
-    };
-    while place > 0 && timer < heap[(place - 1) / 2] {
-        put(heap, place, heap[(place - 1) / 2]);
-        place = (place - 1) / 2;
-    }
-    loop {
-        let child = match heap.get(2 * place + 1..) {
-            Some([left, right, ..]) => 2 * place + 1 + usize::from(right < left),
-            Some([_]) => 2 * place + 1,
-            _ => break,
-        };
-        if timer < heap[child] {
-            break;
+    fn put(&mut self, process: u32, mut timer: Timer) {
+        if self.tree.len() / 2 <= process as usize {
+            self.grow(process as usize + 1);
         }
-        put(heap, place, heap[child]);
-        place = child;
+        let tree = &mut self.tree[..];
+        let mut node = tree.len() / 2 + process as usize;
+        while node > 1 {
+            tree[node] = timer;
+            timer = timer.min(tree[node ^ 1]);
+            node /= 2;
+        }
+        tree[1] = timer;
     }
-    put(heap, place, timer);
+
+    #[cold]
+    fn grow(&mut self, processes: usize) {
+        let (leaves, old) = (processes.next_power_of_two(), &self.tree[self.tree.len() / 2..]);
+        let mut tree = vec![UNSET; 2 * leaves];
+        tree[leaves..leaves + old.len()].copy_from_slice(old);
+        (1..leaves).rev().for_each(|node| tree[node] = tree[2 * node].min(tree[2 * node + 1]));
+        self.tree = tree;
+    }
 }
 
 #[cfg(test)]
@@ -81,14 +82,16 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn the_first_timer_is_the_least(changes in prop::collection::vec((0..20u32, prop::option::of(0..30u64)), 0..200)) {
+        fn the_first_timer_is_the_least(changes in prop::collection::vec((0..20u32, prop::option::of(0..30u64), any::<bool>()), 0..200)) {
             let (mut timers, mut reference) = (Timers::default(), BTreeMap::new());
-            for (process, time) in changes {
+            for (process, time, is_asked) in changes {
                 match time.map(Time::from_nanos) {
                     Some(time) => drop((timers.set(process, time), reference.insert(process, time))),
                     None => drop((timers.clear(process), reference.remove(&process))),
                 }
-                prop_assert_eq!(timers.first(), reference.iter().map(|(&process, &time)| (time, process)).min());
+                if is_asked {
+                    prop_assert_eq!(timers.first(), reference.iter().map(|(&process, &time)| (time, process)).min());
+                }
             }
         }
     }

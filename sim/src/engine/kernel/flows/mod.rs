@@ -1,0 +1,136 @@
+//! Transfers that share links max-min fairly.
+//!
+//! A flow either runs at its top rate or is *held* by one full link, its bottleneck. The flows that a link holds share
+//! equally what the *passing* ones leave. `sharing` restores that after a change, from the last solution.
+
+mod link;
+mod sharing;
+#[cfg(test)]
+mod tests;
+
+use arrayvec::ArrayVec;
+
+use self::link::{Agenda, Link};
+use super::timers::Timers;
+use crate::Time;
+use crate::cost::{LONGEST_PATH, Path};
+
+/// In bytes a second. Sums of rates must stay finite on links that have no limit.
+const FASTEST: f64 = 1e100;
+
+#[derive(Debug, Default)]
+struct Flow {
+    /// The one that holds it is first.
+    links: ArrayVec<u32, LONGEST_PATH>,
+    is_held: bool,
+    /// Of the flows that a link holds, only those that end first have their timers set.
+    has_timer: bool,
+    /// Its rate if it were alone.
+    top_rate: f64,
+    rate: f64,
+    /// The bytes left at `since`.
+    left: f64,
+    since: Time,
+}
+
+impl Flow {
+    fn left_at(&self, now: Time) -> f64 {
+        let left = self.left - self.rate * 1e-9 * (now - self.since).nanos() as f64;
+        if left > 0.0 { left } else { 0.0 }
+    }
+
+    fn set_timer(&mut self, id: u32, timers: &mut Timers) {
+        self.has_timer = true;
+        timers.set(id, self.since + Time::from_seconds(self.left / self.rate));
+    }
+}
+
+/// A flow goes by the number of its timer.
+#[derive(Debug)]
+pub(super) struct Flows {
+    flows: Vec<Flow>,
+    links: Vec<Link>,
+    agenda: Agenda,
+}
+
+impl Flows {
+    pub(super) fn new(links: usize) -> Self {
+        Self { flows: Vec::new(), links: vec![Link::default(); links], agenda: Agenda::default() }
+    }
+
+    /// The seconds that the slowest link of a path needs for one byte of each of its flows.
+    pub(super) fn crowding(&self, path: &Path) -> f64 {
+        path.iter().map(|link| self.links[link.index as usize].flows.len() as f64 / link.capacity).fold(0.0, f64::max)
+    }
+
+    /// In no order.
+    pub(super) fn links_of(&self, flow: u32) -> &[u32] {
+        &self.flows[flow as usize].links
+    }
+
+    pub(super) fn bytes_left(&self, id: u32, now: Time) -> f64 {
+        self.flows[id as usize].left_at(now)
+    }
+
+    /// The seconds for which what a link has carried would fill it.
+    pub(super) fn busy(&self, link: usize) -> f64 {
+        let Link { carried, capacity, .. } = self.links[link];
+        if carried > 0.0 { carried / capacity } else { 0.0 }
+    }
+
+    /// The first of all timers. The changes of one instant are solved together, once no timer is left for it.
+    #[inline]
+    pub(super) fn next_timer(&mut self, now: Time, timers: &mut Timers) -> Option<(Time, u32)> {
+        if !self.agenda.is_empty() && timers.first().is_none_or(|(time, _)| time > now) {
+            self.solve(now, timers);
+        }
+        timers.first()
+    }
+
+    /// Starts a flow. The time must not move on before [`Flows::next_timer`] says so.
+    pub(super) fn start(&mut self, id: u32, bytes: f64, top_rate: f64, path: &Path, now: Time, timers: &mut Timers) {
+        if self.flows.len() <= id as usize {
+            self.flows.resize_with(id as usize + 1, Flow::default);
+        }
+        let (flow, links) = (&mut self.flows[id as usize], &mut self.links[..]);
+        let lesser = |a: f64, b: f64| if a < b { a } else { b };
+        let top_rate = path.iter().map(|link| link.capacity).fold(lesser(top_rate, FASTEST), lesser);
+        // Any guess of its bottleneck would do, but a good one saves work.
+        let (mut least, mut narrowest) = (top_rate, None);
+        flow.links.clear();
+        for (hop, resource) in path.iter().enumerate() {
+            let link = &mut links[resource.index as usize];
+            link.join(id, resource.capacity);
+            flow.links.push(resource.index);
+            if let Some(offer) = link.offer(top_rate).filter(|&offer| offer < least) {
+                (least, narrowest) = (offer, Some(hop));
+            }
+        }
+        (flow.top_rate, flow.left, flow.since, flow.is_held) = (top_rate, bytes, now, narrowest.is_some());
+        if let Some(hop) = narrowest {
+            (flow.rate, flow.has_timer) = (0.0, false);
+            flow.links.swap(0, hop);
+            let link = &mut links[flow.links[0] as usize];
+            link.hold(link.flows.len() - 1, 0.0);
+            self.agenda.add(flow.links[0], link);
+        } else {
+            flow.rate = top_rate;
+            flow.set_timer(id, timers);
+            flow.links.iter().for_each(|&index| self.agenda.change_passing(index, links, top_rate, top_rate));
+        }
+    }
+
+    /// Stops a flow that began with `bytes`, done or not. The caller clears its timer.
+    pub(super) fn stop(&mut self, id: u32, bytes: f64, now: Time) {
+        let flow = &self.flows[id as usize];
+        let carried = bytes - flow.left_at(now);
+        for (hop, &index) in flow.links.iter().enumerate() {
+            let link = &mut self.links[index as usize];
+            link.carried += carried;
+            link.leave(id, flow.rate, hop == 0 && flow.is_held);
+            if link.held > 0 {
+                self.agenda.add(index, link);
+            }
+        }
+    }
+}
