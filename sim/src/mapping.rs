@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use crate::cost::CostModel;
-use crate::engine::Occupancy;
+use crate::engine::{Changes, Occupancy};
 use crate::{Bytes, Cluster, GpuId, JobId, NodeId, Rate, Request, Time};
 
 /// Chooses a GPU for each kernel of a pooled job. One mapping serves one run.
@@ -81,6 +81,7 @@ pub struct Pool<'a> {
     pub(crate) occupancy: &'a Occupancy,
     pub(crate) gpus: &'a [GpuStatus],
     pub(crate) nodes: &'a [NodeStatus],
+    pub(crate) changes: Option<&'a Changes>,
     pub(crate) now: Time,
 }
 
@@ -112,6 +113,15 @@ impl<'a> Pool<'a> {
         &self.nodes[node.index()]
     }
 
+    /// The GPUs whose `queued`, `backlog` or `recent_kernel` may differ from when this `bookmark` was last passed. `None`
+    /// is all. It serves the built-in mappings, and is no part of the stable interface.
+    #[doc(hidden)]
+    #[inline]
+    pub fn changed_gpus(&self, bookmark: &mut Option<u64>) -> Option<impl Iterator<Item = GpuId> + use<'a>> {
+        let last = std::mem::replace(bookmark, self.changes.map(|changes| changes.count));
+        self.changes?.after(last?)
+    }
+
     /// Whether the kernel may go to a GPU: its model is accepted, and it has memory that no new job waits for.
     #[inline]
     pub fn fits(&self, kernel: &Kernel<'_>, gpu: GpuId) -> bool {
@@ -131,7 +141,12 @@ impl<'a> Pool<'a> {
 
     /// The seconds that the kernel's calls and copies would take with a GPU, on idle links.
     pub fn overhead(&self, kernel: &Kernel<'_>, gpu: GpuId) -> f64 {
-        let is_remote = self.cluster().host(gpu) != kernel.client;
+        self.overhead_if(kernel, self.cluster().host(gpu) != kernel.client)
+    }
+
+    /// The same for any remote GPU, or any local one.
+    #[inline]
+    pub fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64 {
         let port = if is_remote { self.port_rate().bytes_per_second() } else { f64::INFINITY };
         kernel.request.profile.as_ref().map_or(0.0, |profile| {
             let demand = profile.demand(is_remote);

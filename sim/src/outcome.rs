@@ -21,6 +21,8 @@ pub struct Outcome {
     pub activities: Vec<Activity>,
     /// Out of and into each port, and then each uplink if there are several switches.
     pub links: Vec<LinkUse>,
+    /// The events that kernel fidelity played: each end of a step that took time, and each waking of a process.
+    pub kernel_events: u64,
 }
 
 /// The state in which a job was left.

@@ -1,12 +1,16 @@
 //! `adaptive-greedy`: the GPU with the least expected wait, in its queue and on the network. Ties are drawn.
 
-use rgpusim_sim::{GpuId, Kernel, Mapping, Pool, Random};
+use rgpusim_sim::{GpuId, Kernel, Mapping, NodeId, Pool, Random};
 
+use super::by_node::ByNode;
+use super::cheapest::{Cheapest, least};
 use super::recent_kernel;
 
 #[derive(Default)]
 pub(crate) struct AdaptiveGreedy {
-    best: Vec<GpuId>,
+    /// No more than the wait in the shortest queue of each node.
+    queues: ByNode,
+    cheapest: Cheapest,
 }
 
 impl Mapping for AdaptiveGreedy {
@@ -15,26 +19,23 @@ impl Mapping for AdaptiveGreedy {
         let [upload, download] =
             [kernel.upload, kernel.download].map(|bytes| bytes.get() as f64 / pool.port_rate().bytes_per_second());
         // The paper's `a`: how many share the way back.
-        let others = cluster.nodes().filter(|&node| node != kernel.client);
-        let returning: usize =
-            others.map(|node| cluster.gpus_in(node).len() * pool.node(node).calls_out.max(own.calls_in) as usize).sum();
+        let sharers = |node| cluster.gpus_in(node).len() * pool.node(node).calls_out.max(own.calls_in) as usize;
+        let returning = cluster.nodes().map(sharers).sum::<usize>() - sharers(kernel.client);
         let way_back = download * (returning as f64 / cluster.gpus().len() as f64).max(1.0);
-        let mut least = f64::INFINITY;
-        self.best.clear();
-        for node in cluster.nodes() {
-            let way_there = upload * f64::from(own.calls_out.max(pool.node(node).calls_in) + 1);
-            let network = if node == kernel.client { 0.0 } else { way_there + way_back };
+        let remote = |node: NodeId| upload * f64::from(own.calls_out.max(pool.node(node).calls_in) + 1) + way_back;
+        let queue = |gpu| f64::from(pool.gpu(gpu).queued) * pool.gpu(gpu).recent_kernel.unwrap_or(0.0);
+        let queues = self.queues.update(pool, |node| least(cluster.gpus_in(node).map(queue)));
+        let floors = &mut self.cheapest.floors;
+        floors.clear();
+        floors.extend(cluster.nodes().zip(queues).map(|(node, queue)| queue + remote(node)));
+        floors[kernel.client.index()] = queues[kernel.client.index()];
+        let (_, best) = self.cheapest.search(pool, f64::INFINITY, |node, offers| {
+            let network = if node == kernel.client { 0.0 } else { remote(node) };
             for gpu in cluster.gpus_in(node) {
                 let wait = f64::from(pool.gpu(gpu).queued) * recent_kernel(kernel, pool, gpu) + network;
-                if wait <= least && pool.fits(kernel, gpu) {
-                    if wait < least {
-                        self.best.clear();
-                    }
-                    least = wait;
-                    self.best.push(gpu);
-                }
+                offers.offer(kernel, pool, gpu, wait);
             }
-        }
-        random.choose(&self.best)
+        });
+        random.choose(best)
     }
 }

@@ -1,8 +1,11 @@
 //! `adaptive-random`: a GPU drawn by weight. A busy one's is α times an idle one's, and a local one's β times a
 //! remote one's.
 
-use rgpusim_sim::{GpuId, Kernel, Mapping, Pool, Random};
+use std::hint::select_unpredictable;
 
+use rgpusim_sim::{GpuId, Kernel, Mapping, NodeId, Pool, Random};
+
+use super::by_node::ByNode;
 use super::recent_kernel;
 
 /// The paper's α and β are not pure numbers. They hold in milliseconds and kilobytes, and so in kB/ms for the link.
@@ -15,28 +18,66 @@ const SHORTEST_KERNEL: f64 = 1e-6;
 pub(crate) struct AdaptiveRandom {
     /// The paper's M / K.
     cpus_per_gpu: Option<f64>,
-    /// Each GPU that fits, and the sum of the weights up to its own.
-    sums: Vec<(GpuId, f64)>,
+    /// The weight of each node's GPUs for a kernel from elsewhere. NaN while that depends on the kernel.
+    remote_weights: ByNode,
+    nodes: Vec<NodeId>,
+    /// Working space.
+    sums: Vec<f64>,
 }
 
 impl Mapping for AdaptiveRandom {
     fn map(&mut self, kernel: &Kernel<'_>, pool: &Pool<'_>, random: &mut Random) -> Option<GpuId> {
         let cluster = pool.cluster();
+        if self.nodes.is_empty() {
+            self.nodes.extend(cluster.nodes());
+        }
         let cpus = || cluster.nodes().map(|node| cluster.cpus(node).count()).sum::<f64>();
         let cpus_per_gpu = *self.cpus_per_gpu.get_or_insert_with(|| cpus() / cluster.gpus().len() as f64);
         let data = (kernel.upload.get() + kernel.download.get()) as f64 / KILO;
         let nodes_per_rate = cluster.nodes().len() as f64 / (pool.port_rate().bytes_per_second() / KILO / MILLI);
-        let mut sum = 0.0;
-        self.sums.clear();
-        for gpu in cluster.gpus().filter(|&gpu| pool.fits(kernel, gpu)) {
-            let time = (recent_kernel(kernel, pool, gpu) * MILLI).max(SHORTEST_KERNEL);
-            let alpha = if pool.gpu(gpu).queued > 0 { cpus_per_gpu / time } else { 1.0 };
+        let millis = |seconds: f64| if seconds * MILLI < SHORTEST_KERNEL { SHORTEST_KERNEL } else { seconds * MILLI };
+        let alpha = |gpu, time: f64| select_unpredictable(pool.gpu(gpu).queued > 0, cpus_per_gpu / time, 1.0);
+        let weight = |gpu| {
+            let time = millis(recent_kernel(kernel, pool, gpu));
             let beta = if cluster.host(gpu) == kernel.client { (data / time).powi(2) * nodes_per_rate } else { 1.0 };
-            sum += alpha * beta;
-            self.sums.push((gpu, sum));
-        }
-        let drawn = random.uniform() * sum;
+            alpha(gpu, time) * beta
+        };
+        let remote_weight = |gpu| alpha(gpu, millis(pool.gpu(gpu).recent_kernel.unwrap_or(f64::NAN)));
+        let remote_weights = self.remote_weights.update(pool, |node| cluster.gpus_in(node).map(remote_weight).sum());
+        let own: f64 = cluster.gpus_in(kernel.client).map(weight).sum();
+        let of_node = |(node, &remote): (_, &f64)| match remote.is_nan() {
+            true => cluster.gpus_in(node).map(weight).sum(),
+            false => select_unpredictable(node == kernel.client, own, remote),
+        };
+        let drawn = draw(cluster.nodes().zip(remote_weights).map(of_node), &mut self.sums, random);
+        let among_all = drawn.and_then(|(node, mut rest)| {
+            let node = self.nodes[node];
+            let passed = cluster.gpus_in(node).map(|gpu| {
+                rest -= weight(gpu);
+                usize::from(rest >= 0.0)
+            });
+            cluster.gpus_in(node).nth(passed.sum())
+        });
+        // A second draw, among those that fit, leaves their chances in proportion.
+        let among_fitting = || {
+            let weights = cluster.gpus().map(|gpu| if pool.fits(kernel, gpu) { weight(gpu) } else { 0.0 });
+            cluster.gpus().nth(draw(weights, &mut self.sums, random)?.0)
+        };
         // With no data β is zero, and on one node so is every weight.
-        Some(self.sums.get(self.sums.partition_point(|&(_, sum)| sum <= drawn)).map_or(kernel.current, |&(gpu, _)| gpu))
+        among_all.filter(|&gpu| pool.fits(kernel, gpu)).or_else(among_fitting).or(Some(kernel.current))
     }
+}
+
+/// The place of a weight, drawn in proportion, and how far into it the draw fell. `None` if all are zero.
+#[inline]
+fn draw(weights: impl Iterator<Item = f64>, sums: &mut Vec<f64>, random: &mut Random) -> Option<(usize, f64)> {
+    let mut sum = 0.0;
+    sums.clear();
+    sums.extend(weights.map(|weight| {
+        sum += weight;
+        sum
+    }));
+    let drawn = random.uniform() * sum;
+    let place = sums.partition_point(|&sum| sum <= drawn);
+    (place < sums.len()).then(|| (place, drawn - place.checked_sub(1).map_or(0.0, |before| sums[before])))
 }

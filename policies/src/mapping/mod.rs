@@ -2,6 +2,8 @@
 
 mod adaptive_greedy;
 mod adaptive_random;
+mod by_node;
+mod cheapest;
 mod global_reservation;
 mod pinned;
 mod state_aware;

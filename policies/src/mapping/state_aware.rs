@@ -7,47 +7,65 @@
 
 use rgpusim_sim::{GpuId, Kernel, Mapping, NodeId, Pool, Random};
 
+use super::by_node::ByNode;
+use super::cheapest::{Cheapest, least};
+
 /// How many times over a move must repay the seconds that it takes. Most of the wait that a kernel escapes only passes
 /// to others, whereas its move is a loss to all. Chosen on Wu's W3, W4 and W8, where 6 and 20 are within about a point.
 const PAYBACK: f64 = 10.0;
 
 #[derive(Default)]
 pub(crate) struct StateAware {
-    best: Vec<GpuId>,
+    /// The least of each node.
+    backlogs: ByNode,
+    /// Of each node's GPUs.
+    speeds: Vec<f64>,
+    cheapest: Cheapest,
 }
 
 impl Mapping for StateAware {
     fn map(&mut self, kernel: &Kernel<'_>, pool: &Pool<'_>, random: &mut Random) -> Option<GpuId> {
         let (cluster, current) = (pool.cluster(), kernel.current);
-        let here = Host::of(kernel, pool, current, idle_times(kernel, pool, current));
-        let staying = here.cost(kernel, pool, current, &here);
-        let (mut least, mut last_times) = (staying, None);
-        self.best.clear();
-        for node in cluster.nodes() {
-            let Some(any) = cluster.gpus_in(node).next() else { continue };
-            // On idle links, one remote node is as good as another with the same model.
-            let kind = (node == kernel.client, cluster.model_of(any));
-            let known = last_times.filter(|&(known, _)| known == kind);
-            let times = last_times.insert(known.unwrap_or_else(|| (kind, idle_times(kernel, pool, any)))).1;
-            // Most nodes lose even with a free move, and working out the rest is most of the time of a run.
-            let backlogs = cluster.gpus_in(node).map(|gpu| pool.gpu(gpu).backlog);
-            if !kernel.is_first && backlogs.fold(f64::INFINITY, f64::min) + service(kernel, pool, node, times) > least {
-                continue;
-            }
-            let Some(other) = cluster.gpus_in(node).find(|&gpu| gpu != current) else { continue };
-            let there = Host::of(kernel, pool, other, times);
-            for gpu in cluster.gpus_in(node).filter(|&gpu| gpu != current) {
-                let cost = there.cost(kernel, pool, gpu, &here);
-                if cost <= least && pool.fits(kernel, gpu) {
-                    if cost < least {
-                        self.best.clear();
-                    }
-                    least = cost;
-                    self.best.push(gpu);
-                }
-            }
+        if self.speeds.is_empty() {
+            let speed = |gpu| cluster.model(cluster.model_of(gpu)).speed;
+            self.speeds.extend(cluster.nodes().map(|node| cluster.gpus_in(node).next().map_or(1.0, speed)));
         }
-        if least < staying { random.choose(&self.best) } else { Some(current) }
+        // On idle links, one remote node is as good as another.
+        let (mean_time, overheads) =
+            (kernel.mean_time.seconds(), [false, true].map(|is_remote| pool.overhead_if(kernel, is_remote)));
+        let times =
+            |node: NodeId| (mean_time / self.speeds[node.index()], overheads[usize::from(node != kernel.client)]);
+        let backlogs = self.backlogs.update(pool, |node| least(cluster.gpus_in(node).map(|gpu| pool.gpu(gpu).backlog)));
+        // Most nodes lose even with a free move.
+        let (floors, sending) = (&mut self.cheapest.floors, pool.node(kernel.client).sending);
+        floors.clear();
+        floors.extend(cluster.nodes().zip(backlogs).zip(&self.speeds).map(|((node, backlog), speed)| {
+            backlog + (mean_time / speed + overheads[1] * (1.0 + f64::from(sending.max(pool.node(node).receiving))))
+        }));
+        floors[kernel.client.index()] =
+            backlogs[kernel.client.index()] + service(kernel, pool, kernel.client, times(kernel.client));
+        // With nothing to move, the loads count for nothing.
+        if !kernel.is_first && kernel.state.get() == 0 {
+            let cost = |gpu, service: f64| pool.gpu(gpu).backlog + service;
+            let service = |node| service(kernel, pool, node, times(node));
+            let staying = cost(current, service(cluster.host(current)));
+            let (least, best) = self.cheapest.search(pool, staying, |node, offers| {
+                let service = service(node);
+                cluster.gpus_in(node).for_each(|gpu| offers.offer(kernel, pool, gpu, cost(gpu, service)));
+            });
+            return if least < staying { random.choose(best) } else { Some(current) };
+        }
+        if kernel.is_first {
+            floors.fill(f64::NEG_INFINITY);
+        }
+        let here = Host::of(kernel, pool, current, times(cluster.host(current)));
+        let staying = here.cost(kernel, pool, current, &here);
+        let (least, best) = self.cheapest.search(pool, staying, |node, offers| {
+            let others = || cluster.gpus_in(node).filter(|&gpu| gpu != current);
+            let Some(there) = others().next().map(|gpu| Host::of(kernel, pool, gpu, times(node))) else { return };
+            others().for_each(|gpu| offers.offer(kernel, pool, gpu, there.cost(kernel, pool, gpu, &here)));
+        });
+        if least < staying { random.choose(best) } else { Some(current) }
     }
 }
 
@@ -100,13 +118,7 @@ impl Host {
     }
 }
 
-/// The seconds of the kernel on a GPU, and of its calls and copies on idle links.
-fn idle_times(kernel: &Kernel<'_>, pool: &Pool<'_>, gpu: GpuId) -> (f64, f64) {
-    let cluster = pool.cluster();
-    (kernel.mean_time.seconds() / cluster.model(cluster.model_of(gpu)).speed, pool.overhead(kernel, gpu))
-}
-
-/// Their sum, where the copies share the ports with the transfers under way.
+/// The seconds of the kernel, and of its calls and copies where they share the ports with the transfers under way.
 fn service(kernel: &Kernel<'_>, pool: &Pool<'_>, node: NodeId, (kernel_time, overhead): (f64, f64)) -> f64 {
     kernel_time + overhead * (1.0 + transfers_between(pool, kernel.client, node))
 }

@@ -12,7 +12,7 @@ mod timeline;
 
 pub use admission::rejections;
 pub(crate) use executing::Executing;
-pub(crate) use kernel::Occupancy;
+pub(crate) use kernel::{Changes, Occupancy};
 pub use kernel::{Message, estimate_kernels, play_traffic};
 pub use round::Round;
 pub use running::Running;

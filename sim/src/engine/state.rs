@@ -195,6 +195,7 @@ impl<'a> State<'a> {
         let span = self.meter.start()..self.last_end;
         let played = |resource| self.player.as_ref().map_or(0.0, |player| player.busy(resource));
         let links = self.catalog.costs.links(|resource| self.executing.busy(resource) + played(resource));
+        let kernel_events = self.player.as_ref().map_or(0, Player::events);
         let (mut work, activities) =
             self.player.map_or_else(|| (Usage::new(self.catalog.cluster), Vec::new()), Player::finish);
         work.gpu_kernels += self.executing.work().gpu_kernels;
@@ -203,7 +204,7 @@ impl<'a> State<'a> {
         work.whole.add(&self.executing.work().whole);
         work.window.add(&self.executing.work().window);
         let (usage, timeline) = self.meter.finish(work, span.end);
-        Outcome { fates: self.fates, span, usage, timeline, activities, links }
+        Outcome { fates: self.fates, span, usage, timeline, activities, links, kernel_events }
     }
 
     fn start(&mut self, id: JobId, allocation: Allocation) -> Result<(), Fault> {

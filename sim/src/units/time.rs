@@ -29,6 +29,11 @@ impl Time {
     /// The nearest time to so many seconds.
     #[inline]
     pub fn from_seconds(seconds: f64) -> Self {
+        // The same, but signed conversions are single instructions.
+        if (0.0..1e9).contains(&seconds) {
+            let whole = seconds as i64;
+            return Self((whole * NANOS_PER_SECOND as i64 + ((seconds - whole as f64) * 1e9 + 0.5) as i64) as u64);
+        }
         let whole = seconds as u64;
         Self(whole.saturating_mul(NANOS_PER_SECOND)) + Self(((seconds - whole as f64) * 1e9 + 0.5) as u64)
     }

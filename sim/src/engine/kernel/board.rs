@@ -9,6 +9,28 @@ use crate::{Cluster, GpuId, GpuStatus, NodeId, NodeStatus, Settings, StatusSetti
 /// The kernels of which a GPU's recent time is the mean.
 const RECENT: usize = 10;
 
+/// The last GPUs on which a kernel was queued or ended.
+#[derive(Debug, Clone)]
+pub(crate) struct Changes {
+    ring: [GpuId; Self::KEPT as usize],
+    pub(crate) count: u64,
+}
+
+impl Changes {
+    const KEPT: u64 = 64;
+
+    fn push(&mut self, gpu: GpuId) {
+        self.ring[(self.count % Self::KEPT) as usize] = gpu;
+        self.count += 1;
+    }
+
+    /// Those after the first so many, unless some are forgotten.
+    #[inline]
+    pub(crate) fn after(&self, count: u64) -> Option<impl Iterator<Item = GpuId>> {
+        (self.count - count <= Self::KEPT).then(|| (count..self.count).map(|at| self.ring[(at % Self::KEPT) as usize]))
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Status {
     pub(super) gpus: Vec<GpuStatus>,
@@ -25,6 +47,7 @@ impl Status {
 #[derive(Debug)]
 pub(super) struct Board {
     live: Status,
+    changes: Changes,
     /// Each GPU's last kernel times, and how many it has run.
     recent: Vec<([f64; RECENT], usize)>,
     /// The duties of each GPU's and each node's processes, in millionths so that equal sums are equal.
@@ -50,6 +73,7 @@ impl Board {
             settings: settings.status,
             published: live.clone(),
             live,
+            changes: Changes { ring: [GpuId(0); Changes::KEPT as usize], count: 0 },
             next_refresh: if settings.status.refresh > Time::ZERO { Time::ZERO } else { Time::MAX },
             told: Status::default(),
             errors: stream(settings.seed, STATUS_STREAM),
@@ -74,6 +98,7 @@ impl Board {
     }
 
     pub(super) fn add_queued(&mut self, gpu: GpuId, expected_seconds: f64, sign: i32) {
+        self.changes.push(gpu);
         let GpuStatus { queued, backlog, .. } = &mut self.live.gpus[gpu.index()];
         *queued = queued.saturating_add_signed(sign);
         *backlog = if *queued == 0 { 0.0 } else { *backlog + f64::from(sign) * expected_seconds };
@@ -87,13 +112,17 @@ impl Board {
         self.add_between(from, to, sign, |node| &mut node.sending, |node| &mut node.receiving);
     }
 
+    #[inline]
     fn add_between(&mut self, from: NodeId, to: NodeId, sign: i32, out: Counter, into: Counter) {
-        for (node, counter) in [(from, out), (to, into)].into_iter().filter(|_| from != to) {
+        // Whether a kernel is remote cannot be predicted, so adding zero is quicker than asking.
+        let change = sign * i32::from(from != to);
+        for (node, counter) in [(from, out), (to, into)] {
             let count = counter(&mut self.live.nodes[node.index()]);
-            *count = count.saturating_add_signed(sign);
+            *count = count.wrapping_add_signed(change);
         }
     }
 
+    /// Follows the [`Board::add_queued`] that takes the kernel off.
     pub(super) fn record_kernel(&mut self, gpu: GpuId, seconds: f64) {
         let (times, count) = &mut self.recent[gpu.index()];
         times[*count % RECENT] = seconds;
@@ -101,12 +130,17 @@ impl Board {
         self.live.gpus[gpu.index()].recent_kernel = Some(times.iter().sum::<f64>() / RECENT.min(*count) as f64);
     }
 
-    /// What `client` learns when it asks. It knows itself and its own GPUs exactly.
-    pub(super) fn seen_by(&mut self, cluster: &Cluster, client: NodeId, kernel_seconds: f64) -> &Status {
+    /// What `client` learns when it asks. It knows itself and its own GPUs exactly. Only a live status has changes.
+    pub(super) fn seen_by(
+        &mut self,
+        cluster: &Cluster,
+        client: NodeId,
+        kernel_seconds: f64,
+    ) -> (&Status, Option<&Changes>) {
         let StatusSettings { refresh, busy_seen_idle, idle_seen_busy, .. } = self.settings;
         let has_errors = busy_seen_idle > 0.0 || idle_seen_busy > 0.0;
         if refresh == Time::ZERO && !has_errors {
-            return &self.live;
+            return (&self.live, Some(&self.changes));
         }
         self.told.copy_from(if refresh == Time::ZERO { &self.live } else { &self.published });
         for gpu in self.told.gpus.iter_mut().filter(|_| has_errors) {
@@ -120,7 +154,7 @@ impl Board {
         cluster.gpus_in(client).for_each(|gpu| self.told.gpus[gpu.index()] = self.live.gpus[gpu.index()]);
         // Where processes run is the scheduler's knowledge, and no part of the status that nodes exchange.
         self.told.nodes.iter_mut().zip(&self.live.nodes).for_each(|(told, live)| told.demand = live.demand);
-        &self.told
+        (&self.told, None)
     }
 }
 

@@ -53,35 +53,44 @@ impl Devices {
     pub(super) fn start(&mut self, gpu: GpuId, process: u32, seconds: f64, now: Time, timers: &mut Timers) {
         let queue = self.queue;
         let Device { kernels, service, .. } = self.advance(gpu, now);
-        let last = kernels.back().filter(|_| queue == GpuQueue::Fifo);
-        let done_at = last.map_or(*service, |last| last.done_at) + seconds;
-        let place = kernels.partition_point(|kernel| kernel.done_at <= done_at);
-        if let (0, Some(overtaken)) = (place, kernels.front()) {
-            timers.clear(overtaken.process);
-        }
-        kernels.insert(place, Resident { process, done_at, began: now });
-        if place == 0 || queue == GpuQueue::TimeSlice {
-            self.set_timer(gpu, timers);
-        }
-    }
-
-    /// Takes a kernel off, done or not, and returns when it began to run, if it did.
-    pub(super) fn stop(&mut self, gpu: GpuId, process: u32, now: Time, timers: &mut Timers) -> Option<Time> {
-        let queue = self.queue;
-        let Device { kernels, service, .. } = self.advance(gpu, now);
-        let place = kernels.iter().position(|kernel| kernel.process == process)?;
-        let before = place.checked_sub(1).map_or(*service, |ahead| kernels[ahead].done_at);
-        let kernel = kernels.remove(place)?;
         if queue == GpuQueue::Fifo {
-            if place == 0 {
-                *service = kernel.done_at;
-                kernels.front_mut().into_iter().for_each(|next| next.began = now);
-            } else {
-                kernels.range_mut(place..).for_each(|later| later.done_at -= kernel.done_at - before);
+            let done_at = kernels.back().map_or(*service, |last| last.done_at) + seconds;
+            kernels.push_back(Resident { process, done_at, began: now });
+            if kernels.len() > 1 {
+                return;
             }
+        } else {
+            let done_at = *service + seconds;
+            let place = kernels.partition_point(|kernel| kernel.done_at <= done_at);
+            if let (0, Some(overtaken)) = (place, kernels.front()) {
+                timers.clear(overtaken.process);
+            }
+            kernels.insert(place, Resident { process, done_at, began: now });
         }
         self.set_timer(gpu, timers);
-        (place == 0 || queue == GpuQueue::TimeSlice).then_some(kernel.began)
+    }
+
+    /// Takes a kernel off, done or not. Returns what it would still take alone, and when it began to run, if it did.
+    pub(super) fn stop(&mut self, gpu: GpuId, process: u32, now: Time, timers: &mut Timers) -> (f64, Option<Time>) {
+        let is_fifo = self.queue == GpuQueue::Fifo;
+        let Device { kernels, service, .. } = self.advance(gpu, now);
+        let stopped = if let Some(kernel) = kernels.pop_front_if(|first| first.process == process) {
+            let left = kernel.done_at - *service;
+            if is_fifo {
+                *service = kernel.done_at;
+                kernels.front_mut().into_iter().for_each(|next| next.began = now);
+            }
+            (left, Some(kernel.began))
+        } else {
+            let Some(place) = kernels.iter().position(|kernel| kernel.process == process) else { return (0.0, None) };
+            let kernel = kernels[place];
+            let left = kernel.done_at - if is_fifo { kernels[place - 1].done_at } else { *service };
+            kernels.remove(place);
+            kernels.range_mut(place..).filter(|_| is_fifo).for_each(|later| later.done_at -= left);
+            (left, Some(kernel.began).filter(|_| !is_fifo))
+        };
+        self.set_timer(gpu, timers);
+        stopped
     }
 
     /// What a kernel would still take alone.
@@ -97,6 +106,7 @@ impl Devices {
         if self.queue == GpuQueue::Fifo { 1.0 } else { device.kernels.len() as f64 }
     }
 
+    #[inline]
     fn advance(&mut self, gpu: GpuId, now: Time) -> &mut Device {
         let sharers = self.sharers(&self.devices[gpu.index()]);
         let device = &mut self.devices[gpu.index()];
@@ -112,6 +122,7 @@ impl Devices {
         device
     }
 
+    #[inline]
     fn set_timer(&self, gpu: GpuId, timers: &mut Timers) {
         let device = &self.devices[gpu.index()];
         if let Some(first) = device.kernels.front() {

@@ -20,6 +20,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::board::Changes;
 use self::devices::Devices;
 use self::draws::Draws;
 pub use self::estimate::estimate_kernels;
@@ -55,6 +56,8 @@ pub(super) struct Player<'a> {
     pooling: Option<Pooling>,
     recorder: Option<Recorder>,
     news: Vec<News>,
+    /// How many timers have run out.
+    events: u64,
     /// Only the work in the window.
     work: Usage,
 }
@@ -82,12 +85,17 @@ impl<'a> Player<'a> {
             pooling: mapping.map(|mapping| Pooling::new(catalog, settings, mapping)),
             recorder: settings.recorded.clone().map(Recorder::new),
             news: Vec::new(),
+            events: 0,
             work: Usage::new(cluster),
         }
     }
 
     pub(super) fn now(&self) -> Time {
         self.now
+    }
+
+    pub(super) fn events(&self) -> u64 {
+        self.events
     }
 
     pub(super) fn has_jobs(&self) -> bool {
@@ -110,6 +118,7 @@ impl<'a> Player<'a> {
                 Some((time, process)) if time <= limit && time < Time::MAX => {
                     self.advance(time);
                     self.timers.clear(process);
+                    self.events += 1;
                     self.resume(process, meter)?;
                 }
                 None if self.has_jobs() && limit == Time::MAX => {
@@ -157,6 +166,7 @@ impl<'a> Player<'a> {
                 cycle_start: self.now,
                 part: 0.0,
                 scale: 0.0,
+                kernel: 0.0,
                 since: self.now,
                 waited: 0.0,
                 transfer: (home.client, home.host, 0.0),

@@ -114,9 +114,9 @@ impl Player<'_> {
             mean_time: Time::from_seconds(demand.kernel),
             duty: team.profile.duty(),
         };
-        let status = pooling.board.seen_by(cluster, client, demand.kernel);
+        let (status, changes) = pooling.board.seen_by(cluster, client, demand.kernel);
         let (costs, occupancy) = (&self.catalog.costs, &pooling.occupancy);
-        let pool = Pool { costs, occupancy, gpus: &status.gpus, nodes: &status.nodes, now: self.now };
+        let pool = Pool { costs, occupancy, gpus: &status.gpus, nodes: &status.nodes, changes, now: self.now };
         let is_next = is_in_line || pooling.line.is_empty();
         let must_leave = process.gpu != process.home.gpu && occupancy.is_claimed(process.gpu);
         let forced = must_leave.then(|| occupancy.place_for(cluster, team.request, process.home)).flatten();

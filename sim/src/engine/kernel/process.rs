@@ -68,6 +68,8 @@ pub(super) struct Process {
     pub(super) part: f64,
     /// This cycle's kernel and copies, against their means.
     pub(super) scale: f64,
+    /// The seconds of this cycle's kernel on its GPU alone, once it is there.
+    pub(super) kernel: f64,
     /// When this step began.
     pub(super) since: Time,
     /// The seconds of this cycle in transfers and queues.

@@ -3,16 +3,24 @@
 use super::process::{Process, Step};
 use super::{News, Player};
 use crate::app::{Demand, Transfer};
+use crate::catalog::Catalog;
 use crate::cost::Path;
 use crate::engine::meter::Meter;
-use crate::{ActivityKind, Fault, NodeId, Time};
+use crate::{ActivityKind, Fault, GpuId, Grant, NodeId, Time};
 
 impl<'a> Player<'a> {
     /// Ends the step that a process was waiting for, and goes on to the next that takes time.
     pub(super) fn resume(&mut self, id: u32, meter: &mut Meter<'_>) -> Result<(), Fault> {
         self.close_step(id);
-        while self.take_next_step(id, meter)? {}
-        Ok(())
+        loop {
+            let step = self.processes[id].step;
+            let goes_on = (step > Step::Mapping || self.reach_mapping(id, step, meter)?)
+                && (step > Step::Upload || self.reach_kernel(id, step, meter))
+                && self.finish_cycle(id, step);
+            if !goes_on {
+                return Ok(());
+            }
+        }
     }
 
     /// Ends a process's step early, and books the steps of its unfinished cycle at what they take locally.
@@ -23,7 +31,7 @@ impl<'a> Player<'a> {
         let reached = match step {
             Step::Host => (self.now - process.since).seconds() / host,
             Step::Upload | Step::Download => 1.0 - self.flows.bytes_left(id, self.now) / process.transfer.2,
-            Step::Kernel => 1.0 - self.devices.seconds_left(process.gpu, id, self.now) / self.kernel_seconds(id),
+            Step::Kernel => 1.0 - self.devices.seconds_left(process.gpu, id, self.now) / process.kernel,
             _ => 0.0,
         };
         let steps = [
@@ -47,29 +55,21 @@ impl<'a> Player<'a> {
         self.teams[process.team].profile.demand(process.is_remote())
     }
 
-    /// The seconds of this cycle's kernel, on its GPU alone.
-    fn kernel_seconds(&self, id: u32) -> f64 {
-        let (process, cluster) = (&self.processes[id], self.catalog.cluster);
-        process.scale * self.demand(id).kernel / cluster.model(cluster.model_of(process.gpu)).speed
-    }
-
     /// Leaves the link or GPU of a step that took time.
+    #[inline]
     fn close_step(&mut self, id: u32) {
-        if let Process { step: Step::Kernel, team, gpu, .. } = self.processes[id] {
-            let left = self.devices.seconds_left(gpu, id, self.now);
-            self.teams[team].tally.gpu_kernels += self.kernel_seconds(id) - left;
-        }
         let process = &mut self.processes[id];
-        let (job, (from, to, bytes)) = (self.catalog.spec_index(self.teams[process.team].job), process.transfer);
         if !matches!(process.step, Step::ExchangeSetup | Step::Exchange) {
             process.waited += (self.now - process.since).seconds();
         }
+        let job = || self.catalog.spec_index(self.teams[process.team].job);
         let kind = match process.step {
             Step::Kernel => {
-                let began = self.devices.stop(process.gpu, id, self.now, &mut self.timers);
+                let (left, began) = self.devices.stop(process.gpu, id, self.now, &mut self.timers);
                 if let Some((recorder, began)) = self.recorder.as_mut().zip(began) {
-                    recorder.kernel(job, process.home.client, process.gpu, began..self.now);
+                    recorder.kernel(job(), process.home.client, process.gpu, began..self.now);
                 }
+                self.teams[process.team].tally.gpu_kernels += process.kernel - left;
                 return;
             }
             Step::Move => ActivityKind::Move,
@@ -78,9 +78,10 @@ impl<'a> Player<'a> {
             Step::Download => ActivityKind::Download,
             _ => return,
         };
+        let (from, to, bytes) = process.transfer;
         if let Some(recorder) = &mut self.recorder {
             let links = self.flows.links_of(id).iter().map(|&link| self.catalog.costs.track(link));
-            recorder.transfer(job, process.home.client, kind, bytes, links, process.since..self.now);
+            recorder.transfer(job(), process.home.client, kind, bytes, links, process.since..self.now);
         }
         if let Some(pooling) = &mut self.pooling {
             pooling.board.add_transfer(from, to, -1);
@@ -88,73 +89,89 @@ impl<'a> Player<'a> {
         self.flows.stop(id, bytes, self.now);
     }
 
-    /// Begins the step after the one that has ended. Returns whether that has ended too, having taken no time.
-    fn take_next_step(&mut self, id: u32, meter: &mut Meter<'_>) -> Result<bool, Fault> {
-        let (costs, demand, process) = (&self.catalog.costs, self.demand(id), &self.processes[id]);
-        let (client, gpu, host, part, scale) =
-            (process.home.client, process.gpu, process.host, process.part, process.scale);
-        let exchanges = demand.exchange > 0.0 && process.neighbour != id;
-        Ok(match process.step {
-            Step::Ready => {
-                let host_scale = self.begin_cycle(id);
-                self.pause(id, Step::Host, host_scale * demand.host())
+    // The next three are the thirds of a cycle. Each takes the steps that come after the one that has `ended`, up to
+    // the first that takes time, and returns whether there was none.
+
+    fn reach_mapping(&mut self, id: u32, ended: Step, meter: &mut Meter<'_>) -> Result<bool, Fault> {
+        if ended == Step::Outside {
+            return Ok(false);
+        }
+        if ended == Step::Ready {
+            let host_scale = self.begin_cycle(id);
+            if !self.pause(id, Step::Host, host_scale * self.demand(id).host()) {
+                return Ok(false);
             }
-            Step::Host => {
-                self.processes[id].waited = 0.0;
-                self.pause(id, Step::Status, part * self.pooling.as_ref().map_or(0.0, |pooling| pooling.asking))
+        }
+        let process = &mut self.processes[id];
+        if ended <= Step::Host {
+            process.waited = 0.0;
+            let asking = process.part * self.pooling.as_ref().map_or(0.0, |pooling| pooling.asking);
+            if !self.pause(id, Step::Status, asking) {
+                return Ok(false);
             }
-            Step::Status | Step::Mapping => {
-                if self.pooling.is_some() && !self.map(id, meter)? {
-                    return Ok(false);
-                }
-                if self.pooling.is_none() && gpu != self.processes[id].home.gpu {
-                    let process = &mut self.processes[id];
-                    (process.leaving, process.gpu, process.host) = (Some(gpu), process.home.gpu, process.home.host);
-                }
-                let setup = self.relocation(id).map_or(0.0, |(copy, _)| copy.setup);
-                self.pause(id, Step::MoveSetup, setup)
+        }
+        let process = &mut self.processes[id];
+        if self.pooling.is_none() && process.gpu != process.home.gpu {
+            (process.leaving, process.gpu, process.host) = (Some(process.gpu), process.home.gpu, process.home.host);
+        }
+        self.map(id, meter)
+    }
+
+    fn reach_kernel(&mut self, id: u32, ended: Step, meter: &mut Meter<'_>) -> bool {
+        let (Catalog { costs, cluster, .. }, demand) = (self.catalog, self.demand(id));
+        let Process { home: Grant { client, .. }, gpu, host, part, scale, leaving, .. } = self.processes[id];
+        if ended < Step::Move
+            && let Some((from, (copy, path))) = leaving.and_then(|from| Some((from, self.relocation(id, from)?)))
+        {
+            let has_moved = (ended == Step::MoveSetup || self.pause(id, Step::MoveSetup, copy.setup))
+                && self.transfer(id, Step::Move, (cluster.host(from), host), 1.0, copy, || path);
+            if !has_moved {
+                return false;
             }
-            Step::MoveSetup => match self.relocation(id) {
-                Some((copy, path)) => {
-                    let from = self.catalog.cluster.host(self.processes[id].leaving.unwrap_or(gpu));
-                    self.transfer(id, Step::Move, (from, host), 1.0, copy, || path)
-                }
-                None => self.pause(id, Step::Move, 0.0),
-            },
-            Step::Move => {
-                self.arrive(id, meter);
-                self.processes[id].waited -= part * demand.calls;
-                self.pause(id, Step::Calls, part * (demand.calls + demand.upload.setup + self.queueing(id)))
+        }
+        if ended < Step::Calls {
+            self.arrive(id, meter);
+            self.processes[id].waited -= part * demand.calls;
+            if !self.pause(id, Step::Calls, part * (demand.calls + demand.upload.setup + self.queueing(id, demand))) {
+                return false;
             }
-            Step::Calls => {
-                self.transfer(id, Step::Upload, (client, host), scale, demand.upload, || costs.upload_path(client, gpu))
+        }
+        let path = || costs.upload_path(client, gpu);
+        if ended < Step::Upload && !self.transfer(id, Step::Upload, (client, host), scale, demand.upload, path) {
+            return false;
+        }
+        let seconds = scale * demand.kernel / cluster.model(cluster.model_of(gpu)).speed;
+        let process = &mut self.processes[id];
+        (process.kernel, process.waited) = (seconds, process.waited - seconds);
+        self.enter(id, Step::Kernel);
+        if demand.kernel > 0.0 {
+            self.devices.start(gpu, id, seconds, self.now, &mut self.timers);
+        }
+        demand.kernel == 0.0
+    }
+
+    fn finish_cycle(&mut self, id: u32, ended: Step) -> bool {
+        let (Catalog { costs, cluster, .. }, demand) = (self.catalog, self.demand(id));
+        let Process { home: Grant { client, .. }, gpu, host, part, scale, neighbour, kernel, .. } = self.processes[id];
+        if ended <= Step::Kernel {
+            self.end_pooled_kernel(id, Some(kernel));
+        }
+        if ended < Step::Exchange && demand.exchange > 0.0 && neighbour != id {
+            let to = self.processes[neighbour].host;
+            let latency = if to == host { 0.0 } else { cluster.network().latency.seconds() };
+            let (copy, path) = (costs.exchange(demand.exchange), || costs.route(host, to).collect());
+            let has_exchanged = (ended == Step::ExchangeSetup || self.pause(id, Step::ExchangeSetup, part * latency))
+                && self.transfer(id, Step::Exchange, (host, to), scale, copy, path);
+            if !has_exchanged {
+                return false;
             }
-            Step::Upload if demand.kernel == 0.0 => self.pause(id, Step::Kernel, 0.0),
-            Step::Upload => {
-                let seconds = self.kernel_seconds(id);
-                self.devices.start(gpu, id, seconds, self.now, &mut self.timers);
-                self.processes[id].waited -= seconds;
-                self.enter(id, Step::Kernel);
-                false
-            }
-            Step::Kernel => {
-                let crosses_network = exchanges && self.processes[process.neighbour].host != host;
-                self.end_pooled_kernel(id, Some(self.kernel_seconds(id)));
-                let latency = if crosses_network { self.catalog.cluster.network().latency.seconds() } else { 0.0 };
-                self.pause(id, Step::ExchangeSetup, part * latency)
-            }
-            Step::ExchangeSetup => {
-                let to = self.processes[process.neighbour].host;
-                let copy = costs.exchange(if exchanges { demand.exchange } else { 0.0 });
-                self.transfer(id, Step::Exchange, (host, to), scale, copy, || costs.route(host, to).collect())
-            }
-            Step::Exchange => self.pause(id, Step::DownloadSetup, part * demand.download.setup),
-            Step::DownloadSetup => self.transfer(id, Step::Download, (host, client), scale, demand.download, || {
-                costs.download_path(gpu, client)
-            }),
-            Step::Download => self.end_cycle(id),
-            Step::Outside | Step::Barrier | Step::Done => false,
-        })
+        }
+        let path = || costs.download_path(gpu, client);
+        (ended >= Step::DownloadSetup || self.pause(id, Step::DownloadSetup, part * demand.download.setup))
+            && (ended >= Step::Download
+                || self.transfer(id, Step::Download, (host, client), scale, demand.download, path))
+            && ended <= Step::Download
+            && self.end_cycle(id)
     }
 
     pub(super) fn enter(&mut self, id: u32, step: Step) {
@@ -163,6 +180,7 @@ impl<'a> Player<'a> {
     }
 
     /// A step that only takes time. Returns whether it has ended.
+    #[inline]
     fn pause(&mut self, id: u32, step: Step, seconds: f64) -> bool {
         self.enter(id, step);
         let time = if seconds > 0.0 { Time::from_seconds(seconds) } else { Time::ZERO };
@@ -195,18 +213,17 @@ impl<'a> Player<'a> {
     }
 
     /// The seconds that a whole cycle's round trips would wait behind the transfers that are under way.
-    fn queueing(&self, id: u32) -> f64 {
+    fn queueing(&self, id: u32, demand: &Demand) -> f64 {
         let (costs, process) = (&self.catalog.costs, &self.processes[id]);
-        let bytes_ahead = costs.bytes_ahead(self.demand(id));
+        let bytes_ahead = costs.bytes_ahead(demand);
         let crowding = |from, to| self.flows.crowding(&costs.route(from, to).collect());
         let (client, host) = (process.home.client, process.host);
         if bytes_ahead > 0.0 { bytes_ahead * (crowding(client, host) + crowding(host, client)) } else { 0.0 }
     }
 
     /// The copy that must follow a process to its GPU: a pooled one's state, or all the memory of one that migrates.
-    fn relocation(&self, id: u32) -> Option<(Transfer, Path)> {
+    fn relocation(&self, id: u32, from: GpuId) -> Option<(Transfer, Path)> {
         let (process, cluster) = (&self.processes[id], self.catalog.cluster);
-        let from = process.leaving?;
         let bytes = match self.pooling {
             Some(_) => self.state(id, from),
             None => self.teams[process.team].request.memory_on(cluster, cluster.model_of(from)),

@@ -1,71 +1,115 @@
 //! The event queue. A process waits for one thing at a time, so it has one timer, which moves when rates change.
 
+use std::hint::select_unpredictable;
+
 use crate::Time;
 
-/// A time above a process's number, so that of timers for one instant the lowest process's is first.
-type Timer = u128;
-const UNSET: Timer = Timer::MAX;
+/// The nanoseconds after the epoch, above a process's number. So of timers for one instant the lowest process's is first.
+type Key = u64;
+const UNSET: Key = Key::MAX;
+/// Too long after the epoch for a key, which with a million processes is five hours.
+const FAR: Key = UNSET - 1;
 
 /// A tournament: each process has a leaf, and each node holds the earlier of its two children. Unlike in a heap, the
 /// way from a leaf to the root is known beforehand, so a change has no branch to mispredict.
 #[derive(Debug)]
 pub(super) struct Timers {
     /// The root is node 1, and the second half are the leaves.
-    tree: Vec<Timer>,
+    tree: Vec<Key>,
+    /// Of a process's number.
+    bits: u32,
+    /// No timer is earlier.
+    epoch: Time,
+    /// The times of the leaves that are [`FAR`].
+    far: Vec<Time>,
     /// A process whose timer is cleared, but still in the tree. Most are set again at once, which saves a climb.
     cleared: Option<u32>,
 }
 
 impl Default for Timers {
     fn default() -> Self {
-        Self { tree: vec![UNSET; 2], cleared: None }
+        Self::empty(1, Time::ZERO)
     }
 }
 
 impl Timers {
+    fn empty(bits: u32, epoch: Time) -> Self {
+        Self { tree: vec![UNSET; 2 << bits], bits, epoch, far: vec![Time::MAX; 1 << bits], cleared: None }
+    }
+
     #[inline]
     pub(super) fn first(&mut self) -> Option<(Time, u32)> {
         if let Some(process) = self.cleared.take() {
             self.put(process, UNSET);
         }
-        let timer = self.tree[1];
-        (timer != UNSET).then_some((Time::from_nanos((timer >> 64) as u64), timer as u32))
+        if self.tree[1] == FAR {
+            self.rebuild(0, Time::MAX);
+        }
+        (self.tree[1] != UNSET).then(|| self.unpack(self.tree[1]))
     }
 
     #[inline]
     pub(super) fn set(&mut self, process: u32, time: Time) {
+        if time < self.epoch || process >> self.bits > 0 {
+            self.rebuild(process, time);
+        }
         self.cleared = self.cleared.filter(|&cleared| cleared != process);
-        self.put(process, Timer::from(time.nanos()) << 64 | Timer::from(process));
+        let key = self.pack(process, time);
+        self.put(process, key);
     }
 
     #[inline]
     pub(super) fn clear(&mut self, process: u32) {
-        if let Some(earlier) = self.cleared.replace(process) {
+        if process >> self.bits == 0
+            && let Some(earlier) = self.cleared.replace(process)
+        {
             self.put(earlier, UNSET);
         }
     }
 
-    fn put(&mut self, process: u32, mut timer: Timer) {
-        if self.tree.len() / 2 <= process as usize {
-            self.grow(process as usize + 1);
+    fn pack(&mut self, process: u32, time: Time) -> Key {
+        let nanos = time.nanos() - self.epoch.nanos();
+        if nanos < Key::MAX >> self.bits {
+            return nanos << self.bits | Key::from(process);
         }
-        let tree = &mut self.tree[..];
-        let mut node = tree.len() / 2 + process as usize;
-        while node > 1 {
-            tree[node] = timer;
-            timer = timer.min(tree[node ^ 1]);
-            node /= 2;
-        }
-        tree[1] = timer;
+        self.far[process as usize] = time;
+        FAR
     }
 
+    fn unpack(&self, key: Key) -> (Time, u32) {
+        (Time::from_nanos(self.epoch.nanos() + (key >> self.bits)), (key & ((1 << self.bits) - 1)) as u32)
+    }
+
+    #[inline]
+    fn put(&mut self, process: u32, mut key: Key) {
+        let (pairs, _) = self.tree.as_chunks_mut::<2>();
+        let mut node = pairs.len() + process as usize;
+        while node > 1 {
+            let pair = &mut pairs[node / 2];
+            let rival = pair[!node & 1];
+            pair[node & 1] = key;
+            key = select_unpredictable(rival < key, rival, key);
+            node /= 2;
+        }
+        pairs[0][1] = key;
+    }
+
+    /// Makes room for a timer, and moves the epoch to well before the earliest, since others may yet be set before that.
     #[cold]
-    fn grow(&mut self, processes: usize) {
-        let (leaves, old) = (processes.next_power_of_two(), &self.tree[self.tree.len() / 2..]);
-        let mut tree = vec![UNSET; 2 * leaves];
-        tree[leaves..leaves + old.len()].copy_from_slice(old);
-        (1..leaves).rev().for_each(|node| tree[node] = tree[2 * node].min(tree[2 * node + 1]));
-        self.tree = tree;
+    fn rebuild(&mut self, process: u32, time: Time) {
+        let timer = |(&key, process): (&Key, u32)| match key {
+            UNSET => None,
+            FAR => Some((self.far[process as usize], process)),
+            _ => Some(self.unpack(key)),
+        };
+        let timers: Vec<_> = self.tree[self.far.len()..].iter().zip(0..).filter_map(timer).collect();
+        let bits = self.bits.max(u32::BITS - process.leading_zeros());
+        let earliest = timers.iter().map(|timer| timer.0).fold(time, Time::min);
+        *self = Self { cleared: self.cleared, ..Self::empty(bits, earliest - Time::from_nanos(Key::MAX >> bits >> 2)) };
+        for (time, process) in timers {
+            let key = self.pack(process, time);
+            self.put(process, key);
+        }
     }
 }
 
@@ -78,11 +122,16 @@ mod tests {
 
     use super::*;
 
+    /// Crowded around times that are too far apart for one epoch, up to the end of the clock.
+    fn nanos() -> impl Strategy<Value = u64> {
+        (prop::sample::select(vec![0, 0, (1 << 59) - 5, 1 << 63, u64::MAX - 9]), 0..10u64).prop_map(|(a, b)| a + b)
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
         #[test]
-        fn the_first_timer_is_the_least(changes in prop::collection::vec((0..20u32, prop::option::of(0..30u64), any::<bool>()), 0..200)) {
+        fn the_first_timer_is_the_least(changes in prop::collection::vec((0..20u32, prop::option::of(nanos()), any::<bool>()), 0..200)) {
             let (mut timers, mut reference) = (Timers::default(), BTreeMap::new());
             for (process, time, is_asked) in changes {
                 match time.map(Time::from_nanos) {
