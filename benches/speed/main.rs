@@ -4,6 +4,8 @@
 //! It needs Linux.
 
 mod easy;
+mod flows;
+mod kernels;
 mod line;
 mod measure;
 mod run;
@@ -24,6 +26,9 @@ type Row = fn(&Options, &mut Table) -> anyhow::Result<()>;
 const ROWS: &[(&str, Row)] = &[
     ("easy-kth", easy::kth),
     ("easy-generated", easy::generated),
+    ("flows-switch", flows::switch),
+    ("flows-fat-tree", flows::fat_tree),
+    ("w4", kernels::w4),
     ("jobs", scale::ten_times_the_jobs),
     ("nodes", scale::ten_times_the_nodes),
     ("memory", scale::memory),

@@ -21,7 +21,6 @@ pub(crate) struct Usage {
     pub(crate) wall: f64,
     pub(crate) peak_bytes: u64,
     /// What it wrote to its standard output.
-    #[allow(dead_code)]
     pub(crate) printed: String,
 }
 
@@ -50,7 +49,6 @@ pub(crate) fn process(mut command: impl FnMut() -> Result<Command>, limit: u64) 
 }
 
 /// The least CPU seconds of a few calls, and what that call returned.
-#[allow(dead_code)]
 pub(crate) fn closure<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
     let timed = || {
         let start = ProcessTime::try_now()?;
@@ -60,7 +58,8 @@ pub(crate) fn closure<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)
     quickest(timed, |run| run.0)
 }
 
-fn quickest<T>(mut run: impl FnMut() -> Result<T>, seconds: impl Fn(&T) -> f64) -> Result<T> {
+/// The run of least `seconds` among a few.
+pub(crate) fn quickest<T>(mut run: impl FnMut() -> Result<T>, seconds: impl Fn(&T) -> f64) -> Result<T> {
     let mut best = run()?;
     let mut spent = seconds(&best);
     for _ in 1..REPEATS {

@@ -24,6 +24,7 @@ mod manifest;
 mod merge;
 mod metrics;
 mod notes;
+mod outcome;
 mod output;
 mod perfetto;
 mod plan;
