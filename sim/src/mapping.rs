@@ -113,6 +113,13 @@ impl<'a> Pool<'a> {
         &self.nodes[node.index()]
     }
 
+    /// The status of every node, in order. It is no part of the stable interface.
+    #[doc(hidden)]
+    #[inline]
+    pub fn nodes(&self) -> &'a [NodeStatus] {
+        self.nodes
+    }
+
     /// The GPUs whose `queued`, `backlog` or `recent_kernel` may differ from when this `bookmark` was last passed. `None`
     /// is all. It serves the built-in mappings, and is no part of the stable interface.
     #[doc(hidden)]
@@ -125,7 +132,7 @@ impl<'a> Pool<'a> {
     /// Whether the kernel may go to a GPU: its model is accepted, and it has memory that no new job waits for.
     #[inline]
     pub fn fits(&self, kernel: &Kernel<'_>, gpu: GpuId) -> bool {
-        gpu == kernel.current || self.occupancy.admits_visitor(kernel.request, gpu)
+        self.occupancy.admits_visitor(kernel.request, gpu) || gpu == kernel.current
     }
 
     /// Whether no kernel is on its way to a GPU, on it, or on its way back. This is what a lock would say.
@@ -144,7 +151,8 @@ impl<'a> Pool<'a> {
         self.overhead_if(kernel, self.cluster().host(gpu) != kernel.client)
     }
 
-    /// The same for any remote GPU, or any local one.
+    /// The same for any remote GPU, or any local one. It is no part of the stable interface.
+    #[doc(hidden)]
     #[inline]
     pub fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64 {
         let port = if is_remote { self.port_rate().bytes_per_second() } else { f64::INFINITY };

@@ -1,6 +1,6 @@
 //! `adaptive-greedy`: the GPU with the least expected wait, in its queue and on the network. Ties are drawn.
 
-use rgpusim_sim::{GpuId, Kernel, Mapping, NodeId, Pool, Random};
+use rgpusim_sim::{GpuId, Kernel, Mapping, NodeStatus, Pool, Random};
 
 use super::by_node::ByNode;
 use super::cheapest::{Cheapest, least};
@@ -10,6 +10,8 @@ use super::recent_kernel;
 pub(crate) struct AdaptiveGreedy {
     /// No more than the wait in the shortest queue of each node.
     queues: ByNode,
+    /// How many each node has.
+    gpus: Vec<u32>,
     cheapest: Cheapest,
 }
 
@@ -19,18 +21,24 @@ impl Mapping for AdaptiveGreedy {
         let [upload, download] =
             [kernel.upload, kernel.download].map(|bytes| bytes.get() as f64 / pool.port_rate().bytes_per_second());
         // The paper's `a`: how many share the way back.
-        let sharers = |node| cluster.gpus_in(node).len() * pool.node(node).calls_out.max(own.calls_in) as usize;
-        let returning = cluster.nodes().map(sharers).sum::<usize>() - sharers(kernel.client);
+        if self.gpus.is_empty() {
+            self.gpus.extend(cluster.nodes().map(|node| cluster.gpus_in(node).len() as u32));
+        }
+        let sharers =
+            |(node, &gpus): (&NodeStatus, &u32)| u64::from(gpus) * u64::from(node.calls_out.max(own.calls_in));
+        let returning = pool.nodes().iter().zip(&self.gpus).map(sharers).sum::<u64>()
+            - sharers((own, &self.gpus[kernel.client.index()]));
         let way_back = download * (returning as f64 / cluster.gpus().len() as f64).max(1.0);
-        let remote = |node: NodeId| upload * f64::from(own.calls_out.max(pool.node(node).calls_in) + 1) + way_back;
+        let calls_out = own.calls_out;
+        let remote = move |node: &NodeStatus| upload * f64::from(calls_out.max(node.calls_in) + 1) + way_back;
         let queue = |gpu| f64::from(pool.gpu(gpu).queued) * pool.gpu(gpu).recent_kernel.unwrap_or(0.0);
         let queues = self.queues.update(pool, |node| least(cluster.gpus_in(node).map(queue)));
         let floors = &mut self.cheapest.floors;
         floors.clear();
-        floors.extend(cluster.nodes().zip(queues).map(|(node, queue)| queue + remote(node)));
+        floors.extend(pool.nodes().iter().zip(queues).map(move |(node, queue)| queue + remote(node)));
         floors[kernel.client.index()] = queues[kernel.client.index()];
         let (_, best) = self.cheapest.search(pool, f64::INFINITY, |node, offers| {
-            let network = if node == kernel.client { 0.0 } else { remote(node) };
+            let network = if node == kernel.client { 0.0 } else { remote(pool.node(node)) };
             for gpu in cluster.gpus_in(node) {
                 let wait = f64::from(pool.gpu(gpu).queued) * recent_kernel(kernel, pool, gpu) + network;
                 offers.offer(kernel, pool, gpu, wait);

@@ -22,7 +22,7 @@ pub(crate) struct AdaptiveRandom {
     remote_weights: ByNode,
     nodes: Vec<NodeId>,
     /// Working space.
-    sums: Vec<f64>,
+    weights: Vec<f64>,
 }
 
 impl Mapping for AdaptiveRandom {
@@ -44,12 +44,14 @@ impl Mapping for AdaptiveRandom {
         };
         let remote_weight = |gpu| alpha(gpu, millis(pool.gpu(gpu).recent_kernel.unwrap_or(f64::NAN)));
         let remote_weights = self.remote_weights.update(pool, |node| cluster.gpus_in(node).map(remote_weight).sum());
-        let own: f64 = cluster.gpus_in(kernel.client).map(weight).sum();
-        let of_node = |(node, &remote): (_, &f64)| match remote.is_nan() {
-            true => cluster.gpus_in(node).map(weight).sum(),
-            false => select_unpredictable(node == kernel.client, own, remote),
-        };
-        let drawn = draw(cluster.nodes().zip(remote_weights).map(of_node), &mut self.sums, random);
+        self.weights.clear();
+        self.weights.extend_from_slice(remote_weights);
+        let of_node = |node| cluster.gpus_in(node).map(weight).sum();
+        self.weights[kernel.client.index()] = of_node(kernel.client);
+        if remote_weights.iter().fold(false, |any, weight| any | weight.is_nan()) {
+            cluster.nodes().zip(&mut self.weights).for_each(|(node, weight)| *weight = of_node(node));
+        }
+        let drawn = draw(&mut self.weights, random);
         let among_all = drawn.and_then(|(node, mut rest)| {
             let node = self.nodes[node];
             let passed = cluster.gpus_in(node).map(|gpu| {
@@ -60,23 +62,24 @@ impl Mapping for AdaptiveRandom {
         });
         // A second draw, among those that fit, leaves their chances in proportion.
         let among_fitting = || {
-            let weights = cluster.gpus().map(|gpu| if pool.fits(kernel, gpu) { weight(gpu) } else { 0.0 });
-            cluster.gpus().nth(draw(weights, &mut self.sums, random)?.0)
+            self.weights.clear();
+            self.weights.extend(cluster.gpus().map(|gpu| if pool.fits(kernel, gpu) { weight(gpu) } else { 0.0 }));
+            cluster.gpus().nth(draw(&mut self.weights, random)?.0)
         };
         // With no data β is zero, and on one node so is every weight.
         among_all.filter(|&gpu| pool.fits(kernel, gpu)).or_else(among_fitting).or(Some(kernel.current))
     }
 }
 
-/// The place of a weight, drawn in proportion, and how far into it the draw fell. `None` if all are zero.
+/// The place of a weight, drawn in proportion, and how far into it the draw fell. `None` if all are zero. It leaves
+/// the sums of the weights in their place.
 #[inline]
-fn draw(weights: impl Iterator<Item = f64>, sums: &mut Vec<f64>, random: &mut Random) -> Option<(usize, f64)> {
-    let mut sum = 0.0;
-    sums.clear();
-    sums.extend(weights.map(|weight| {
-        sum += weight;
-        sum
-    }));
+fn draw(weights: &mut [f64], random: &mut Random) -> Option<(usize, f64)> {
+    let (sums, mut sum) = (weights, 0.0);
+    for entry in &mut *sums {
+        sum += *entry;
+        *entry = sum;
+    }
     let drawn = random.uniform() * sum;
     let place = sums.partition_point(|&sum| sum <= drawn);
     (place < sums.len()).then(|| (place, drawn - place.checked_sub(1).map_or(0.0, |before| sums[before])))

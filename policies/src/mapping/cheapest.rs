@@ -1,5 +1,7 @@
 //! The search for the GPUs of least cost, which passes over the nodes that cannot have one.
 
+use std::array;
+
 use rgpusim_sim::{GpuId, Kernel, NodeId, Pool};
 
 /// The cheapest of the GPUs that have been offered.
@@ -12,12 +14,13 @@ pub(super) struct Offers {
 impl Offers {
     #[inline]
     pub(super) fn offer(&mut self, kernel: &Kernel<'_>, pool: &Pool<'_>, gpu: GpuId, cost: f64) {
-        if cost <= self.cost && pool.fits(kernel, gpu) {
-            if cost < self.cost {
-                self.gpus.clear();
-            }
-            self.cost = cost;
+        if pool.fits(kernel, gpu) {
+            // Which offers win cannot be predicted, so this has no branch.
+            self.gpus.truncate(self.gpus.len() * usize::from(cost >= self.cost));
+            let kept = self.gpus.len() + usize::from(cost <= self.cost);
             self.gpus.push(gpu);
+            self.gpus.truncate(kept);
+            self.cost = lesser(cost, self.cost);
         }
     }
 }
@@ -45,17 +48,22 @@ impl Cheapest {
         }
         offers.cost = limit;
         offers.gpus.clear();
-        let lowest = least(floors.iter().copied());
+        // Four at a time, since each comparison waits for the last.
+        let (fours, rest) = floors.as_chunks::<4>();
+        let lanes =
+            fours.iter().fold([f64::INFINITY; 4], |lanes, four| array::from_fn(|at| lesser(lanes[at], four[at])));
+        let lowest = least(lanes.iter().chain(rest).copied());
         if lowest > limit {
             return (limit, &[]);
         }
-        // Counting in place of a branch, which would be mispredicted.
-        let mut count = 0;
-        for (node, &floor) in pool.cluster().nodes().zip(&*floors) {
-            nodes[count] = node;
-            count += usize::from(floor <= lowest);
+        // Bits in place of a branch for each node, which would be mispredicted.
+        for (floors, nodes) in floors.chunks(64).zip(nodes.chunks(64)) {
+            let mut bits = floors.iter().rev().fold(0, |bits, &floor| 2 * bits + u64::from(floor <= lowest));
+            while bits != 0 {
+                visit(nodes[bits.trailing_zeros() as usize], offers);
+                bits &= bits - 1;
+            }
         }
-        nodes[..count].iter().for_each(|&node| visit(node, offers));
         if offers.cost > lowest {
             for (node, &floor) in pool.cluster().nodes().zip(&*floors) {
                 if floor <= offers.cost && floor > lowest {
@@ -68,8 +76,13 @@ impl Cheapest {
     }
 }
 
-/// Quicker than with `f64::min`, which must look out for NaN.
 #[inline]
 pub(super) fn least(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(f64::INFINITY, |least, value| if value < least { value } else { least })
+    values.fold(f64::INFINITY, lesser)
+}
+
+/// One instruction, unlike `f64::min`, which must look out for NaN.
+#[inline]
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }

@@ -39,8 +39,8 @@ impl Mapping for StateAware {
         // Most nodes lose even with a free move.
         let (floors, sending) = (&mut self.cheapest.floors, pool.node(kernel.client).sending);
         floors.clear();
-        floors.extend(cluster.nodes().zip(backlogs).zip(&self.speeds).map(|((node, backlog), speed)| {
-            backlog + (mean_time / speed + overheads[1] * (1.0 + f64::from(sending.max(pool.node(node).receiving))))
+        floors.extend(pool.nodes().iter().zip(backlogs).zip(&self.speeds).map(move |((node, backlog), speed)| {
+            backlog + (mean_time / speed + overheads[1] * (1.0 + f64::from(sending.max(node.receiving))))
         }));
         floors[kernel.client.index()] =
             backlogs[kernel.client.index()] + service(kernel, pool, kernel.client, times(kernel.client));

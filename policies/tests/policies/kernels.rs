@@ -17,6 +17,13 @@ fn two_kernels(queue: GpuQueue) -> World {
 }
 
 #[test]
+fn each_step_that_takes_time_is_one_event() {
+    // The start, and 10 cycles of host time, upload and kernel. There is no download.
+    let world = World::of(&[(1, 1)]).played(GpuQueue::Fifo).app("host = '40 ms'; h2d = '100 MB'; kernel = '50 ms'");
+    assert_eq!(world.job(0.0, 1.0, (1, 1, 1)).run("fifo", "gres").kernel_events, 1 + 10 * 3);
+}
+
+#[test]
 fn kernels_queue_or_take_equal_slices() {
     let queued = two_kernels(GpuQueue::Fifo).run("fifo", "gres-shared");
     assert_eq!(ends(&queued), [4.0, 6.0]);

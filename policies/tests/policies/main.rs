@@ -9,6 +9,7 @@ mod fragmentation;
 mod invariants;
 mod kernels;
 mod links;
+mod mapping_reference;
 mod mappings;
 mod migration;
 mod partitions;

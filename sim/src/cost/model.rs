@@ -162,14 +162,16 @@ impl<'a> CostModel<'a> {
         demand.round_trips * self.cluster.network().queueing.seconds() * self.port
     }
 
+    #[inline]
     pub(crate) fn upload_path(&self, client: NodeId, gpu: GpuId) -> Path {
-        let mut path: Path = self.route(client, self.cluster.host(gpu)).collect();
+        let mut path = self.route(client, self.cluster.host(gpu));
         path.push(self.gpu_resources(gpu)[1]);
         path
     }
 
+    #[inline]
     pub(crate) fn download_path(&self, gpu: GpuId, client: NodeId) -> Path {
-        let mut path: Path = self.route(self.cluster.host(gpu), client).collect();
+        let mut path = self.route(self.cluster.host(gpu), client);
         path.push(self.gpu_resources(gpu)[2]);
         path
     }
@@ -206,15 +208,19 @@ impl<'a> CostModel<'a> {
     }
 
     /// The links from one node to another. Of a port or uplink, the even resource leads out and the odd one in.
-    pub(crate) fn route(&self, from: NodeId, to: NodeId) -> impl Iterator<Item = Resource> {
-        let (from_switch, to_switch) = (self.cluster.switch(from), self.cluster.switch(to));
-        let links = [
-            Resource { index: self.first_port + 2 * from.0, capacity: self.port },
-            Resource { index: self.first_port + 2 * to.0 + 1, capacity: self.port },
-            Resource { index: self.first_uplink + 2 * from_switch, capacity: self.uplinks[from_switch as usize] },
-            Resource { index: self.first_uplink + 2 * to_switch + 1, capacity: self.uplinks[to_switch as usize] },
-        ];
-        links.into_iter().take(2 * usize::from(from != to) + 2 * usize::from(from_switch != to_switch))
+    #[inline]
+    pub(crate) fn route(&self, from: NodeId, to: NodeId) -> Path {
+        let mut path = Path::new();
+        if from != to {
+            path.push(Resource { index: self.first_port + 2 * from.0, capacity: self.port });
+            path.push(Resource { index: self.first_port + 2 * to.0 + 1, capacity: self.port });
+            let (from, to) = (self.cluster.switch(from), self.cluster.switch(to));
+            if from != to {
+                path.push(Resource { index: self.first_uplink + 2 * from, capacity: self.uplinks[from as usize] });
+                path.push(Resource { index: self.first_uplink + 2 * to + 1, capacity: self.uplinks[to as usize] });
+            }
+        }
+        path
     }
 }
 

@@ -1,15 +1,16 @@
 //! How much a run at kernel fidelity will have to play.
 
 use crate::catalog::Catalog;
-use crate::{Policy, Scenario, SimError, Time, rejections};
+use crate::engine::admission::Admission;
+use crate::{Policy, Scenario, SimError, Time};
 
 /// The most cycles of single GPUs that a policy can get through in a scenario, by the apps' means.
 pub fn estimate_kernels(scenario: &Scenario<'_>, policy: &Policy) -> Result<f64, SimError> {
-    let (catalog, cluster, rejected) =
-        (Catalog::new(scenario, false)?, scenario.cluster, rejections(scenario, policy)?);
+    let (catalog, cluster) = (Catalog::new(scenario, policy.is_pooled())?, scenario.cluster);
+    let mut admission = Admission::new(&catalog, scenario.settings);
     let horizon = scenario.settings.horizon.unwrap_or(Time::MAX);
     let (mut on_gpus, mut on_cpus) = (Vec::new(), Vec::new());
-    for id in catalog.ids().filter(|&id| rejected[catalog.spec_index(id)].is_none()) {
+    for id in catalog.ids().filter(|&id| admission.rejection(id, policy.placement.as_ref()).is_none()) {
         let (spec, request) = (catalog.spec(id), catalog.request(id));
         let Some(profile) = &request.profile else { continue };
         let seconds = spec.runtime.seconds().min((horizon - spec.submit).seconds() / profile.least_stretch());

@@ -19,6 +19,7 @@ mod traffic;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub(crate) use self::board::Changes;
 use self::devices::Devices;
@@ -52,7 +53,7 @@ pub(super) struct Player<'a> {
     devices: Devices,
     teams: Slab<Team<'a>>,
     team_of: FxHashMap<JobId, u32>,
-    processes: Slab<Process>,
+    processes: Slab<Process<'a>>,
     pooling: Option<Pooling>,
     recorder: Option<Recorder>,
     news: Vec<News>,
@@ -147,14 +148,27 @@ impl<'a> Player<'a> {
         let request = self.catalog.request(job);
         let Some(profile) = &request.profile else { return };
         let (cycles, last_part) = whole_cycles(self.catalog.spec(job).runtime.seconds() / profile.local_cycle());
-        let (members, tally) = Default::default();
-        let team = Team { job, request, profile, members, cycles, last_part, arrived: 0, done: 0, migrating: 0, tally };
-        let team = self.teams.insert(team);
+        let team = self.teams.insert(Team {
+            job,
+            request,
+            profile,
+            duty: profile.duty(),
+            load: request.duty(),
+            mean_kernel: Time::from_seconds(profile.demand(false).kernel),
+            members: SmallVec::new(),
+            cycles,
+            last_part,
+            arrived: 0,
+            done: 0,
+            migrating: 0,
+            tally: Tally::default(),
+        });
         self.team_of.insert(job, team);
         let draws = Draws::new(&profile.conduct, self.seed, self.catalog.spec_index(job));
         for &home in allocation.grants() {
             self.teams[team].members.push(self.processes.insert(Process {
                 team,
+                profile,
                 step: Step::Outside,
                 home,
                 gpu: home.gpu,

@@ -9,7 +9,7 @@ use super::occupancy::Occupancy;
 use super::process::Step;
 use crate::catalog::Catalog;
 use crate::engine::meter::Meter;
-use crate::{Bytes, Fault, GpuId, Kernel, Mapping, Pool, Random, Settings, Time};
+use crate::{Bytes, Fault, GpuId, Kernel, Mapping, Pool, Random, Settings};
 
 pub(super) struct Pooling {
     mapping: Box<dyn Mapping>,
@@ -77,8 +77,8 @@ impl Player<'_> {
             (process.gpu, process.host) = (gpu, cluster.host(gpu));
             team.tally.kernel_wait += (self.now - process.since).seconds();
             pooling.occupancy.add_claim(process.home.gpu, -1);
-            pooling.board.add_demand(process.home.client, team.request.duty(), 1);
-            pooling.board.add_load(gpu, team.request.duty(), 1);
+            pooling.board.add_demand(process.home.client, team.load, 1);
+            pooling.board.add_load(gpu, team.load, 1);
             meter.add_holder(self.now, process.home.gpu, process.home.is_remote(), -1);
             meter.add_holder(self.now, gpu, process.is_remote(), 1);
         }
@@ -87,12 +87,12 @@ impl Player<'_> {
     }
 
     /// The bytes that a pooled process keeps on a GPU between kernels.
+    #[inline]
     pub(super) fn state(&self, id: u32, gpu: GpuId) -> u64 {
         let (process, cluster) = (&self.processes[id], self.catalog.cluster);
-        let team = &self.teams[process.team];
-        match team.profile.conduct.state.get() {
+        match process.profile.conduct.state.get() {
             state if state == 0 || process.cycles_done == 0 => 0,
-            state => state.min(team.request.memory_on(cluster, cluster.model_of(gpu))),
+            state => state.min(self.teams[process.team].request.memory_on(cluster, cluster.model_of(gpu))),
         }
     }
 
@@ -101,7 +101,7 @@ impl Player<'_> {
         let (cluster, state) = (self.catalog.cluster, self.state(id, self.processes[id].gpu));
         let (Some(pooling), process) = (&mut self.pooling, &mut self.processes[id]) else { return Ok(true) };
         let (team, is_in_line) = (&self.teams[process.team], process.step == Step::Mapping);
-        let (demand, client) = (team.profile.demand(false), process.home.client);
+        let (demand, client) = (process.profile.demand(false), process.home.client);
         let kernel = Kernel {
             job: team.job,
             request: team.request,
@@ -111,8 +111,8 @@ impl Player<'_> {
             upload: Bytes::new((process.scale * demand.upload.bytes) as u64),
             download: Bytes::new((process.scale * demand.download.bytes) as u64),
             state: Bytes::new(state),
-            mean_time: Time::from_seconds(demand.kernel),
-            duty: team.profile.duty(),
+            mean_time: team.mean_kernel,
+            duty: team.duty,
         };
         let (status, changes) = pooling.board.seen_by(cluster, client, demand.kernel);
         let (costs, occupancy) = (&self.catalog.costs, &pooling.occupancy);
@@ -133,8 +133,8 @@ impl Player<'_> {
         if gpu != process.gpu {
             (process.leaving, process.gpu, process.host) = (Some(process.gpu), gpu, cluster.host(gpu));
             pooling.occupancy.add_process(team.request, gpu, 1);
-            pooling.board.add_load(gpu, team.request.duty(), 1);
-            pooling.board.add_load(kernel.current, team.request.duty(), -1);
+            pooling.board.add_load(gpu, team.load, 1);
+            pooling.board.add_load(kernel.current, team.load, -1);
             meter.add_holder(self.now, gpu, process.is_remote(), 1);
         }
         pooling.occupancy.add_kernel(gpu, 1);
@@ -167,7 +167,7 @@ impl Player<'_> {
         let (Some(pooling), process, cluster) = (&mut self.pooling, &self.processes[id], self.catalog.cluster) else {
             return;
         };
-        let mean = self.teams[process.team].profile.demand(false).kernel;
+        let mean = process.profile.demand(false).kernel;
         pooling.board.add_queued(process.gpu, mean / cluster.model(cluster.model_of(process.gpu)).speed, -1);
         seconds.into_iter().for_each(|seconds| pooling.board.record_kernel(process.gpu, seconds));
     }
@@ -187,7 +187,7 @@ impl Player<'_> {
         if step == Step::Outside {
             return pooling.occupancy.add_claim(home.gpu, -1);
         }
-        let duty = self.teams[process.team].request.duty();
+        let duty = self.teams[process.team].load;
         pooling.board.add_demand(home.client, duty, -1);
         pooling.board.add_load(gpu, duty, -1);
         if step == Step::Mapping {

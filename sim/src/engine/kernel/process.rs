@@ -37,6 +37,10 @@ pub(super) struct Team<'a> {
     pub(super) job: JobId,
     pub(super) request: &'a Request,
     pub(super) profile: &'a Profile,
+    /// The profile's, worked out once: the duty, the same in millionths, and the mean kernel.
+    pub(super) duty: f64,
+    pub(super) load: u64,
+    pub(super) mean_kernel: Time,
     /// In the order of the allocation's grants.
     pub(super) members: SmallVec<[u32; 2]>,
     /// The last of the cycles is this part of a whole one.
@@ -49,8 +53,10 @@ pub(super) struct Team<'a> {
     pub(super) tally: Tally,
 }
 
-pub(super) struct Process {
+pub(super) struct Process<'a> {
     pub(super) team: u32,
+    /// Its team's, which most steps then need not fetch.
+    pub(super) profile: &'a Profile,
     pub(super) step: Step,
     /// What the scheduler gave it.
     pub(super) home: Grant,
@@ -78,7 +84,7 @@ pub(super) struct Process {
     pub(super) transfer: (NodeId, NodeId, f64),
 }
 
-impl Process {
+impl Process<'_> {
     pub(super) fn is_remote(&self) -> bool {
         self.host != self.home.client
     }

@@ -26,7 +26,7 @@ impl<'a> Player<'a> {
     /// Ends a process's step early, and books the steps of its unfinished cycle at what they take locally.
     pub(super) fn interrupt(&mut self, id: u32) {
         let process = &self.processes[id];
-        let (step, local) = (process.step, self.teams[process.team].profile.demand(false));
+        let (step, local) = (process.step, process.profile.demand(false));
         let host = process.part * local.host().max(0.0);
         let reached = match step {
             Step::Host => (self.now - process.since).seconds() / host,
@@ -52,7 +52,7 @@ impl<'a> Player<'a> {
 
     fn demand(&self, id: u32) -> &'a Demand {
         let process = &self.processes[id];
-        self.teams[process.team].profile.demand(process.is_remote())
+        process.profile.demand(process.is_remote())
     }
 
     /// Leaves the link or GPU of a step that took time.
@@ -159,7 +159,7 @@ impl<'a> Player<'a> {
         if ended < Step::Exchange && demand.exchange > 0.0 && neighbour != id {
             let to = self.processes[neighbour].host;
             let latency = if to == host { 0.0 } else { cluster.network().latency.seconds() };
-            let (copy, path) = (costs.exchange(demand.exchange), || costs.route(host, to).collect());
+            let (copy, path) = (costs.exchange(demand.exchange), || costs.route(host, to));
             let has_exchanged = (ended == Step::ExchangeSetup || self.pause(id, Step::ExchangeSetup, part * latency))
                 && self.transfer(id, Step::Exchange, (host, to), scale, copy, path);
             if !has_exchanged {
@@ -216,7 +216,7 @@ impl<'a> Player<'a> {
     fn queueing(&self, id: u32, demand: &Demand) -> f64 {
         let (costs, process) = (&self.catalog.costs, &self.processes[id]);
         let bytes_ahead = costs.bytes_ahead(demand);
-        let crowding = |from, to| self.flows.crowding(&costs.route(from, to).collect());
+        let crowding = |from, to| self.flows.crowding(&costs.route(from, to));
         let (client, host) = (process.home.client, process.host);
         if bytes_ahead > 0.0 { bytes_ahead * (crowding(client, host) + crowding(host, client)) } else { 0.0 }
     }
@@ -260,7 +260,7 @@ impl<'a> Player<'a> {
     fn end_cycle(&mut self, id: u32) -> bool {
         self.end_pooled_call(id);
         let (has_kernel, process) = (self.demand(id).kernel > 0.0, &self.processes[id]);
-        self.book_work(id, process.part * self.teams[process.team].profile.local_cycle());
+        self.book_work(id, process.part * process.profile.local_cycle());
         let process = &mut self.processes[id];
         let (number, team) = (process.team, &mut self.teams[process.team]);
         if has_kernel {

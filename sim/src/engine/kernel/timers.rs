@@ -82,16 +82,18 @@ impl Timers {
 
     #[inline]
     fn put(&mut self, process: u32, mut key: Key) {
-        let (pairs, _) = self.tree.as_chunks_mut::<2>();
-        let mut node = pairs.len() + process as usize;
+        // The mask changes no number, and spares the checks of bounds.
+        let mask = self.tree.len() - 1;
+        let tree = &mut self.tree[..=mask];
+        let mut node = self.far.len() + process as usize;
         while node > 1 {
-            let pair = &mut pairs[node / 2];
-            let rival = pair[!node & 1];
-            pair[node & 1] = key;
+            node &= mask;
+            let rival = tree[(node ^ 1) & mask];
+            tree[node] = key;
             key = select_unpredictable(rival < key, rival, key);
             node /= 2;
         }
-        pairs[0][1] = key;
+        tree[1] = key;
     }
 
     /// Makes room for a timer, and moves the epoch to well before the earliest, since others may yet be set before that.

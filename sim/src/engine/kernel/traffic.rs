@@ -23,7 +23,7 @@ pub fn play_traffic(scenario: &Scenario<'_>, messages: &[Message], at_once: usiz
     let (mut flows, mut timers) = (Flows::new(costs.resource_count()), Timers::default());
     let start = |flows: &mut Flows, timers: &mut Timers, slot: u32, number: usize, now: Time| {
         if let Some(&Message { from, to, bytes }) = messages.get(number) {
-            flows.start(slot, bytes, f64::INFINITY, &costs.route(from, to).collect(), now, timers);
+            flows.start(slot, bytes, f64::INFINITY, &costs.route(from, to), now, timers);
         }
     };
     let (mut now, mut ends) = (Time::ZERO, vec![Time::MAX; messages.len()]);

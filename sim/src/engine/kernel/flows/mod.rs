@@ -3,20 +3,33 @@
 //! A flow either runs at its top rate or is *held* by one full link, its bottleneck. The flows that a link holds share
 //! equally what the *passing* ones leave. `sharing` restores that after a change, from the last solution.
 
+mod agenda;
 mod link;
 mod sharing;
 #[cfg(test)]
 mod tests;
 
+use std::hint::select_unpredictable;
+
 use arrayvec::ArrayVec;
 
-use self::link::{Agenda, Link};
+use self::agenda::Agenda;
+use self::link::Link;
 use super::timers::Timers;
 use crate::Time;
 use crate::cost::{LONGEST_PATH, Path};
 
 /// In bytes a second. Sums of rates must stay finite on links that have no limit.
 const FASTEST: f64 = 1e100;
+
+/// One instruction, unlike `f64::min`, which must look out for NaN.
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
 
 #[derive(Debug, Default)]
 struct Flow {
@@ -35,8 +48,7 @@ struct Flow {
 
 impl Flow {
     fn left_at(&self, now: Time) -> f64 {
-        let left = self.left - self.rate * 1e-9 * (now - self.since).nanos() as f64;
-        if left > 0.0 { left } else { 0.0 }
+        greater(self.left - self.rate * 1e-9 * (now.nanos() - self.since.nanos()) as f64, 0.0)
     }
 
     fn set_timer(&mut self, id: u32, timers: &mut Timers) {
@@ -93,23 +105,21 @@ impl Flows {
             self.flows.resize_with(id as usize + 1, Flow::default);
         }
         let (flow, links) = (&mut self.flows[id as usize], &mut self.links[..]);
-        let lesser = |a: f64, b: f64| if a < b { a } else { b };
         let top_rate = path.iter().map(|link| link.capacity).fold(lesser(top_rate, FASTEST), lesser);
         // Any guess of its bottleneck would do, but a good one saves work.
-        let (mut least, mut narrowest) = (top_rate, None);
+        let (mut least, mut narrowest) = (top_rate, 0);
         flow.links.clear();
         for (hop, resource) in path.iter().enumerate() {
             let link = &mut links[resource.index as usize];
             link.join(id, resource.capacity);
             flow.links.push(resource.index);
-            if let Some(offer) = link.offer(top_rate).filter(|&offer| offer < least) {
-                (least, narrowest) = (offer, Some(hop));
-            }
+            let offer = link.offer();
+            (narrowest, least) = (select_unpredictable(offer < least, hop, narrowest), lesser(offer, least));
         }
-        (flow.top_rate, flow.left, flow.since, flow.is_held) = (top_rate, bytes, now, narrowest.is_some());
-        if let Some(hop) = narrowest {
+        (flow.top_rate, flow.left, flow.since, flow.is_held) = (top_rate, bytes, now, least < top_rate);
+        if flow.is_held {
             (flow.rate, flow.has_timer) = (0.0, false);
-            flow.links.swap(0, hop);
+            flow.links.swap(0, narrowest);
             let link = &mut links[flow.links[0] as usize];
             link.hold(link.flows.len() - 1, 0.0);
             self.agenda.add(flow.links[0], link);
