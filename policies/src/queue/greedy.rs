@@ -2,15 +2,14 @@
 
 use rgpusim_sim::{Decision, Fault, Job, Queue, Round, Running, View};
 
-use super::misfits::Misfits;
-use super::ranking::Ranking;
+use super::ranking::{ByRequest, Ranking, Verdict};
 use crate::Options;
 
-pub(crate) struct Greedy(Ranking);
+pub(crate) struct Greedy(ByRequest);
 
 impl Greedy {
     pub(crate) fn new(options: &Options) -> Self {
-        Self(Ranking::by_priority(options.priority))
+        Self(ByRequest::new(Ranking::by_priority(options.priority)))
     }
 }
 
@@ -23,20 +22,21 @@ impl Queue for Greedy {
         self.0.ended(job, view);
     }
 
+    fn migrated(&mut self, _: Running<'_>, _: Running<'_>, _: &View<'_>) {
+        self.0.freed();
+    }
+
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
         self.0.refresh(&round.view());
-        let (placement, mut misfits) = (round.placement(), Misfits::default());
-        for rank in self.0.iter().collect::<Vec<_>>() {
-            let view = round.view();
-            let (request, walltime) = (view.job(rank.job).request(), view.job(rank.job).walltime());
-            let Some(offer) = misfits.place(placement, request, &view) else {
-                continue;
-            };
-            if !placement.declines(request, walltime, &offer, &view) {
-                round.decide(Decision::Start(rank.job, offer))?;
-                self.0.started(rank, &round.view());
+        self.0.walk(None, round, |id, round| {
+            let (placement, view) = (round.placement(), round.view());
+            let job = view.job(id);
+            match placement.place(job.request(), &view) {
+                None => Ok(Verdict::Misfit),
+                Some(offer) if placement.declines(job.request(), job.walltime(), &offer, &view) => Ok(Verdict::TooLong),
+                Some(offer) => round.decide(Decision::Start(id, offer)).map(|()| Verdict::Started),
             }
-        }
-        self.0.wake_to_reorder(round)
+        })?;
+        self.0.ranking().wake_to_reorder(round)
     }
 }

@@ -1,7 +1,7 @@
 //! `fifo` and `sjf`: jobs start in order, and nobody overtakes. This is also Slurm's main scheduler: a job that cannot
 //! start holds up its partition and keeps that partition's nodes from the others.
 
-use rgpusim_sim::{Allocation, Cluster, Decision, Fault, Job, JobId, NodeSet, Queue, Round, Running, View};
+use rgpusim_sim::{Allocation, Decision, Fault, Job, JobId, NodeSet, Queue, Round, Running, View};
 
 use super::ranking::Ranking;
 use crate::Options;
@@ -38,20 +38,19 @@ impl Queue for InOrder {
 pub(super) fn start_in_order(
     ranking: &mut Ranking,
     round: &mut Round<'_>,
-    mut started: impl FnMut(Running<'_>, &Cluster) -> Result<(), Fault>,
+    mut started: impl FnMut(Running<'_>, &View<'_>) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     let (mut held_up, mut kept) = (Vec::new(), None::<NodeSet>);
     while let Some(rank) = ranking.first_outside(&held_up) {
         if let Some(offer) = offer_beside(round, rank.job, kept.as_ref()) {
             round.decide(Decision::Start(rank.job, offer))?;
             ranking.started(rank, &round.view());
-            round.running(rank.job).map_or(Ok(()), |job| started(job, round.view().cluster()))?;
+            round.running(rank.job).map_or(Ok(()), |job| started(job, &round.view()))?;
             continue;
         }
-        let view = round.view();
-        let Some(partition) = view.job(rank.job).request().partition() else { break };
-        let kept = kept.get_or_insert_with(|| NodeSet::of(view.cluster(), []));
-        view.cluster().partitions()[partition].nodes.iter().for_each(|&node| kept.insert(node));
+        let Some(partition) = round.view().job(rank.job).request().partition() else { break };
+        let nodes = ranking.nodes_of(partition);
+        kept.get_or_insert_with(|| nodes.clone()).unite(nodes);
         held_up.push(partition);
     }
     Ok(())

@@ -6,7 +6,6 @@ mod future;
 mod greedy;
 mod in_order;
 mod migrating;
-mod misfits;
 mod ranking;
 mod slurm_backfill;
 

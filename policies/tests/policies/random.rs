@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rgpusim_policies::Sharing;
+use rgpusim_policies::{Priority, Sharing};
 use rgpusim_sim::*;
 
 use crate::world::{World, app, gib, seconds};
@@ -90,5 +90,42 @@ pub(crate) fn site_world(seed: u64) -> World {
         backfill.window_linear,
         backfill.resolution,
     ] = [(); 6].map(|()| seconds([0.0, 7.0, 60.0, 300.0][rng.random_range(0..4)]));
+    world
+}
+
+/// A long queue of few distinct requests in the order of arrival, on more nodes. Jobs seldom tie in their times.
+pub(crate) fn crowded_world(seed: u64) -> World {
+    let (mut world, mut rng) =
+        (if seed.is_multiple_of(3) { site_world(seed) } else { uneven_world(seed) }, rng(seed ^ 1));
+    let parts = world.cluster().partitions().len();
+    world.spec = ClusterSpec::default();
+    for _ in 0..rng.random_range(3..16) {
+        let (model, speed) = [("small", 1.0), ("large", 1.5)][usize::from(rng.random_bool(0.2))];
+        world = world.node([4, 8][rng.random_range(0..2)], [0, 2, 4, 4][rng.random_range(0..4)], model, speed);
+    }
+    for name in ["a", "b"].into_iter().take(parts) {
+        let nodes: Vec<usize> = (0..16).filter(|_| rng.random_bool(0.7)).collect();
+        world = world.partition(name, &nodes, |_| {});
+    }
+    if rng.random_bool(0.2) {
+        world.spec.set_serving_cpus(Cpus::from_milli(500));
+    }
+    let kinds: Vec<JobSpec> = world.jobs.drain(..).take(7).collect();
+    let span = [1.0, 1000.0, 4000.0][rng.random_range(0..3)];
+    for id in 0..120 {
+        let mut job = kinds[rng.random_range(0..kinds.len())].clone();
+        (job.id, job.submit) = (id.to_string().into(), seconds(rng.random_range(0.0..span)));
+        job.runtime = seconds(rng.random_range(1.0..40.0f64).powi(2));
+        job.walltime =
+            job.runtime.scaled([0.9, 1.0, 2.0, 3.0][rng.random_range(usize::from(!seed.is_multiple_of(4))..4)]);
+        job.shape.cpus = Cpus::from_milli(job.shape.cpus.milli().max(1000));
+        world.jobs.push(job);
+    }
+    world.priority = Priority::default();
+    world.backfill.max_job_test = [0, 10, 40][rng.random_range(0..3)];
+    let World { backfill, .. } = &mut world;
+    backfill.window = seconds([0.0, 2000.0, 20_000.0][rng.random_range(0..3)]);
+    backfill.window_linear = seconds([0.0, 0.0, 100.0][rng.random_range(0..3)]);
+    backfill.resolution = seconds([0.0, 60.0, 300.0][rng.random_range(0..3)]);
     world
 }

@@ -162,3 +162,12 @@ pub(crate) fn nodes(outcome: &Outcome, job: usize) -> Vec<usize> {
 pub(crate) fn paths(outcome: &Outcome, job: usize) -> Vec<(usize, usize)> {
     runs(outcome)[job].allocation.grants().iter().map(|grant| (grant.client.index(), grant.host.index())).collect()
 }
+
+/// Every job has the same start and the same place in both.
+#[track_caller]
+pub(crate) fn assert_same_schedule(outcome: &Outcome, expected: &Outcome) {
+    let place = |fate: &Fate| fate.execution().map(|run| (run.start, run.allocation.clone()));
+    for (job, (fate, expected)) in outcome.fates.iter().zip(&expected.fates).enumerate() {
+        assert_eq!(place(fate), place(expected), "job {job}");
+    }
+}

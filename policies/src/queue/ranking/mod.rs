@@ -1,13 +1,17 @@
 //! The order of the waiting jobs: by their partition's tier, then by priority, then by arrival.
 
+mod by_request;
 mod fair_share;
 mod priority;
+mod walltime_tree;
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeSet, BinaryHeap};
 
-use rgpusim_sim::{Cluster, Decision, Fault, Job, JobId, Round, Running, Time, View};
+use rgpusim_sim::{Cluster, Decision, Fault, Job, JobId, NodeSet, Round, Running, Time, View};
 
+pub(super) use by_request::{ByRequest, Verdict};
 use fair_share::FairShare;
 pub use priority::Priority;
 use priority::Scale;
@@ -28,6 +32,7 @@ pub(super) struct Ranking {
     arrivals: Vec<JobId>,
     /// The jobs of no partition, and then those of each.
     lines: Vec<BTreeSet<Rank>>,
+    partition_nodes: Vec<NodeSet>,
     scale: Option<Scale>,
     fair_share: Option<FairShare>,
     /// The time that priorities hold for, and whether the lines have yet to follow it.
@@ -70,6 +75,9 @@ impl Ranking {
     pub(super) fn refresh(&mut self, view: &View<'_>) -> bool {
         if self.lines.is_empty() {
             self.lines = vec![BTreeSet::new(); 1 + view.cluster().partitions().len()];
+            let partitions = view.cluster().partitions().iter();
+            self.partition_nodes =
+                partitions.map(|partition| NodeSet::of(view.cluster(), partition.nodes.iter().copied())).collect();
             self.scale = self.priority.has_weights().then(|| Scale::of(view.cluster()));
             self.fair_share =
                 (self.priority.fair_share > 0).then(|| FairShare::new(view.owners(), self.priority.half_life));
@@ -98,8 +106,12 @@ impl Ranking {
         let heads = lines.iter_mut().enumerate().filter_map(|(index, line)| Some(Reverse((*line.next()?, index))));
         let mut heads: BinaryHeap<_> = heads.collect();
         std::iter::from_fn(move || {
-            let Reverse((rank, index)) = heads.pop()?;
-            heads.extend(lines[index].next().map(|&next| Reverse((next, index))));
+            let mut head = heads.peek_mut()?;
+            let Reverse((rank, index)) = *head;
+            match lines[index].next() {
+                Some(&next) => *head = Reverse((next, index)),
+                None => drop(PeekMut::pop(head)),
+            }
             Some(rank)
         })
     }
@@ -109,6 +121,10 @@ impl Ranking {
         let heads = self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, *line.first()?)));
         let is_outside = |line: usize| line == 0 || !partitions.contains(&(line - 1));
         heads.filter(|&(line, _)| is_outside(line)).map(|(_, rank)| rank).min()
+    }
+
+    pub(super) fn nodes_of(&self, partition: usize) -> &NodeSet {
+        &self.partition_nodes[partition]
     }
 
     /// Moves on to the last multiple of the period, which must come before any later use is charged.

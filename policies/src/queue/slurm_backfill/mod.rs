@@ -1,6 +1,9 @@
 //! `slurm-backfill`: Slurm's main scheduler at every event, and its backfill at intervals. The rules are those of
 //! Slurm 22.05 with `select/cons_tres`.
 
+mod batches;
+mod ends;
+mod gpu_set;
 mod outlook;
 mod pass;
 mod timetable;
@@ -41,7 +44,8 @@ pub struct Backfill {
 pub(crate) struct SlurmBackfill {
     settings: Backfill,
     ranking: Ranking,
-    outlook: Outlook,
+    /// Kept only while passes read it.
+    outlook: Option<Outlook>,
     /// The last pass, and whether it left jobs waiting.
     last_pass: Option<(Time, bool)>,
     /// Whether a pass could find something that the last did not.
@@ -52,7 +56,7 @@ pub(crate) struct SlurmBackfill {
 impl SlurmBackfill {
     pub(crate) fn new(options: &Options) -> Self {
         let (settings, ranking) = (options.backfill, Ranking::by_priority(options.priority));
-        Self { settings, ranking, outlook: Outlook::default(), last_pass: None, has_news: false, next_pass: None }
+        Self { settings, ranking, outlook: None, last_pass: None, has_news: false, next_pass: None }
     }
 
     /// While jobs wait, Slurm's passes keep their rhythm; those that could find nothing new are left out here.
@@ -77,20 +81,25 @@ impl Queue for SlurmBackfill {
     fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
         self.has_news = true;
         self.ranking.ended(job, view);
-        self.outlook.ended(job, view.cluster());
+        self.outlook.take_if(|outlook| outlook.is_neglected());
+        self.outlook.iter_mut().for_each(|outlook| outlook.ended(job, view));
     }
 
     fn migrated(&mut self, before: Running<'_>, after: Running<'_>, view: &View<'_>) {
         self.has_news = true;
-        self.outlook.ended(before, view.cluster());
-        self.outlook.started(after, view.cluster()).expect("the engine has checked that a migration fits");
+        if let Some(outlook) = &mut self.outlook {
+            outlook.ended(before, view);
+            outlook.started(after, view).expect("the engine has checked that a migration fits");
+        }
     }
 
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
         let now = round.view().now();
         self.has_news |= self.ranking.refresh(&round.view());
         loop {
-            start_in_order(&mut self.ranking, round, |job, cluster| self.outlook.started(job, cluster))?;
+            start_in_order(&mut self.ranking, round, |job, view| {
+                self.outlook.as_mut().map_or(Ok(()), |outlook| outlook.started(job, view))
+            })?;
             if !self.has_news {
                 break;
             }

@@ -1,6 +1,6 @@
 //! One walk along the queue, in which each job starts or gets a reservation.
 
-use rgpusim_sim::{Decision, Fault, Job, Placement, RequestId, Round, Time, View};
+use rgpusim_sim::{Decision, Fault, Job, Placement, Request, RequestId, Round, Time, View};
 use rustc_hash::FxHashMap;
 
 use super::Backfill;
@@ -13,34 +13,41 @@ use crate::queue::ranking::{Rank, Ranking};
 pub(super) fn backfill(
     settings: &Backfill,
     ranking: &mut Ranking,
-    outlook: &mut Outlook,
+    outlook: &mut Option<Outlook>,
     round: &mut Round<'_>,
 ) -> Result<bool, Fault> {
     let (jobs, placement, now) = (jobs_to_try(settings, ranking, &round.view()), round.placement(), round.view().now());
-    if jobs.is_empty() {
-        return Ok(false);
-    }
+    let (mut ruled_out, view) = (RuledOut::default(), round.view());
+    let fits = |rank: &Rank| *ruled_out.of(view.job(rank.job).request(), placement, &view) > Time::ZERO;
+    let Some(mut hopeful) = jobs.iter().position(fits) else { return Ok(false) };
+    let outlook = outlook.get_or_insert_with(|| Outlook::new(&view));
+    outlook.catch_up();
     outlook.thin_out();
-    let timetable = Timetable::new(round.view().cluster(), now, settings);
-    let mut pass = Pass { settings, placement, timetable, ruled_out: FxHashMap::default() };
-    let (mut hopeful, mut has_started) = (0, false);
+    let timetable = Timetable::new(view.cluster(), now, settings);
+    let (mut pass, mut has_started) = (Pass { settings, placement, timetable, ruled_out }, false);
     for (index, &rank) in jobs.iter().enumerate() {
         let view = round.view();
         // Reservations last for one pass, so they matter only while some later job may yet start.
-        match (hopeful.max(index)..jobs.len()).find(|&later| pass.may_start(view.job(jobs[later].job), view)) {
-            Some(later) => hopeful = later,
-            None => break,
+        hopeful = hopeful.max(index);
+        while !pass.may_start(view.job(jobs[hopeful].job), outlook, view)? {
+            hopeful += 1;
+            if hopeful == jobs.len() {
+                return Ok(has_started);
+            }
         }
         match pass.plan(view.job(rank.job), outlook, view)? {
             Some(Plan { start, allocation, .. }) if start == now => {
                 round.decide(Decision::Start(rank.job, allocation))?;
                 ranking.started(rank, &round.view());
-                round.running(rank.job).map_or(Ok(()), |job| outlook.started(job, round.view().cluster()))?;
+                round.running(rank.job).map_or(Ok(()), |job| outlook.started(job, &round.view()))?;
+                outlook.catch_up();
                 has_started = true;
             }
             // Slurm's table of reservations is as long as the number of jobs that it may try.
             Some(_) if pass.timetable.slots_made() >= limit(settings.max_job_test).max(2) => break,
-            Some(Plan { start, duration, allocation }) => pass.timetable.reserve(&allocation, start, start + duration),
+            Some(Plan { start, duration, allocation }) => {
+                pass.timetable.reserve(&allocation, start, start + duration, view.cluster())
+            }
             None => {}
         }
     }
@@ -52,6 +59,9 @@ fn limit(setting: u32) -> usize {
 }
 
 fn jobs_to_try(settings: &Backfill, ranking: &Ranking, view: &View<'_>) -> Vec<Rank> {
+    if settings.max_job_user == 0 && settings.max_job_part == 0 {
+        return ranking.iter().take(limit(settings.max_job_test)).collect();
+    }
     let (mut by_user, mut by_partition) = (FxHashMap::<_, usize>::default(), FxHashMap::<_, usize>::default());
     let has_turn = |rank: &Rank| {
         let job = view.job(rank.job);
@@ -65,44 +75,52 @@ fn jobs_to_try(settings: &Backfill, ranking: &Ranking, view: &View<'_>) -> Vec<R
     ranking.iter().filter(has_turn).take(limit(settings.max_job_test)).collect()
 }
 
+/// For each request, the shortest walltime that cannot start now. Starts and reservations only add to these.
+#[derive(Default)]
+struct RuledOut(FxHashMap<RequestId, Time>);
+
+impl RuledOut {
+    fn of(&mut self, request: &Request, placement: &dyn Placement, view: &View<'_>) -> &mut Time {
+        let at_first = || if placement.place(request, view).is_some() { Time::MAX } else { Time::ZERO };
+        self.0.entry(request.id()).or_insert_with(at_first)
+    }
+}
+
 struct Pass<'a> {
     settings: &'a Backfill,
     placement: &'a dyn Placement,
     timetable: Timetable,
-    /// For each request, the shortest walltime that cannot start now. Starts and reservations only add to these.
-    ruled_out: FxHashMap<RequestId, Time>,
+    ruled_out: RuledOut,
 }
 
 impl Pass<'_> {
     /// If not, the job cannot start in this pass.
-    fn may_start(&mut self, job: Job<'_>, view: View<'_>) -> bool {
-        let request = job.request();
-        let ruled_out = self
-            .ruled_out
-            .entry(request.id())
-            .or_insert_with(|| if self.placement.place(request, &view).is_some() { Time::MAX } else { Time::ZERO });
+    fn may_start(&mut self, job: Job<'_>, outlook: &mut Outlook, view: View<'_>) -> Result<bool, Fault> {
+        let (request, now) = (job.request(), view.now());
+        let ruled_out = self.ruled_out.of(request, self.placement, &view);
         if job.walltime() >= *ruled_out {
-            return false;
+            return Ok(false);
         }
-        let (open, _) = self.timetable.opening(request, view.now(), view.now() + least_time(job, &view));
-        let may_start = Trial::new(job, &open, self.placement, view).may_fit(view);
+        let closed = &self.timetable.closed(request, now, now + least_time(job, &view), view.cluster());
+        let may_start = Trial { job, closed, placement: self.placement, view }.may_start(outlook)?;
         if !may_start {
             *ruled_out = job.walltime();
         }
-        may_start
+        Ok(may_start)
     }
 
     /// `None` if the job finds no start within the window.
     fn plan(&self, job: Job<'_>, outlook: &mut Outlook, view: View<'_>) -> Result<Option<Plan>, Fault> {
         let (request, now, least) = (job.request(), view.now(), least_time(job, &view));
         let latest = if self.settings.window == Time::ZERO { Time::MAX } else { now + self.settings.window };
-        let (mut from, mut needed) = (now, least);
+        let (mut from, mut needed, cluster) = (now, least, view.cluster());
         loop {
-            let (open, later) = self.timetable.opening(request, from, from + needed);
-            let found = if open.nodes.len() < request.nodes() as usize {
+            let closed = &self.timetable.closed(request, from, from + needed, cluster);
+            let later = self.timetable.next_release(request, from, from + needed);
+            let found = if cluster.nodes().len() - closed.nodes.len() < request.nodes() as usize {
                 None
             } else {
-                let trial = Trial::new(job, &open, self.placement, view);
+                let trial = Trial { job, closed, placement: self.placement, view };
                 trial.first_start(outlook, later.unwrap_or(latest), self.settings.window_linear)?
             };
             let Some(Plan { start, duration, allocation }) = found else {
@@ -111,11 +129,15 @@ impl Pass<'_> {
                 continue;
             };
             let start = start.max(from);
-            let is_blocked = if start == now {
-                self.timetable.obstructs(&allocation, start, start + duration)
+            let span = if start == now {
+                Some((now, now + duration))
             } else {
-                self.timetable.collides(&allocation, start, start + duration)
+                self.timetable.rounded(start, start + duration)
             };
+            let is_blocked = span.is_some_and(|(first, last)| {
+                let was_searched = start == from && last <= from + needed && closed.admits(&allocation);
+                !was_searched && !self.timetable.closed(request, first, last, cluster).admits(&allocation)
+            });
             match (is_blocked, start > from) {
                 (true, true) => (from, needed) = (start, least),
                 // On these GPUs the job takes longer than it looked ahead for.

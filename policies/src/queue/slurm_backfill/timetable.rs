@@ -1,128 +1,216 @@
 //! The reservations of one pass. A job's own nodes are reserved whole, and of a lender only the GPUs that it lends,
 //! unless serving them takes CPUs: then the job has a part of that node, which is reserved whole too.
 
-use fixedbitset::FixedBitSet;
-use rgpusim_sim::{Allocation, Cluster, GpuId, NodeSet, Request, Time};
+use rgpusim_sim::{Allocation, Cluster, NodeId, NodeSet, Request, Time};
+use smallvec::SmallVec;
 
 use super::Backfill;
+use super::gpu_set::{GpuSet, GpuWord};
 
-/// What no reservation holds.
-#[derive(Clone, PartialEq)]
-pub(super) struct Unreserved {
+const TICK: Time = Time::from_nanos(1);
+
+/// What a job may not use.
+pub(super) struct Closed {
     pub(super) nodes: NodeSet,
-    /// Except for these GPUs.
-    lent: FixedBitSet,
+    /// Those that are lent or on a reserved node; `None` if none is lent.
+    pub(super) gpus: Option<GpuSet>,
 }
 
-impl Unreserved {
+impl Closed {
     pub(super) fn admits(&self, allocation: &Allocation) -> bool {
-        allocation.nodes().iter().all(|&node| self.nodes.contains(node))
-            && allocation.grants().iter().all(|grant| self.nodes.contains(grant.host) && !self.is_lent(grant.gpu))
+        let is_taken = |gpu| self.gpus.as_ref().is_some_and(|gpus| gpus.contains(gpu));
+        !allocation.nodes().iter().any(|&node| self.nodes.contains(node))
+            && !allocation.grants().iter().any(|grant| self.nodes.contains(grant.host) || is_taken(grant.gpu))
     }
+}
 
-    pub(super) fn is_lent(&self, gpu: GpuId) -> bool {
-        self.lent.contains(gpu.index())
-    }
+/// What is reserved during a slot. The sets of GPUs have no room until the pass's first loan.
+#[derive(Clone)]
+struct Held {
+    nodes: NodeSet,
+    lent: GpuSet,
+    /// Those that are lent, and those of `nodes`.
+    gpus: GpuSet,
+}
 
-    fn narrow_to(&mut self, other: &Self) {
-        self.nodes.intersect(&other.nodes);
-        self.lent.union_with(&other.lent);
-    }
-
-    fn take(&mut self, allocation: &Allocation, takes_lenders: bool) {
-        allocation.nodes().iter().for_each(|&node| self.nodes.remove(node));
-        let remote = allocation.grants().iter().filter(|grant| grant.is_remote());
-        for grant in remote {
-            if takes_lenders { self.nodes.remove(grant.host) } else { self.lent.grow_and_insert(grant.gpu.index()) }
-        }
-    }
+/// A period that lasts until the next begins, and how it differs from the one before.
+#[derive(Clone, Copy)]
+struct Slot {
+    begin: Time,
+    /// Its place in [`Timetable::held`].
+    held: u32,
+    frees_nodes: bool,
+    frees_gpus: bool,
+    is_same: bool,
 }
 
 pub(super) struct Timetable {
-    /// Each lasts until the next begins, and the last until `end`.
-    slots: Vec<(Time, Unreserved)>,
+    /// The last lasts until `end`.
+    slots: Vec<Slot>,
+    /// One for each slot ever made.
+    held: Vec<Held>,
+    /// When each node and GPU is taken that was not held just before, in order. That is less to read than the slots.
+    node_starts: Vec<(Time, NodeId)>,
+    gpu_starts: Vec<(Time, GpuWord)>,
+    has_loans: bool,
     end: Time,
-    everything: Unreserved,
     resolution: Time,
-    /// The slots ever made, which Slurm limits.
-    made: usize,
-    takes_lenders: bool,
 }
 
 impl Timetable {
     pub(super) fn new(cluster: &Cluster, now: Time, settings: &Backfill) -> Self {
-        let everything = Unreserved { nodes: cluster.all_nodes().clone(), lent: FixedBitSet::new() };
         let resolution = settings.resolution;
         let end =
             if settings.window == Time::ZERO { Time::MAX } else { (now + settings.window).rounded_down(resolution) };
-        let slots = vec![(now.rounded_down(resolution), everything.clone())];
-        Self { slots, end, everything, resolution, made: 1, takes_lenders: cluster.serving_cpus().milli() > 0 }
+        let begin = now.rounded_down(resolution);
+        let slots = vec![Slot { begin, held: 0, frees_nodes: false, frees_gpus: false, is_same: false }];
+        let held = vec![Held { nodes: NodeSet::of(cluster, []), lent: GpuSet::default(), gpus: GpuSet::default() }];
+        Self { slots, held, node_starts: Vec::new(), gpu_starts: Vec::new(), has_loans: false, end, resolution }
     }
 
+    /// The slots ever made, which Slurm limits.
     pub(super) fn slots_made(&self) -> usize {
-        self.made
+        self.held.len()
     }
 
-    /// The slots that end after `time`.
-    fn after(&self, time: Time) -> &[(Time, Unreserved)] {
-        let first = self.slots.partition_point(|&(begin, _)| begin <= time).saturating_sub(1);
-        if time < self.end { &self.slots[first..] } else { &[] }
+    fn held_in(&self, slot: usize) -> &Held {
+        &self.held[self.slots[slot].held as usize]
     }
 
-    /// What a job may use from `start` to `end`, and the first time by then at which a reservation lets go of
-    /// something that it could use. Slurm looks one slot further for that, and counts a slot that begins at `end`.
-    pub(super) fn opening(&self, request: &Request, start: Time, end: Time) -> (Unreserved, Option<Time>) {
-        let reach = request.reach().unwrap_or(&self.everything.nodes);
-        let mut open = Unreserved { nodes: reach.clone(), lent: FixedBitSet::new() };
-        let lets_go = |open: &Unreserved, next: &Unreserved| {
-            let mut nodes = next.nodes.clone();
-            nodes.intersect(reach);
-            !nodes.is_within(&open.nodes) || (request.gpus() > 0 && !open.lent.is_subset(&next.lent))
+    fn slot_at(&self, time: Time) -> Option<usize> {
+        (time < self.end).then(|| self.slots.partition_point(|slot| slot.begin <= time).saturating_sub(1))
+    }
+
+    /// What a job may not use from `start` to `end`. Slurm counts a slot that begins at `end`.
+    pub(super) fn closed(&self, request: &Request, start: Time, end: Time, cluster: &Cluster) -> Closed {
+        let Some(slot) = self.slot_at(start).filter(|&slot| self.slots[slot].begin <= end) else {
+            return Closed { nodes: out_of_reach(request, cluster), gpus: None };
         };
-        let (slots, mut later) = (self.after(start), None);
-        for (index, (begin, slot)) in slots.iter().enumerate() {
-            let next = slots.get(index + 1).filter(|_| later.is_none());
-            if *begin > end {
-                let mut beyond = open.clone();
-                beyond.narrow_to(slot);
-                return (open, later.or(next.filter(|(_, next)| lets_go(&beyond, next)).map(|&(begin, _)| begin)));
-            }
-            open.narrow_to(slot);
-            later = later.or(next.filter(|(_, next)| lets_go(&open, next)).map(|&(begin, _)| begin));
+        let held = self.held_in(slot);
+        let mut closed = Closed { nodes: held.nodes.clone(), gpus: None };
+        between(&self.node_starts, start, end).for_each(|node| closed.nodes.insert(node));
+        if request.reach().is_some() {
+            closed.nodes.unite(&out_of_reach(request, cluster));
         }
-        (open, later)
+        if self.has_loans && request.gpus() > 0 {
+            let gpus = closed.gpus.insert(held.gpus.clone());
+            between(&self.gpu_starts, start, end).for_each(|word| _ = gpus.add(word));
+        }
+        closed
     }
 
-    /// Whether a job that runs there from `start` to `end` would meet a reservation, counted as an opening does.
-    pub(super) fn obstructs(&self, allocation: &Allocation, start: Time, end: Time) -> bool {
-        self.after(start).iter().take_while(|&&(begin, _)| begin <= end).any(|(_, slot)| !slot.admits(allocation))
+    /// The first time after `start` at which a reservation lets go of something that the job could use. Slurm looks
+    /// for that as far as the end of the first slot that begins after `end`.
+    pub(super) fn next_release(&self, request: &Request, start: Time, end: Time) -> Option<Time> {
+        let frees_in_reach = |slot: usize, reach| {
+            let mut before = self.held_in(slot - 1).nodes.clone();
+            before.intersect(reach);
+            !before.is_within(&self.held_in(slot).nodes)
+        };
+        for (index, slot) in self.slots.iter().enumerate().skip(self.slot_at(start)? + 1) {
+            if (slot.frees_gpus && request.gpus() > 0)
+                || (slot.frees_nodes && request.reach().is_none_or(|reach| frees_in_reach(index, reach)))
+            {
+                return Some(slot.begin);
+            }
+            if self.slots[index - 1].begin > end {
+                break;
+            }
+        }
+        None
     }
 
-    /// Whether a reservation from `start` to `end` would meet another, once both times are rounded.
-    pub(super) fn collides(&self, allocation: &Allocation, start: Time, end: Time) -> bool {
+    /// The first and last instants of a reservation from `start` to `end`, once both are rounded.
+    pub(super) fn rounded(&self, start: Time, end: Time) -> Option<(Time, Time)> {
         let [start, end] = [start, end].map(|time| time.rounded_down(self.resolution));
-        end > Time::ZERO && self.obstructs(allocation, start, end - Time::from_nanos(1))
+        (end > Time::ZERO).then_some((start, end - TICK))
     }
 
     /// A reservation lasts at least one step of the resolution.
-    pub(super) fn reserve(&mut self, allocation: &Allocation, start: Time, end: Time) {
+    pub(super) fn reserve(&mut self, allocation: &Allocation, start: Time, end: Time, cluster: &Cluster) {
         let start = start.rounded_down(self.resolution);
-        let end = end.rounded_down(self.resolution).max(start + self.resolution.max(Time::from_nanos(1)));
-        let slots = self.split_at(start)..self.split_at(end);
-        self.slots[slots.clone()].iter_mut().for_each(|(_, slot)| slot.take(allocation, self.takes_lenders));
-        let mut neighbours = slots.start.max(1)..(slots.end + 1).min(self.slots.len());
-        if let Some(same) = neighbours.find(|&index| self.slots[index - 1].1 == self.slots[index].1) {
+        let end = end.rounded_down(self.resolution).max(start + self.resolution.max(TICK));
+        let nodes = allocation.nodes().iter().copied().chain(allocation.serving_hosts(cluster));
+        let nodes: SmallVec<[NodeId; 8]> = nodes.collect();
+        let loans = allocation.grants().iter().filter(|grant| grant.is_remote() && cluster.serving_cpus().milli() == 0);
+        let lent: SmallVec<[GpuWord; 8]> = GpuWord::pack(loans.map(|grant| grant.gpu)).collect();
+        if !lent.is_empty() && !self.has_loans {
+            self.begin_loans(cluster);
+        }
+        let mut gpus = lent.clone();
+        if self.has_loans {
+            gpus.extend(GpuWord::pack(nodes.iter().flat_map(|&node| cluster.gpus_in(node))));
+        }
+        let (first, beyond) = (self.split_at(start), self.split_at(end));
+        if (1..beyond).contains(&first) {
+            let before = &self.held[self.slots[first - 1].held as usize];
+            insert_at(&mut self.node_starts, start, nodes.iter().copied().filter(|&node| !before.nodes.contains(node)));
+            insert_at(&mut self.gpu_starts, start, gpus.iter().copied().filter(|&word| !before.gpus.has_all(word)));
+        }
+        let mut is_all_new = true;
+        for slot in &self.slots[first..beyond] {
+            let held = &mut self.held[slot.held as usize];
+            is_all_new &= !nodes.iter().any(|&node| held.nodes.contains(node));
+            nodes.iter().for_each(|&node| held.nodes.insert(node));
+            lent.iter().for_each(|&word| is_all_new &= held.lent.add(word));
+            gpus.iter().for_each(|&word| _ = held.gpus.add(word));
+        }
+        // Neighbours that gain the same differ as they did.
+        let step = if is_all_new { (beyond - first).max(1) } else { 1 };
+        (first..=beyond).step_by(step).for_each(|slot| self.compare(slot));
+        if let Some(same) = (first..self.slots.len().min(beyond + 1)).find(|&slot| self.slots[slot].is_same) {
             self.slots.remove(same);
+        }
+    }
+
+    fn begin_loans(&mut self, cluster: &Cluster) {
+        self.has_loans = true;
+        for held in &mut self.held {
+            held.lent = GpuSet::of(cluster, std::iter::empty());
+            held.gpus = GpuSet::of(cluster, held.nodes.iter().flat_map(|node| cluster.gpus_in(node)));
+        }
+        for &(time, node) in &self.node_starts {
+            self.gpu_starts.extend(GpuWord::pack(cluster.gpus_in(node)).map(|word| (time, word)));
+        }
+    }
+
+    /// Notes how a slot differs from the one before, if there are both.
+    fn compare(&mut self, index: usize) {
+        if (1..self.slots.len()).contains(&index) {
+            let (before, held) = (self.held_in(index - 1), self.held_in(index));
+            let frees_nodes = !before.nodes.is_within(&held.nodes);
+            let frees_gpus = !before.lent.is_within(&held.lent);
+            let is_same = !frees_nodes && !frees_gpus && before.nodes == held.nodes && before.lent == held.lent;
+            self.slots[index] = Slot { frees_nodes, frees_gpus, is_same, ..self.slots[index] };
         }
     }
 
     /// The index of the slot that begins at `time`, which is made if there is none.
     fn split_at(&mut self, time: Time) -> usize {
-        let index = self.slots.partition_point(|&(begin, _)| begin < time);
-        if time < self.end && index > 0 && self.slots.get(index).is_none_or(|&(begin, _)| begin > time) {
-            self.slots.insert(index, (time, self.slots[index - 1].1.clone()));
-            self.made += 1;
+        let index = self.slots.partition_point(|slot| slot.begin < time);
+        if time < self.end && index > 0 && self.slots.get(index).is_none_or(|slot| slot.begin > time) {
+            let held = self.held.len() as u32;
+            self.held.push(self.held_in(index - 1).clone());
+            self.slots.insert(index, Slot { begin: time, held, frees_nodes: false, frees_gpus: false, is_same: true });
         }
         index
+    }
+}
+
+fn out_of_reach(request: &Request, cluster: &Cluster) -> NodeSet {
+    let mut nodes = cluster.all_nodes().clone();
+    nodes.subtract(request.reach().unwrap_or(cluster.all_nodes()));
+    nodes
+}
+
+/// What is taken after `start` and by `end`.
+fn between<T: Copy>(starts: &[(Time, T)], start: Time, end: Time) -> impl Iterator<Item = T> {
+    let later = &starts[starts.partition_point(|&(time, _)| time <= start)..];
+    later.iter().take_while(move |&&(time, _)| time <= end).map(|&(_, part)| part)
+}
+
+fn insert_at<T>(starts: &mut Vec<(Time, T)>, time: Time, parts: impl Iterator<Item = T>) {
+    for part in parts {
+        starts.insert(starts.partition_point(|&(other, _)| other <= time), (time, part));
     }
 }

@@ -1,12 +1,12 @@
 //! When and where a job could start as the running jobs reach their limits: Slurm's will-run test.
 
-use rgpusim_sim::{Allocation, Fault, Free, GpuId, Job, NodeSet, Placement, Time, View};
+use rgpusim_sim::{Allocation, Fault, GpuId, Job, Placement, Time, View};
+use smallvec::SmallVec;
 
-use super::outlook::{End, Outlook};
-use super::timetable::Unreserved;
+use super::batches::Batches;
+use super::outlook::{Outlook, Prospect};
+use super::timetable::Closed;
 
-/// Slurm's first window of ends, and the marks that it is aligned to.
-const FIRST_WINDOW: Time = Time::from_nanos(30 * Time::SECOND.nanos());
 const TICK: Time = Time::from_nanos(1);
 
 /// When and where a job could run.
@@ -16,25 +16,19 @@ pub(super) struct Plan {
     pub(super) allocation: Allocation,
 }
 
-/// One job, and what the reservations leave it.
+/// One job, and what the reservations keep from it.
 pub(super) struct Trial<'a> {
-    job: Job<'a>,
-    open: &'a Unreserved,
-    avoided: NodeSet,
-    placement: &'a dyn Placement,
-    view: View<'a>,
+    pub(super) job: Job<'a>,
+    pub(super) closed: &'a Closed,
+    pub(super) placement: &'a dyn Placement,
+    pub(super) view: View<'a>,
 }
 
-impl<'a> Trial<'a> {
-    pub(super) fn new(job: Job<'a>, open: &'a Unreserved, placement: &'a dyn Placement, view: View<'a>) -> Self {
-        let mut avoided = view.cluster().all_nodes().clone();
-        avoided.subtract(&open.nodes);
-        Self { job, open, avoided, placement, view }
-    }
-
-    /// Whether the job would fit there if no GPU were lent.
-    pub(super) fn may_fit(&self, view: View<'_>) -> bool {
-        self.offer(view).is_some()
+impl Trial<'_> {
+    /// If not, the job cannot start now.
+    pub(super) fn may_start(&self, outlook: &mut Outlook) -> Result<bool, Fault> {
+        let lacks_gpus = self.closed.gpus.is_some() && self.lacks_gpus(outlook.at(Time::ZERO, &self.view)?, |_| true);
+        Ok(!lacks_gpus && self.offer(self.view).is_some())
     }
 
     /// The first start that Slurm finds for the job, unless that is after `latest`.
@@ -45,50 +39,62 @@ impl<'a> Trial<'a> {
         linear_step: Time,
     ) -> Result<Option<Plan>, Fault> {
         let (view, now) = (&self.view, self.view.now());
-        // The futures at hand often show that the job does not fit by some time, with no need to move one there.
-        let misfit_before = |outlook: &Outlook, time| {
-            outlook.at_or_after(time).filter(|&(time, free)| !self.may_fit(view.at(time, free))).map(|(time, _)| time)
-        };
-        if misfit_before(outlook, latest + TICK).is_some() {
+        // Most trials fail, and the futures at hand often show that with no need to move one.
+        if outlook.at_or_after(latest + TICK).is_some_and(|prospect| self.rules_out(prospect)) {
             return Ok(None);
         }
+        let start_after = |end: Time| if end > now { end } else { now + Time::SECOND };
+        let (request, closed, mut batches) = (self.job.request(), &self.closed.nodes, SmallVec::<[Time; 16]>::new());
+        Batches { ends: outlook.ends(), request, closed, cluster: view.cluster() }
+            .until(latest, linear_step, |end| batches.push(end));
+        batches.truncate(batches.iter().take_while(|&&end| start_after(end) <= latest).count());
+        let fits_at = match batches.last().and_then(|&end| outlook.at_or_after(end + TICK)) {
+            Some(prospect) if self.rules_out(prospect) => return Ok(None),
+            prospect => prospect.map(Prospect::time),
+        };
+        let misfit_before = |outlook: &Outlook, end: Time| {
+            let prospect = outlook.at_or_after(end + TICK).filter(|prospect| Some(prospect.time()) != fits_at)?;
+            self.rules_out(prospect).then(|| prospect.time())
+        };
         let present = match self.offer(*view) {
-            Some(offer) if !self.open.admits(&offer) => self.plan_at(now, outlook.at(Time::ZERO, view)?),
+            Some(offer) if !self.closed.admits(&offer) => self.plan_at(now, outlook.at(Time::ZERO, view)?),
             offer => offer.and_then(|offer| self.accept(offer, *view)),
         };
-        let Some(mut first) = self.last_of_batch(outlook.ends(), 0, 0).filter(|_| present.is_none()) else {
+        if present.is_some() {
             return Ok(present);
-        };
-        let mark = outlook.ends()[first].planned.rounded_down(FIRST_WINDOW) + FIRST_WINDOW;
-        let (mut window, mut misfits_before) = (FIRST_WINDOW, Time::ZERO);
-        while let Some(last) = self.last_of_batch(outlook.ends(), first, outlook.ended_before(mark + window + TICK)) {
-            let end = outlook.ends()[last].planned;
-            let start = if end > now { end } else { now + Time::SECOND };
-            if start > latest {
-                break;
+        }
+        let mut misfits_before = Time::ZERO;
+        for end in batches {
+            if end < misfits_before {
+                continue;
             }
-            if end >= misfits_before {
-                match misfit_before(outlook, end + TICK) {
-                    Some(time) => misfits_before = time,
-                    None => match self.plan_at(start, outlook.at(end + TICK, view)?) {
-                        None => {}
-                        plan => return Ok(plan),
-                    },
-                }
+            if let Some(time) = misfit_before(outlook, end) {
+                misfits_before = time;
+            } else if let Some(plan) = self.plan_at(start_after(end), outlook.at(end + TICK, view)?) {
+                return Ok(Some(plan));
             }
-            first = outlook.ended_before(end + TICK);
-            let Some(next) = outlook.ends().get(first) else { break };
-            window = grown(window, next.planned - mark, linear_step);
         }
         Ok(None)
     }
 
+    /// If so, the job fits neither then nor sooner.
+    fn rules_out(&self, prospect: &Prospect) -> bool {
+        self.lacks_gpus(prospect, |_| true) || self.offer(self.view.at(prospect.time(), prospect.free())).is_none()
+    }
+
+    /// Whether loans leave the job too few GPUs that are not full and pass a test. A pool's job needs no set number.
+    fn lacks_gpus(&self, prospect: &Prospect, is_usable: impl Fn(GpuId) -> bool) -> bool {
+        let Some(taken) = self.closed.gpus.as_ref().filter(|_| !self.placement.is_pool()) else { return false };
+        let mut others = prospect.roomy_gpus(&self.view).outside(taken).filter(|&index| is_usable(prospect.gpu(index)));
+        others.nth(self.job.request().gpus() as usize - 1).is_none()
+    }
+
     fn offer(&self, view: View<'_>) -> Option<Allocation> {
-        self.placement.place(self.job.request(), &view.avoiding(&self.avoided))
+        self.placement.place(self.job.request(), &view.avoiding(&self.closed.nodes))
     }
 
     fn accept(&self, allocation: Allocation, view: View<'_>) -> Option<Plan> {
-        let (request, walltime, view) = (self.job.request(), self.job.walltime(), view.avoiding(&self.avoided));
+        let (request, walltime, view) = (self.job.request(), self.job.walltime(), view.avoiding(&self.closed.nodes));
         // Whom a job will meet later is unknown, and the present users of its GPUs will have left.
         let stretch = if view.now() == self.view.now() { View::stretch } else { View::stretch_alone };
         let duration = view.expected_time(walltime, stretch(&view, request, &allocation));
@@ -97,51 +103,29 @@ impl<'a> Trial<'a> {
     }
 
     /// Hiding the lent GPUs is costly, so it is done only if the placement picks one and there are enough others.
-    fn plan_at(&self, time: Time, free: &mut Free) -> Option<Plan> {
-        let (then, request) = (self.view.at(time, free), self.job.request());
-        let offer = self.offer(then)?;
-        if self.open.admits(&offer) {
-            return self.accept(offer, then);
-        }
-        let gpus = self.open.nodes.iter().flat_map(|node| self.view.cluster().gpus_in(node));
-        let usable =
-            gpus.filter(|&gpu| then.has_room(request, gpu) && (offer.is_shared_by(request) || then.jobs_on(gpu) == 0));
-        let (lent, others): (Vec<GpuId>, Vec<GpuId>) = usable.partition(|&gpu| self.open.is_lent(gpu));
-        if others.len() < request.gpus() as usize && !self.placement.is_pool() {
+    fn plan_at(&self, time: Time, prospect: &mut Prospect) -> Option<Plan> {
+        if self.lacks_gpus(prospect, |_| true) {
             return None;
         }
-        free.withholding(self.view.cluster(), &lent, |free| {
+        let (then, request, cluster) = (self.view.at(time, prospect.free()), self.job.request(), self.view.cluster());
+        let offer = self.offer(then)?;
+        let Some(taken) = self.closed.gpus.as_ref().filter(|_| !self.closed.admits(&offer)) else {
+            return self.accept(offer, then);
+        };
+        let is_shared = offer.is_shared_by(request);
+        let is_usable = |gpu: GpuId| {
+            !self.closed.nodes.contains(cluster.host(gpu))
+                && (is_shared || then.jobs_on(gpu) == 0)
+                && then.has_room(request, gpu)
+        };
+        if self.lacks_gpus(prospect, is_usable) {
+            return None;
+        }
+        let lent = prospect.roomy_gpus(&self.view).inside(taken).map(|index| prospect.gpu(index));
+        let lent: Vec<GpuId> = lent.filter(|&gpu| is_usable(gpu)).collect();
+        prospect.free_mut().withholding(cluster, &lent, |free| {
             let then = self.view.at(time, free);
             self.accept(self.offer(then)?, then)
         })
-    }
-
-    /// Whether a job is on an open node that is large enough. Slurm does not ask whether that has the GPUs.
-    fn gains_from(&self, job: &End) -> bool {
-        let (cluster, request) = (self.view.cluster(), self.job.request());
-        let is_large = |node| cluster.cpus(node) >= request.cpus() && cluster.memory(node) >= request.memory();
-        job.nodes.iter().any(|&node| self.open.nodes.contains(node) && is_large(node))
-    }
-
-    /// The end that closes the batch which begins at `first`: the last before `beyond` or, if nothing is gained from
-    /// that one, the next from which something is. Other jobs may still free GPUs to borrow, so they make batches once
-    /// none of those is left.
-    fn last_of_batch(&self, ends: &[End], first: usize, beyond: usize) -> Option<usize> {
-        let last = beyond.saturating_sub(1).max(first);
-        let of_use = (last..ends.len()).chain((first..last).rev()).find(|&index| self.gains_from(&ends[index]));
-        of_use.or((last < ends.len() && self.job.request().gpus() > 0).then_some(last))
-    }
-}
-
-/// The window after at least one step, and as many as it needs to reach `needed`.
-fn grown(mut window: Time, needed: Time, linear_step: Time) -> Time {
-    if linear_step > Time::ZERO {
-        return window + (needed - window - TICK).rounded_down(linear_step) + linear_step;
-    }
-    loop {
-        window = window + window;
-        if window >= needed {
-            return window;
-        }
     }
 }
