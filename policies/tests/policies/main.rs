@@ -1,6 +1,7 @@
 //! The engine with the built-in policies, against closed forms, slow references and invariants.
 
 mod conservative;
+mod conservative_reference;
 mod contention;
 mod easy_reference;
 mod faulty;

@@ -1,6 +1,6 @@
 //! Who holds what and when, running or reserved, and the free resources at one time that moves to and fro.
 
-use rgpusim_sim::{Allocation, Fault, Free, JobId, Request, Time, View};
+use rgpusim_sim::{Allocation, Fault, Free, JobId, Request, Running, Time, View};
 use rustc_hash::FxHashMap;
 
 /// A job of no length holds its resources for this long, so that it too has a turn.
@@ -46,6 +46,8 @@ pub(super) struct Plan {
     pub(super) stays: FxHashMap<JobId, Stay>,
     /// In order. A running job has only its end.
     pub(super) events: Vec<Event>,
+    /// The starts among them.
+    starts: Vec<(Time, JobId)>,
     /// What the running jobs leave.
     pub(super) spare: Totals,
     /// What is free once the events up to `cursor` have happened.
@@ -61,20 +63,44 @@ impl Plan {
         let mut spare = Totals { milli_cpus, gpus: cluster.gpus().len() as i64 };
         let (mut stays, mut events) = (FxHashMap::default(), Vec::new());
         for job in view.running(..) {
-            let stay =
-                Stay { start: now, end: job.expected_end().max(now + TICK), allocation: job.allocation().clone() };
+            let stay = Stay { start: now, end: end_of(job, now), allocation: job.allocation().clone() };
             let [_, end] = events_of(job.job().id(), &stay, view);
             spare.gpus -= end.held.gpus;
             events.push(end);
             stays.insert(end.job, stay);
         }
         events.sort_unstable();
-        Self { stays, events, spare, free: view.free().clone(), cursor: now }
+        Self { stays, events, starts: Vec::new(), spare, free: view.free().clone(), cursor: now }
+    }
+
+    /// The same as [`Plan::new`] if only time has put the plan out, and quicker: the reservations go, and the overdue
+    /// jobs stay for longer.
+    pub(super) fn renew(&mut self, view: &View<'_>) -> Result<(), Fault> {
+        while let Some(&(_, job)) = self.starts.last() {
+            self.remove(job, view);
+        }
+        let now = view.now();
+        for job in view.running(..=now) {
+            let Some(stay) = self.stays.get_mut(&job.job().id()) else { continue };
+            let old_end = std::mem::replace(&mut stay.end, end_of(job, now));
+            if (old_end..stay.end).contains(&self.cursor) {
+                self.free.hold(view.cluster(), job.job().request(), &stay.allocation)?;
+            }
+        }
+        let soon = self.after(now + Time::SECOND);
+        self.events[..soon].iter_mut().for_each(|event| event.time = self.stays[&event.job].end);
+        self.events[..soon].sort();
+        Ok(())
     }
 
     /// The first reservation.
     pub(super) fn next_start(&self) -> Option<(Time, JobId)> {
-        self.events.iter().find(|event| event.is_start).map(|event| (event.time, event.job))
+        self.starts.first().copied()
+    }
+
+    /// The reservations that begin after `time`, in order.
+    pub(super) fn starts_after(&self, time: Time) -> &[(Time, JobId)] {
+        &self.starts[self.starts.partition_point(|&(start, _)| start <= time)..]
     }
 
     /// Whether a job should have ended by now, or started before, and has not.
@@ -89,6 +115,7 @@ impl Plan {
         for event in events_of(job, &stay, view) {
             self.events.insert(self.events.partition_point(|other| *other < event), event);
         }
+        self.starts.insert(self.starts.partition_point(|&other| other < (stay.start, job)), (stay.start, job));
         self.stays.insert(job, stay);
         Ok(())
     }
@@ -98,6 +125,9 @@ impl Plan {
         let stay = self.stays.remove(&job)?;
         if (stay.start..stay.end).contains(&self.cursor) {
             self.free.release(view.cluster(), view.job(job).request(), &stay.allocation);
+        }
+        if let Ok(index) = self.starts.binary_search(&(stay.start, job)) {
+            self.starts.remove(index);
         }
         for event in events_of(job, &stay, view) {
             match self.events.binary_search(&event) {
@@ -113,6 +143,7 @@ impl Plan {
         self.seek(self.cursor.max(view.now()), view)?;
         if let Some(index) = self.events.iter().position(|event| event.job == job) {
             self.spare.add(self.events.remove(index).held, -1);
+            self.starts.remove(self.starts.partition_point(|&other| other < (view.now(), job)));
         }
         Ok(())
     }
@@ -143,6 +174,11 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// When a running job is expected to let go.
+fn end_of(job: Running<'_>, now: Time) -> Time {
+    job.expected_end().max(now + TICK)
 }
 
 fn events_of(job: JobId, stay: &Stay, view: &View<'_>) -> [Event; 2] {

@@ -1,6 +1,7 @@
 //! The first gap in a plan that holds a job from its start to its end.
 
-use rgpusim_sim::{Fault, Free, Job, Placement, Time, View};
+use rgpusim_sim::{Allocation, Fault, Free, Job, NodeId, Placement, Time, View};
+use smallvec::SmallVec;
 
 use super::plan::{Plan, Stay, TICK, Totals};
 
@@ -10,61 +11,112 @@ pub(super) struct Search<'a> {
     pub(super) view: &'a View<'a>,
 }
 
+/// What a try at one time has found.
+enum Found {
+    Stay(Stay),
+    /// No stay starts from then until this time, inclusive.
+    NoneThrough(Time),
+}
+
 impl Search<'_> {
     /// The first stay that starts by `latest`. Only the present and the ends of other stays can be the first.
     pub(super) fn earliest(&self, plan: &mut Plan, latest: Time) -> Result<Option<Stay>, Fault> {
         let mut scan = Scan { next: 0, spare: plan.spare };
         let mut from = Some(self.view.now());
         while let Some(start) = from.and_then(|from| self.first_by_totals(plan, &mut scan, from, latest)) {
-            if let Some(stay) = self.stay_from(plan, start)? {
-                return Ok(Some(stay));
+            match self.stay_from(plan, start)? {
+                Found::Stay(stay) => return Ok(Some(stay)),
+                Found::NoneThrough(time) => {
+                    from = plan.events[plan.after(time)..].iter().find(|event| !event.is_start).map(|event| event.time);
+                }
             }
-            from = plan.events[scan.next..].iter().find(|event| !event.is_start).map(|event| event.time);
         }
         Ok(None)
     }
 
-    /// The first time at which the cluster as a whole has enough, for as long as the job takes at best.
+    /// The stay that the job would get now, if nothing were reserved.
+    pub(super) fn at_once(&self) -> Option<Stay> {
+        let (now, free) = (self.view.now(), self.view.free());
+        self.offer(now, free).filter(|stay| !self.declines(stay, free))
+    }
+
+    /// The time that the job takes at best.
+    fn shortest(&self) -> Time {
+        self.view.expected_time(self.job.walltime(), self.job.request().least_stretch())
+    }
+
+    /// The first time at which the cluster as a whole has enough, for as long as the job takes at best. `scan` has
+    /// found enough since `start`, if it is beyond that.
     fn first_by_totals(&self, plan: &Plan, scan: &mut Scan, mut start: Time, latest: Time) -> Option<Time> {
-        let request = self.job.request();
-        let need = Totals::of(request, !self.placement.is_pool());
-        let shortest = self.view.expected_time(self.job.walltime(), request.least_stretch());
+        let (need, shortest) = (Totals::of(self.job.request(), !self.placement.is_pool()), self.shortest());
         let is_short = |scan: &Scan| scan.spare.milli_cpus < need.milli_cpus || scan.spare.gpus < need.gpus;
+        // After the last start, more and more is spare.
+        let last_start = plan.starts_after(start).last().map_or(start, |&(time, _)| time);
         while start <= latest {
             scan.pass(plan, start);
-            let mut ahead = *scan;
-            while !is_short(&ahead) {
-                match ahead.next_time(plan).filter(|&time| time < start + shortest) {
-                    Some(time) => ahead.pass(plan, time),
+            while !is_short(scan) {
+                match scan.next_time(plan).filter(|&time| time < start + shortest && time <= last_start) {
+                    Some(time) => scan.pass(plan, time),
                     None => return Some(start),
                 }
             }
-            *scan = ahead;
             start = scan.next_time(plan)?;
         }
         None
     }
 
     /// The placement's offer, made again from what has stayed free whenever a reservation takes a part of it.
-    fn stay_from(&self, plan: &mut Plan, start: Time) -> Result<Option<Stay>, Fault> {
+    fn stay_from(&self, plan: &mut Plan, start: Time) -> Result<Found, Fault> {
         let (cluster, request) = (self.view.cluster(), self.job.request());
         plan.seek(start, self.view)?;
-        let Some(mut stay) = self.offer(start, &plan.free) else { return Ok(None) };
-        let (mut lasting, mut next) = (None::<Free>, plan.after(start));
-        while let Some(time) = next_start(plan, next, stay.end) {
+        let Some(mut stay) = self.offer(start, &plan.free) else { return Ok(Found::NoneThrough(start)) };
+        let (mut lasting, mut passed, mut until) = (None::<Free>, start, stay.end - TICK);
+        while let Some(&(time, _)) = plan.starts_after(passed).first().filter(|&&(time, _)| time <= until) {
             let lasting = lasting.get_or_insert_with(|| plan.free.clone());
             plan.seek(time, self.view)?;
-            let first = std::mem::replace(&mut next, plan.after(time));
-            for event in plan.events[first..next].iter().filter(|event| event.is_start) {
-                lasting.lower_to(cluster, &plan.free, &plan.stays[&event.job].allocation);
+            for (_, job) in plan.starts_after(passed).iter().take_while(|&&(other, _)| other == time) {
+                lasting.lower_to(cluster, &plan.free, &plan.stays[job].allocation);
             }
+            passed = time;
             if lasting.check(cluster, request, &stay.allocation).is_err() {
-                let Some(other) = self.offer(start, lasting) else { return Ok(None) };
-                stay = other;
+                let Some(other) = self.offer(start, lasting) else {
+                    return self.last_hopeless(plan, start, time).map(Found::NoneThrough);
+                };
+                (until, stay) = (other.end - TICK, other);
             }
         }
-        let then = self.view.at(start, lasting.as_ref().unwrap_or(&plan.free));
-        Ok((!self.placement.declines(request, self.job.walltime(), &stay.allocation, &then)).then_some(stay))
+        let is_declined = self.declines(&stay, lasting.as_ref().unwrap_or(&plan.free));
+        Ok(if is_declined { Found::NoneThrough(start) } else { Found::Stay(stay) })
+    }
+
+    /// Too little stays free from `start` to `blocked`, where the cursor is. This is the last time of which that holds.
+    fn last_hopeless(&self, plan: &mut Plan, start: Time, blocked: Time) -> Result<Time, Fault> {
+        // On faster GPUs, a later stay might end before then.
+        if blocked >= start + self.shortest() {
+            return Ok(start);
+        }
+        let (mut lasting, mut time) = (plan.free.clone(), blocked);
+        while self.placement.place(self.job.request(), &self.view.at(start, &lasting)).is_some() {
+            let passed = &plan.events[..plan.after(time)];
+            let last_end = passed.iter().rfind(|event| !event.is_start).map(|event| event.time);
+            let Some(end) = last_end.filter(|&end| end > start) else { return Ok(start) };
+            time = end - TICK;
+            plan.seek(time, self.view)?;
+            for event in plan.events[plan.after(time)..].iter().take_while(|event| event.time == end && !event.is_start)
+            {
+                lasting.lower_to(self.view.cluster(), &plan.free, &plan.stays[&event.job].allocation);
+            }
+        }
+        Ok(time)
+    }
+
+    fn declines(&self, stay: &Stay, free: &Free) -> bool {
+        self.placement.declines(
+            self.job.request(),
+            self.job.walltime(),
+            &stay.allocation,
+            &self.view.at(stay.start, free),
+        )
     }
 
     fn offer(&self, start: Time, free: &Free) -> Option<Stay> {
@@ -78,25 +130,34 @@ impl Search<'_> {
 
     /// Whether a stay fits beside the plan as it is.
     pub(super) fn fits(&self, plan: &mut Plan, stay: &Stay) -> Result<bool, Fault> {
-        let mut next = Some(stay.start);
+        let (mut next, until) = (Some(stay.start), last_meeting(plan, stay));
         while let Some(time) = next {
             plan.seek(time, self.view)?;
             if plan.free.check(self.view.cluster(), self.job.request(), &stay.allocation).is_err() {
                 return Ok(false);
             }
-            next = next_start(plan, plan.after(time), stay.end);
+            next = plan.starts_after(time).first().map(|&(time, _)| time).filter(|&time| time <= until);
         }
         Ok(true)
     }
 }
 
-/// The time of the first start from the event number `from` on, if it is before `end`.
-fn next_start(plan: &Plan, from: usize, end: Time) -> Option<Time> {
-    plan.events[from..].iter().take_while(|event| event.time < end).find(|event| event.is_start).map(|event| event.time)
+/// When the last reservation begins that has a node or a lender in common with a stay, during it; or else its start.
+fn last_meeting(plan: &Plan, stay: &Stay) -> Time {
+    let own: SmallVec<[NodeId; 8]> = touched_nodes(&stay.allocation).collect();
+    let later = plan.starts_after(stay.start);
+    let during = &later[..later.partition_point(|&(time, _)| time < stay.end)];
+    let last =
+        during.iter().rfind(|(_, job)| touched_nodes(&plan.stays[job].allocation).any(|node| own.contains(&node)));
+    last.map_or(stay.start, |&(time, _)| time)
+}
+
+fn touched_nodes(allocation: &Allocation) -> impl Iterator<Item = NodeId> {
+    let lenders = allocation.grants().iter().filter(|grant| grant.is_remote()).map(|grant| grant.host);
+    allocation.nodes().iter().copied().chain(lenders)
 }
 
 /// The totals that are spare before the event number `next`.
-#[derive(Clone, Copy)]
 struct Scan {
     next: usize,
     spare: Totals,
