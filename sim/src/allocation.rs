@@ -47,7 +47,19 @@ impl Allocation {
     /// Adds the job's next node, and the GPUs that it drives: [`Request::gpus_at`] its position.
     pub fn add_node(&mut self, cluster: &Cluster, node: NodeId, gpus: impl IntoIterator<Item = GpuId>) {
         self.nodes.push(node);
-        self.grants.extend(gpus.into_iter().map(|gpu| Grant { client: node, host: cluster.host(gpu), gpu }));
+        gpus.into_iter().for_each(|gpu| self.grants.push(Grant { client: node, host: cluster.host(gpu), gpu }));
+    }
+
+    #[inline]
+    pub(crate) fn add_own_node(&mut self, node: NodeId, gpus: impl Iterator<Item = GpuId>) {
+        self.nodes.push(node);
+        gpus.for_each(|gpu| self.grants.push(Grant { client: node, host: node, gpu }));
+    }
+
+    #[inline]
+    pub(crate) fn reserve(&mut self, request: &Request) {
+        self.nodes.reserve_exact(request.nodes() as usize);
+        self.grants.reserve_exact(request.gpus() as usize);
     }
 
     /// The nodes whose CPUs and memory the job uses.
@@ -72,7 +84,7 @@ impl Allocation {
         &self.vacated
     }
 
-    pub(crate) fn held(&self) -> impl Iterator<Item = &Grant> {
+    pub(crate) fn held(&self) -> impl Iterator<Item = &Grant> + Clone {
         self.grants.iter().chain(&self.vacated)
     }
 
@@ -130,6 +142,9 @@ impl Allocation {
         if let Some(node) = self.nodes.iter().copied().find(|&node| !request.may_run_on(node)).or(stray_host) {
             return Err(Fault::new(format!("{} is outside its partition", cluster.name(node))));
         }
+        if request.gpus() == 0 && self.grants.is_empty() {
+            return Ok(());
+        }
         let mut rest = self.grants();
         for (position, &node) in (0..).zip(&self.nodes) {
             let (got, asked) =
@@ -150,7 +165,10 @@ impl Allocation {
     }
 }
 
-fn has_repeats<T: Ord>(items: impl Iterator<Item = T>) -> bool {
+fn has_repeats<T: Ord>(items: impl Iterator<Item = T> + Clone) -> bool {
+    if items.clone().is_sorted_by(|a, b| a < b) {
+        return false;
+    }
     let mut items: SmallVec<[T; 16]> = items.collect();
     items.sort_unstable();
     items.windows(2).any(|pair| pair[0] == pair[1])

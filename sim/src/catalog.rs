@@ -77,8 +77,17 @@ pub(crate) struct Catalog<'a> {
     pub(crate) owners: Vec<Owner>,
     pub(crate) kills_at_walltime: bool,
     specs: &'a [JobSpec],
-    /// Each job's index in `specs`, its request and its owner.
-    arrivals: Vec<(u32, RequestId, Owner)>,
+    arrivals: Vec<Arrival>,
+}
+
+/// What the queues keep asking about a job, in a fraction of the size of its spec.
+#[derive(Clone, Copy)]
+struct Arrival {
+    submit: Time,
+    walltime: Time,
+    spec: u32,
+    request: RequestId,
+    owner: Owner,
 }
 
 impl<'a> Catalog<'a> {
@@ -87,7 +96,7 @@ impl<'a> Catalog<'a> {
         let costs = CostModel::new(scenario);
         let mut requests = Vec::new();
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
-        let mut arrivals = Vec::with_capacity(specs.len());
+        let mut arrivals = Vec::<Arrival>::with_capacity(specs.len());
         let partitions = Partitions::new(cluster, scenario.settings.confinement);
         let (mut accounts, mut users, mut owners) = (FxHashMap::default(), FxHashMap::default(), BTreeSet::new());
         for (index, job) in specs.iter().enumerate() {
@@ -116,18 +125,30 @@ impl<'a> Catalog<'a> {
                     id
                 }
             };
-            let owner = Owner { account: number(&mut accounts, &job.account), user: number(&mut users, &job.user) };
-            owners.insert(owner);
-            arrivals.push((index as u32, id, owner));
+            let last = arrivals
+                .last()
+                .filter(|_| (&specs[index - 1].account, &specs[index - 1].user) == (&job.account, &job.user));
+            let owner = last.map(|last| last.owner).unwrap_or_else(|| {
+                let owner = Owner { account: number(&mut accounts, &job.account), user: number(&mut users, &job.user) };
+                owners.insert(owner);
+                owner
+            });
+            arrivals.push(Arrival {
+                submit: job.submit,
+                walltime: job.walltime,
+                spec: index as u32,
+                request: id,
+                owner,
+            });
         }
-        arrivals.sort_by_key(|&(index, ..)| specs[index as usize].submit);
+        arrivals.sort_by_key(|arrival| arrival.submit);
         let (owners, kills_at_walltime) = (owners.into_iter().collect(), scenario.settings.kills_at_walltime);
         Ok(Self { cluster, costs, requests, owners, kills_at_walltime, specs, arrivals })
     }
 
     /// When a job with this start is killed, if ever.
     pub(crate) fn deadline(&self, id: JobId, start: Time) -> Option<Time> {
-        self.kills_at_walltime.then(|| start + self.spec(id).walltime)
+        self.kills_at_walltime.then(|| start + self.job(id).walltime)
     }
 
     pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = JobId> + use<> {
@@ -135,16 +156,18 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn arrived_by(&self, time: Time) -> usize {
-        self.arrivals.partition_point(|&(index, ..)| self.specs[index as usize].submit <= time)
+        self.arrivals.partition_point(|arrival| arrival.submit <= time)
     }
 
+    #[inline]
     pub(crate) fn job(&self, id: JobId) -> Job<'_> {
-        let (spec, owner) = (self.spec(id), self.arrivals[id.index()].2);
-        Job { id, submit: spec.submit, walltime: spec.walltime, owner, request: self.request(id) }
+        let Arrival { submit, walltime, owner, .. } = self.arrivals[id.index()];
+        Job { id, submit, walltime, owner, request: self.request(id) }
     }
 
+    #[inline]
     pub(crate) fn request(&self, id: JobId) -> &Request {
-        &self.requests[self.arrivals[id.index()].1.0 as usize]
+        &self.requests[self.arrivals[id.index()].request.0 as usize]
     }
 
     pub(crate) fn spec(&self, id: JobId) -> &'a JobSpec {
@@ -152,7 +175,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) fn spec_index(&self, id: JobId) -> usize {
-        self.arrivals[id.index()].0 as usize
+        self.arrivals[id.index()].spec as usize
     }
 }
 

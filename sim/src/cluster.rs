@@ -42,11 +42,12 @@ pub struct ModelSet(u64);
 impl ModelSet {
     /// Whether `model` is in the set.
     pub fn contains(self, model: ModelId) -> bool {
-        self.contains_index(model.index())
+        self.0 >> model.0 & 1 == 1
     }
 
-    pub(crate) fn contains_index(self, index: usize) -> bool {
-        self.0 >> index & 1 == 1
+    /// The rest of so many models.
+    pub(crate) fn others(self, models: usize) -> Self {
+        Self(!self.0 & !u64::MAX.unbounded_shl(models as u32))
     }
 
     /// The models, in order.
@@ -121,8 +122,13 @@ struct NodeSpec {
     name: String,
     cpus: Cpus,
     memory: Bytes,
-    gpus: std::ops::Range<u32>,
     weight: u32,
+}
+
+/// What every placement looks up of a node, kept apart so that a large cluster's fits in the cache.
+#[derive(Debug, Clone)]
+struct Site {
+    gpus: std::ops::Range<u32>,
     switch: u32,
 }
 
@@ -130,6 +136,7 @@ struct NodeSpec {
 #[derive(Debug, Clone, Default)]
 pub struct ClusterSpec {
     nodes: Vec<NodeSpec>,
+    sites: Vec<Site>,
     gpus: Vec<(NodeId, ModelId)>,
     models: Vec<GpuModel>,
     partitions: Vec<Partition>,
@@ -174,14 +181,8 @@ impl ClusterSpec {
         if let Some((_, model)) = gpus {
             self.gpus.resize((first + count) as usize, (id, model));
         }
-        self.nodes.push(NodeSpec {
-            name: name.to_owned(),
-            cpus,
-            memory,
-            gpus: first..first + count,
-            weight: 1,
-            switch: 0,
-        });
+        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, weight: 1 });
+        self.sites.push(Site { gpus: first..first + count, switch: 0 });
         Ok(id)
     }
 
@@ -192,7 +193,7 @@ impl ClusterSpec {
 
     /// Puts a node on a leaf of [`Topology::Leaves`]. Leaves are numbered from zero.
     pub fn set_switch(&mut self, node: NodeId, switch: u32) {
-        self.nodes[node.index()].switch = switch;
+        self.sites[node.index()].switch = switch;
     }
 
     /// Makes each remote GPU hold so many CPUs [of its host](Cluster::serving_cpus).
@@ -207,14 +208,14 @@ impl ClusterSpec {
 
     /// Joins the nodes by a network.
     pub fn connect(mut self, network: Network) -> Cluster {
-        for (index, node) in (0..).zip(&mut self.nodes) {
+        for (index, node) in (0..).zip(&mut self.sites) {
             match network.topology {
                 Topology::Switch => node.switch = 0,
                 Topology::FatTree { nodes_per_switch, .. } => node.switch = index / nodes_per_switch,
                 Topology::Leaves { .. } => {}
             }
         }
-        let switches = self.nodes.iter().map(|node| node.switch + 1).max().unwrap_or(0);
+        let switches = self.sites.iter().map(|node| node.switch + 1).max().unwrap_or(0);
         Cluster { all_nodes: NodeSet::first(self.nodes.len()), spec: self, network, switches }
     }
 }
@@ -234,7 +235,7 @@ impl Cluster {
     pub fn keeping_gpus(&self, counts: &[u32]) -> Self {
         let mut kept = self.clone();
         kept.spec.gpus.clear();
-        for (index, node) in kept.spec.nodes.iter_mut().enumerate() {
+        for (index, node) in kept.spec.sites.iter_mut().enumerate() {
             let (first, most) =
                 (kept.spec.gpus.len() as u32, counts.get(index).map_or(usize::MAX, |&most| most as usize));
             kept.spec.gpus.extend(node.gpus.clone().take(most).map(|gpu| self.spec.gpus[gpu as usize]));
@@ -295,7 +296,7 @@ impl Cluster {
 
     /// The GPUs in a node.
     pub fn gpus_in(&self, node: NodeId) -> impl ExactSizeIterator<Item = GpuId> + use<> {
-        self.spec.nodes[node.index()].gpus.clone().map(GpuId)
+        self.spec.sites[node.index()].gpus.clone().map(GpuId)
     }
 
     /// The node that a GPU is in.
@@ -305,7 +306,7 @@ impl Cluster {
 
     /// A GPU's number within its node.
     pub fn slot(&self, gpu: GpuId) -> u32 {
-        gpu.0 - self.spec.nodes[self.host(gpu).index()].gpus.start
+        gpu.0 - self.spec.sites[self.host(gpu).index()].gpus.start
     }
 
     /// A GPU's model.
@@ -320,7 +321,7 @@ impl Cluster {
 
     /// The number of the switch that a node is on.
     pub fn switch(&self, node: NodeId) -> u32 {
-        self.spec.nodes[node.index()].switch
+        self.spec.sites[node.index()].switch
     }
 
     /// One more than the greatest number of a switch that a node is on.

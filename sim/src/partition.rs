@@ -101,6 +101,14 @@ impl Placement for Confined {
         self.0.place(request, &view.confined(request))
     }
 
+    fn fits(&self, request: &Request, view: &View<'_>) -> bool {
+        self.0.fits(request, &view.confined(request))
+    }
+
+    fn may_decline(&self) -> bool {
+        self.0.may_decline()
+    }
+
     fn declines(&self, request: &Request, walltime: Time, offer: &Allocation, view: &View<'_>) -> bool {
         self.0.declines(request, walltime, offer, &view.confined(request))
     }

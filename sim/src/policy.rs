@@ -39,6 +39,17 @@ pub trait Placement {
     /// more nor asking for fewer CPUs or less memory may turn `Some` into `None`. To wait for anything else, decline.
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation>;
 
+    /// Whether [`Placement::place`] would find room. Queues ask this far more often, so it may pay to override it.
+    fn fits(&self, request: &Request, view: &View<'_>) -> bool {
+        self.place(request, view).is_some()
+    }
+
+    /// A placement may say no here if it never declines, and its offers do not change with the time alone. The queues
+    /// then ask it less.
+    fn may_decline(&self) -> bool {
+        true
+    }
+
     /// Whether a job would rather wait than take `offer`. If it declines, so must one with a longer walltime.
     fn declines(&self, _request: &Request, _walltime: Time, _offer: &Allocation, _view: &View<'_>) -> bool {
         false
@@ -55,6 +66,11 @@ pub trait Placement {
 pub trait NodeSelection {
     /// Appends `count` distinct nodes of `candidates` to `chosen`. There are at least that many.
     fn select(&self, request: &Request, view: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>);
+
+    /// Whether `select` always takes the first candidates, so that a placement need not find the others.
+    fn takes_first(&self) -> bool {
+        false
+    }
 
     /// A score by which the built-in placements choose nodes and GPUs, in place of `select` and `policy.sharing`.
     fn scoring(&self) -> Option<&dyn Scoring> {

@@ -4,9 +4,10 @@ use std::ops::{Bound, RangeBounds};
 
 use crate::catalog::Catalog;
 use crate::engine::Executing;
+use crate::resources::Word;
 use crate::{
     Allocation, Bytes, Cluster, Cpus, Free, GpuId, Job, JobId, ModelId, ModelSet, NodeId, NodeSet, Owner, Request,
-    Running, Time,
+    Running, Searches, Time,
 };
 
 /// The cluster at one time, real or hypothetical. In a placement, no search finds what the job's partition forbids.
@@ -20,7 +21,7 @@ pub struct View<'a> {
     present: Time,
     /// In a hypothetical view, the jobs planned to end by `now` have ended.
     is_hypothetical: bool,
-    avoided: Option<&'a NodeSet>,
+    pub(crate) avoided: Option<&'a NodeSet>,
     /// The nodes whose GPUs the job being placed may use; `None` is all.
     hosts: Option<&'a NodeSet>,
 }
@@ -31,7 +32,7 @@ impl<'a> View<'a> {
     }
 
     /// The cluster at a later `time`, when `free` is free and the jobs planned to end by then have ended.
-    /// Stretches are still predicted from the present traffic.
+    /// Stretches are still predicted from the present traffic, and for shared GPUs from their present jobs.
     #[must_use]
     pub fn at(self, time: Time, free: &'a Free) -> Self {
         Self { now: time, free, is_hypothetical: true, ..self }
@@ -110,7 +111,7 @@ impl<'a> View<'a> {
 
     /// The same with no other job on its GPUs or its links.
     pub fn stretch_alone(&self, request: &Request, allocation: &Allocation) -> f64 {
-        let cycle = |profile| self.catalog.costs.footprint(profile, allocation).alone();
+        let cycle = |profile| self.catalog.costs.footprint(profile, allocation, !request.is_pooled).alone();
         request.profile.as_ref().map_or(1.0, |profile| profile.stretch(cycle(profile)))
     }
 
@@ -184,8 +185,7 @@ impl<'a> View<'a> {
 
     /// How many processes of a pooled job may start on a GPU.
     pub fn places_on(&self, request: &Request, gpu: GpuId) -> u32 {
-        let is_avoided = self.avoided.is_some_and(|nodes| nodes.contains(self.cluster().host(gpu)));
-        if is_avoided { 0 } else { self.free.places(self.cluster(), request, gpu) }
+        if self.avoids(self.cluster().host(gpu)) { 0 } else { self.free.places(self.cluster(), request, gpu) }
     }
 
     /// The nodes on which a job may run that have the CPUs and memory for one of its nodes.
@@ -203,6 +203,21 @@ impl<'a> View<'a> {
     pub fn nodes_with_gpu_room(&self, request: &Request, model: ModelId, count: u32) -> NodeSet {
         let nodes = self.free.with_gpu_room(self.cluster(), request, model, count);
         self.visible(nodes, request.bounds.hosts.as_deref().filter(|_| count > 0))
+    }
+
+    /// The [`View::clients`] that are among the [`View::nodes_with_idle_gpus`], a word at a time.
+    #[inline(always)]
+    pub(crate) fn client_words(
+        &self,
+        request: &'a Request,
+        models: ModelSet,
+        gpus: u32,
+    ) -> impl Iterator<Item = Word> + use<'a> {
+        let (allowed, avoided) = ([request.bounds.clients.as_deref(), self.hosts.filter(|_| gpus > 0)], self.avoided);
+        self.free.client_words(request, models, gpus).map(move |(at, word)| {
+            let word = allowed.iter().flatten().fold(word, |word, allowed| word & allowed.word(at));
+            (at, avoided.map_or(word, |avoided| word & !avoided.word(at)))
+        })
     }
 
     fn visible(&self, mut nodes: NodeSet, allowed: Option<&NodeSet>) -> NodeSet {

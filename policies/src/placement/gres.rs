@@ -1,8 +1,8 @@
 //! `gres`: whole GPUs of the job's own nodes.
 
-use rgpusim_sim::{Allocation, ModelSet, Placement, Request, View};
+use rgpusim_sim::{Allocation, ModelSet, Placement, Request, Searches, View};
 
-use super::search::{Locality, Search};
+use super::search::{Locality, Search, has_local, may_mix_models};
 use crate::Options;
 
 pub(crate) struct Gres(Options);
@@ -15,14 +15,29 @@ impl Gres {
 
 impl Placement for Gres {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
-        open_local(&Search::new(request, view, &self.0, Allocation::exclusive)?)
+        open_local(&Search::new(request, view, &self.0, Allocation::exclusive))
     }
+
+    fn fits(&self, request: &Request, view: &View<'_>) -> bool {
+        has_idle_local(request, view)
+    }
+
+    fn may_decline(&self) -> bool {
+        false
+    }
+}
+
+pub(super) fn has_idle_local(request: &Request, view: &View<'_>) -> bool {
+    has_local(request, |models, gpus, count| view.has_clients(request, models, gpus, count))
 }
 
 /// Open GPUs, all local, if any choice of nodes has them.
 pub(super) fn open_local(search: &Search<'_>) -> Option<Allocation> {
     let request = search.request;
     let on = |models: ModelSet| {
+        if search.takes_first() && request.gpus().is_multiple_of(request.nodes()) {
+            return search.view.on_first_clients(request, models, (search.blank)());
+        }
         let nodes = search.nodes(
             Locality::All,
             |count| search.hosts(models, count),
@@ -30,8 +45,7 @@ pub(super) fn open_local(search: &Search<'_>) -> Option<Allocation> {
         )?;
         Some(search.allocate(&nodes, |_, node, count| search.take(search.claim(true, count as u32), node)))
     };
-    // The GPUs of one node are of one model, so the selection can then choose among all models at once.
-    if request.nodes() == 1 || request.gpus() <= 1 {
+    if may_mix_models(request) {
         return on(request.models());
     }
     let mut offers = request.models().iter().filter_map(|model| on(model.into()));

@@ -1,10 +1,10 @@
 //! `gres-shared`: GPUs of the job's own nodes, shared while their memory lasts.
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, Placement, Request, View};
+use rgpusim_sim::{Allocation, GpuId, GpuOrder, ModelId, ModelSet, NodeId, Placement, Request, Searches, View};
 use smallvec::SmallVec;
 
-use super::gres::open_local;
-use super::search::{Locality, Search};
+use super::gres::{has_idle_local, open_local};
+use super::search::{Locality, Search, has_clients, has_local, with_room};
 use crate::{Options, Sharing};
 
 pub(crate) struct GresShared(Options);
@@ -17,7 +17,21 @@ impl GresShared {
 
 impl Placement for GresShared {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
-        shared_local(&Search::new(request, view, &self.0, Allocation::shared)?)
+        shared_local(&Search::new(request, view, &self.0, Allocation::shared))
+    }
+
+    fn fits(&self, request: &Request, view: &View<'_>) -> bool {
+        let has = |models: ModelSet, gpus, count| {
+            let mut nodes = with_room(request, view, models, gpus);
+            nodes.intersect(&view.clients(request));
+            nodes.iter().take(count as usize).count() == count as usize
+        };
+        has_idle_local(request, view)
+            || (request.gpus() > 0 && request.can_share() && has_clients(request, view) && has_local(request, has))
+    }
+
+    fn may_decline(&self) -> bool {
+        false
     }
 }
 
@@ -44,7 +58,9 @@ pub(super) fn nodes_with_best_gpus(search: &Search<'_>, model: ModelId, locality
     let with_gpus = |count| search.view.nodes_with_gpu_room(search.request, model, count);
     search.nodes(locality, with_gpus, |candidates, count, gpus, chosen| {
         let cost = |node| best_gpus_in(search, node, gpus as usize).iter().map(|&(rank, _)| rank).sum();
-        search.select_cheapest(candidates, count, gpus, chosen, cost);
+        let floors = (gpus > 0).then(|| search.view.rank_floors(order(search), gpus));
+        let floor = |node: NodeId| floors.as_ref().map_or(0, |floors| floors[node.index()]);
+        search.select_cheapest(candidates, count, gpus, chosen, floor, cost);
     })
 }
 
@@ -61,17 +77,14 @@ pub(super) fn best_gpus_in(search: &Search<'_>, node: NodeId, count: usize) -> S
     ranked
 }
 
-/// Lower is better: the load under `spread`, and the free part of the memory under `pack`. The jobs break ties.
+/// Lower is better.
 pub(super) fn rank(search: &Search<'_>, gpu: GpuId) -> u64 {
-    const MOST_JOBS: u64 = 1023;
-    let (view, cluster) = (search.view, search.view.cluster());
-    let jobs = u64::from(view.jobs_on(gpu)).min(MOST_JOBS);
-    let (measure, tie) = match search.options.sharing {
-        Sharing::Spread => (view.gpu_load(gpu), jobs),
-        Sharing::Pack => {
-            let capacity = cluster.model(cluster.model_of(gpu)).memory.get();
-            (view.free_gpu_memory(gpu).get() as f64 / capacity as f64, MOST_JOBS - jobs)
-        }
-    };
-    (measure * 1e6 + 0.5) as u64 * (MOST_JOBS + 1) + tie
+    search.view.rank(order(search), gpu)
+}
+
+pub(super) fn order(search: &Search<'_>) -> GpuOrder {
+    match search.options.sharing {
+        Sharing::Spread => GpuOrder::LeastLoaded,
+        Sharing::Pack => GpuOrder::Fullest,
+    }
 }

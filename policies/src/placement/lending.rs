@@ -4,10 +4,15 @@
 
 use std::cmp::Reverse;
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet};
+use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, View};
 
 use super::gres_shared::rank;
 use super::search::Search;
+
+/// Whether any node can lend, however busy its CPUs are.
+pub(super) fn serves_for_free(view: &View<'_>) -> bool {
+    view.cluster().serving_cpus().milli() == 0
+}
 
 /// `offer` if its lenders can serve it. Else the same nodes with other lenders, or else the nodes that leave most GPUs
 /// within reach.
@@ -58,7 +63,7 @@ impl<'a> Stock<'a> {
         let (count, least) = (request.nodes() as usize, request.gpus() / request.nodes());
         let with_one_more = request.gpus() as usize % count;
         let gain = |node| self.supply(node, Some(least)) - self.supply(node, None);
-        let mut clients: Vec<NodeId> = self.search.clients.iter().collect();
+        let mut clients: Vec<NodeId> = self.search.clients().iter().collect();
         clients.sort_by_cached_key(|&node| Reverse((gain(node), self.open(node).count().min(least as usize + 1))));
         // These gain one more in the job's first places, which drive one more.
         let (rich, plain): (Vec<_>, Vec<_>) =

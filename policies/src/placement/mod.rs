@@ -2,6 +2,7 @@
 
 mod gres;
 mod gres_shared;
+mod least;
 mod lending;
 mod pool;
 mod rgpu_adaptive;

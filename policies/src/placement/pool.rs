@@ -4,7 +4,7 @@
 use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
 use rustc_hash::FxHashMap;
 
-use super::search::{Locality, Search};
+use super::search::{Locality, Search, has_clients, with_room};
 use crate::Options;
 
 pub(crate) struct Pool(Options);
@@ -17,10 +17,11 @@ impl Pool {
 
 impl Placement for Pool {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
-        let (search, cluster) = (Search::new(request, view, &self.0, Allocation::shared)?, view.cluster());
-        let with_room = |model| view.nodes_with_gpu_room(request, model, 1);
-        let hosts =
-            NodeSet::of(cluster, request.models().iter().flat_map(|model| with_room(model).iter().collect::<Vec<_>>()));
+        if !has_clients(request, view) {
+            return None;
+        }
+        let (search, cluster) = (Search::new(request, view, &self.0, Allocation::shared), view.cluster());
+        let hosts = with_room(request, view, request.models(), 1);
         let nodes = search.nodes(
             Locality::Most,
             |_| hosts.clone(),
@@ -32,7 +33,11 @@ impl Placement for Pool {
         let is_local = |&model: &ModelId| cluster.gpus_in(nodes[0]).any(|gpu| cluster.model_of(gpu) == model);
         let mut models =
             request.models().iter().filter(is_local).chain(request.models().iter().filter(|model| !is_local(model)));
-        models.find_map(|model| first_gpus(&search, &nodes, &with_room(model)))
+        models.find_map(|model| first_gpus(&search, &nodes, &view.nodes_with_gpu_room(request, model, 1)))
+    }
+
+    fn may_decline(&self) -> bool {
+        false
     }
 
     fn is_pool(&self) -> bool {

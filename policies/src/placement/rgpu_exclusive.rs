@@ -4,8 +4,8 @@
 use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
 
 use super::gres::open_local;
-use super::lending::servable;
-use super::search::{Locality, Search};
+use super::lending::{servable, serves_for_free};
+use super::search::{Locality, Search, has_clients};
 use crate::Options;
 
 pub(crate) struct RgpuExclusive(Options);
@@ -18,11 +18,26 @@ impl RgpuExclusive {
 
 impl Placement for RgpuExclusive {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
-        if request.gpus() > 0 && request.models().iter().all(|model| view.idle_gpus_of(model) < request.gpus()) {
+        if !has_idle_gpus(request, view) {
             return None;
         }
-        nearest_open(&Search::new(request, view, &self.0, Allocation::exclusive)?)
+        nearest_open(&Search::new(request, view, &self.0, Allocation::exclusive))
     }
+
+    fn fits(&self, request: &Request, view: &View<'_>) -> bool {
+        has_idle_gpus(request, view)
+            && has_clients(request, view)
+            && (serves_for_free(view) || self.place(request, view).is_some())
+    }
+
+    fn may_decline(&self) -> bool {
+        false
+    }
+}
+
+/// Whether one model has enough, wherever they are.
+pub(super) fn has_idle_gpus(request: &Request, view: &View<'_>) -> bool {
+    request.gpus() == 0 || request.models().iter().any(|model| view.idle_gpus_of(model) >= request.gpus())
 }
 
 /// Open GPUs of the model that has them nearest.
@@ -33,13 +48,14 @@ pub(super) fn nearest_open(search: &Search<'_>) -> Option<Allocation> {
         (allocation.remote_gpus(), far.count(), search.cost(allocation))
     };
     let models = search.request.models();
-    open_local(search).or_else(|| models.iter().filter_map(|model| open_anywhere(search, model)).min_by_key(distance))
+    let scattered = || models.iter().filter_map(|model| open_anywhere(search, model)).min_by_key(distance);
+    open_local(search).or_else(scattered)
 }
 
 /// Open GPUs of one model, as many of them local as can be.
 pub(super) fn open_anywhere(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
     let Search { request, view, .. } = search;
-    if !search.has_enough(model) {
+    if !search.has_enough(model) || !has_clients(request, view) {
         return None;
     }
     let hosts = search.hosts(model.into(), 1);
@@ -73,7 +89,7 @@ fn clients_near(search: &Search<'_>, model: ModelId, hosts: &NodeSet) -> Option<
     let far_gpus =
         |node| search.request.gpus_at(0).saturating_sub(open_on_switch[cluster.switch(node) as usize]).into();
     search.nodes(Locality::Most, with_gpus, |candidates, count, gpus, chosen| {
-        search.select_cheapest(candidates, count, gpus, chosen, far_gpus)
+        search.select_cheapest(candidates, count, gpus, chosen, far_gpus, far_gpus)
     })
 }
 

@@ -1,11 +1,12 @@
 //! `rgpu-shared`: as `gres-shared`, but remote GPUs where no local ones fit, or where the expected stretch is less.
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, ModelSet, NodeId, NodeSet, Placement, Request, View};
+use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, Placement, Request, Searches, View};
 
-use super::gres_shared::{best_gpus_in, nodes_with_best_gpus, rank, shared_local};
-use super::lending::servable;
-use super::rgpu_exclusive::{nearest_open, open_anywhere};
-use super::search::{Locality, Search};
+use super::gres_shared::{best_gpus_in, nodes_with_best_gpus, order, rank, shared_local};
+use super::least::Least;
+use super::lending::{servable, serves_for_free};
+use super::rgpu_exclusive::{has_idle_gpus, nearest_open, open_anywhere};
+use super::search::{Locality, Search, has_clients};
 use crate::{Options, Sharing};
 
 pub(crate) struct RgpuShared(Options);
@@ -18,12 +19,10 @@ impl RgpuShared {
 
 impl Placement for RgpuShared {
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
-        let has_room = |model| !view.nodes_with_gpu_room(request, model, 1).is_empty();
-        let models: ModelSet = request.models().iter().filter(|&model| has_room(model)).collect();
-        if request.gpus() > 0 && models == ModelSet::default() {
+        if !has_clients(request, view) || !has_gpus(request, view) {
             return None;
         }
-        let search = Search::new(request, view, &self.0, Allocation::shared)?;
+        let search = Search::new(request, view, &self.0, Allocation::shared);
         // Weighing stretches would undo the score's packing, so only a job that fits no node borrows.
         if search.scoring.is_some() {
             return nearest_open(&search);
@@ -34,7 +33,7 @@ impl Placement for RgpuShared {
         }
         let has_local = local.is_some();
         let mut offers = Vec::from_iter(local);
-        for model in models.iter() {
+        for model in request.models().iter() {
             let takes_idle = self.0.sharing == Sharing::Spread || !request.can_share();
             let idle = takes_idle.then(|| open_anywhere(&search, model)).flatten();
             // With one GPU, "most local" is the local offer or nothing.
@@ -46,10 +45,30 @@ impl Placement for RgpuShared {
         if offers.len() <= 1 {
             return offers.pop();
         }
-        // The first of equals wins, so a tie goes to the local GPUs.
+        // The first of equals wins, whatever the rounding, so a tie goes to the local GPUs.
         let stretched = offers.into_iter().map(|offer| (view.stretch(request, &offer), offer));
-        stretched.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, offer)| offer)
+        stretched.reduce(|best, next| if next.0 < best.0 * (1.0 - 1e-9) { next } else { best }).map(|(_, offer)| offer)
     }
+
+    fn fits(&self, request: &Request, view: &View<'_>) -> bool {
+        has_clients(request, view)
+            && has_gpus(request, view)
+            && (serves_for_free(view) || self.place(request, view).is_some())
+    }
+
+    fn may_decline(&self) -> bool {
+        false
+    }
+}
+
+/// Whether one model has enough GPUs with room, wherever they are.
+fn has_gpus(request: &Request, view: &View<'_>) -> bool {
+    let has_room = |model| {
+        let hosts = view.nodes_with_gpu_room(request, model, 1);
+        let gpus = hosts.iter().flat_map(|host| view.cluster().gpus_in(host));
+        gpus.filter(|&gpu| view.has_room(request, gpu)).nth(request.gpus() as usize - 1).is_some()
+    };
+    has_idle_gpus(request, view) || (request.can_share() && request.models().iter().any(has_room))
 }
 
 /// Idle local GPUs of the fastest model.
@@ -103,19 +122,23 @@ fn best_anywhere(search: &Search<'_>, model: ModelId) -> Option<Allocation> {
 /// As many GPUs with room as the job needs, best first. Of equals, one that could be local comes first.
 fn best_gpus(search: &Search<'_>, model: ModelId) -> Option<Vec<GpuId>> {
     let Search { request, view, .. } = search;
-    let count = request.gpus() as usize;
-    let mut ranked = Vec::new();
-    for host in view.nodes_with_gpu_room(request, model, 1).iter() {
-        let with_room = view.cluster().gpus_in(host).filter(|&gpu| view.has_room(request, gpu));
-        ranked.extend(with_room.map(|gpu| (rank(search, gpu), !search.clients.contains(host), gpu)));
+    let (mut near, floors) = (view.nodes_with_gpu_room(request, model, 1), view.rank_floors(order(search), 1));
+    let mut far = near.clone();
+    near.intersect(search.clients());
+    far.subtract(search.clients());
+    let (mut best, mut to_beat) = (Least::new(request.gpus() as usize), u64::MAX);
+    for (is_far, hosts) in [(false, near), (true, far)] {
+        for host in hosts.iter() {
+            if floors[host.index()] < to_beat {
+                for gpu in view.cluster().gpus_in(host).filter(|&gpu| view.has_room(request, gpu)) {
+                    to_beat = best.offer((rank(search, gpu), is_far, gpu)).map_or(u64::MAX, |(rank, ..)| rank);
+                }
+            } else if to_beat == 0 {
+                break;
+            }
+        }
     }
-    if ranked.len() < count {
-        return None;
-    }
-    ranked.select_nth_unstable(count - 1);
-    ranked.truncate(count);
-    ranked.sort_unstable();
-    Some(ranked.into_iter().map(|(.., gpu)| gpu).collect())
+    Some(best.finish()?.into_iter().map(|(.., gpu)| gpu).collect())
 }
 
 /// Gives each node its own of `gpus`, then those on its switch, then the rest.

@@ -1,8 +1,11 @@
 //! The choice of a job's nodes, which all placements have in common.
 
-use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, ModelSet, NodeId, NodeSet, Request, Scoring, View};
+use std::cell::OnceCell;
+
+use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, ModelSet, NodeId, NodeSet, Request, Scoring, Searches, View};
 use smallvec::SmallVec;
 
+use super::least::Least;
 use crate::Options;
 use crate::selection::cheapest;
 
@@ -18,8 +21,7 @@ pub(super) struct Search<'a> {
     pub(super) request: &'a Request,
     pub(super) view: &'a View<'a>,
     pub(super) options: &'a Options,
-    /// The nodes with the CPUs and memory. There are enough of them.
-    pub(super) clients: NodeSet,
+    clients: OnceCell<NodeSet>,
     /// The empty allocation that results grow from, exclusive or shared.
     pub(super) blank: fn() -> Allocation,
     /// The selection's, if it has one.
@@ -28,21 +30,56 @@ pub(super) struct Search<'a> {
     scores_shares: bool,
 }
 
+/// Whether enough nodes have the CPUs and memory.
+pub(super) fn has_clients(request: &Request, view: &View<'_>) -> bool {
+    view.has_clients(request, request.models(), 0, request.nodes())
+}
+
+/// Whether a job has a choice of nodes that each hold the GPUs that they drive. `has(models, gpus, count)` says whether
+/// so many of its clients have so many usable GPUs.
+pub(super) fn has_local(request: &Request, has: impl Fn(ModelSet, u32, u32) -> bool) -> bool {
+    let (nodes, gpus) = (request.nodes(), request.gpus());
+    let (each, more) = if nodes == 1 { (gpus, 0) } else { (gpus / nodes, gpus % nodes) };
+    let on = |models| has(models, each, nodes) && (more == 0 || has(models, each + 1, more));
+    if may_mix_models(request) { on(request.models()) } else { request.models().iter().any(|model| on(model.into())) }
+}
+
+/// The nodes with at least `count` GPUs of one of `models` that have room for a job.
+pub(super) fn with_room(request: &Request, view: &View<'_>, models: ModelSet, count: u32) -> NodeSet {
+    let hosts = models.iter().map(|model| view.nodes_with_gpu_room(request, model, count));
+    let united = hosts.reduce(|mut all, more| {
+        all.unite(&more);
+        all
+    });
+    united.unwrap_or_else(|| NodeSet::of(view.cluster(), []))
+}
+
+/// The GPUs of one node are of one model, so a job that uses only one node's can choose among all models at once.
+pub(super) fn may_mix_models(request: &Request) -> bool {
+    request.nodes() == 1 || request.gpus() <= 1
+}
+
 impl<'a> Search<'a> {
-    /// `None` if too few nodes have the CPUs and memory.
+    #[inline]
     pub(super) fn new(
         request: &'a Request,
         view: &'a View<'a>,
         options: &'a Options,
         blank: fn() -> Allocation,
-    ) -> Option<Self> {
-        let clients = view.clients(request);
-        if clients.len() < request.nodes() as usize {
-            return None;
-        }
+    ) -> Self {
         let scoring = options.selection.scoring();
         let scores_shares = scoring.is_some() && blank() == Allocation::shared();
-        Some(Self { request, view, options, clients, blank, scoring, scores_shares })
+        Self { request, view, options, clients: OnceCell::new(), blank, scoring, scores_shares }
+    }
+
+    /// The nodes with the CPUs and memory.
+    pub(super) fn clients(&self) -> &NodeSet {
+        self.clients.get_or_init(|| self.view.clients(self.request))
+    }
+
+    /// Whether a choice of nodes is simply the first.
+    pub(super) fn takes_first(&self) -> bool {
+        self.scoring.is_none() && self.options.selection.takes_first()
     }
 
     /// The job's nodes, chosen so that as many of its GPUs as possible are local. `with_gpus(k)` gives the nodes that
@@ -57,13 +94,16 @@ impl<'a> Search<'a> {
     ) -> Option<Vec<NodeId>> {
         let (nodes, most) = (self.request.nodes() as usize, self.request.gpus_at(0));
         let with_one_more = self.request.gpus() as usize % nodes;
-        let mut chosen = Vec::new();
+        if !has_clients(self.request, self.view) {
+            return None;
+        }
+        let mut chosen = Vec::with_capacity(nodes);
         for gpus in (0..=most).rev() {
             let wanted = if gpus == most && with_one_more > 0 { with_one_more } else { nodes } - chosen.len();
-            let mut candidates = if gpus == 0 { self.clients.clone() } else { with_gpus(gpus) };
-            candidates.intersect(&self.clients);
+            let mut candidates = if gpus == 0 { self.clients().clone() } else { with_gpus(gpus) };
+            candidates.intersect(self.clients());
             chosen.iter().for_each(|&node| candidates.remove(node));
-            let count = wanted.min(candidates.len());
+            let count = candidates.iter().take(wanted).count();
             if count < wanted && locality == Locality::All {
                 return None;
             }
@@ -107,16 +147,27 @@ impl<'a> Search<'a> {
         costs.sum()
     }
 
-    /// Picks the nodes of least cost, and leaves ties to `policy.select`.
+    /// Picks the nodes of least cost, and leaves ties to `policy.select`. No node costs less than its `floor`.
     pub(super) fn select_cheapest(
         &self,
         candidates: &NodeSet,
         count: usize,
         gpus: u32,
         chosen: &mut Vec<NodeId>,
+        floor: impl Fn(NodeId) -> u64,
         cost: impl Fn(NodeId) -> u64,
     ) {
-        let mut costs: Vec<(u64, NodeId)> = candidates.iter().map(|node| (cost(node), node)).collect();
+        // A later node loses a tie if the first is taken, and else may win it.
+        let (mut least, leeway) = (Least::new(count), u64::from(!self.takes_first()));
+        let (mut costs, mut to_beat) = (Vec::new(), u64::MAX);
+        for node in candidates.iter() {
+            if floor(node) < to_beat {
+                costs.push((cost(node), node));
+                to_beat = least.offer(costs[costs.len() - 1].0).map_or(u64::MAX, |last| last + leeway);
+            } else if to_beat == 0 {
+                break;
+            }
+        }
         let (cheaper, &mut (limit, _), _) = costs.select_nth_unstable(count - 1);
         cheaper.sort_unstable();
         let sure = cheaper.partition_point(|&(cost, _)| cost < limit);
@@ -149,11 +200,7 @@ impl<'a> Search<'a> {
         if !self.takes_room() {
             return self.view.nodes_with_idle_gpus(models, count);
         }
-        let mut hosts = NodeSet::of(self.view.cluster(), []);
-        for model in models.iter() {
-            hosts.unite(&self.view.nodes_with_gpu_room(self.request, model, count));
-        }
-        hosts
+        with_room(self.request, self.view, models, count)
     }
 
     /// Whether a model has as many open GPUs as the job needs.

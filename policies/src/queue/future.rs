@@ -9,14 +9,16 @@ pub(super) struct Future {
     pub(super) free: Free,
     /// Running jobs planned to end at or after this hold their resources in `free`.
     held_from: Time,
+    changes: u64,
 }
 
 impl Future {
     pub(super) fn new(view: &View<'_>) -> Self {
-        Self { free: view.free().clone(), held_from: Time::ZERO }
+        Self { free: view.free().clone(), held_from: Time::ZERO, changes: 0 }
     }
 
     pub(super) fn started(&mut self, job: Running<'_>, cluster: &Cluster) -> Result<(), Fault> {
+        self.changes += 1;
         if job.planned_end() < self.held_from {
             return Ok(());
         }
@@ -24,6 +26,7 @@ impl Future {
     }
 
     pub(super) fn ended(&mut self, job: Running<'_>, cluster: &Cluster) {
+        self.changes += 1;
         if job.planned_end() >= self.held_from {
             self.free.release(cluster, job.job().request(), job.allocation());
         }
@@ -33,6 +36,11 @@ impl Future {
         self.ended(before, cluster);
         // The engine has checked that the GPUs are free, and the future has all that is free now.
         self.started(after, cluster).expect("a migration fits");
+    }
+
+    /// How many starts and ends it has followed.
+    pub(super) fn changes(&self) -> u64 {
+        self.changes
     }
 
     pub(super) fn held_from(&self) -> Time {

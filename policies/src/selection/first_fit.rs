@@ -8,4 +8,8 @@ impl NodeSelection for FirstFit {
     fn select(&self, _: &Request, _: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>) {
         chosen.extend(candidates.iter().take(count));
     }
+
+    fn takes_first(&self) -> bool {
+        true
+    }
 }

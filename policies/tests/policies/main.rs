@@ -20,6 +20,7 @@ mod priority;
 mod queueing;
 mod random;
 mod serving;
+mod shortcuts;
 mod slurm;
 mod slurm_reference;
 mod state_aware;

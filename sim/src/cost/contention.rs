@@ -2,19 +2,33 @@
 //!
 //! A job's presence at a resource is the part of its cycle that it spends there. Each job's cycle follows from the
 //! others' presences, so jobs are solved in turn until nothing moves. A start or an end solves the job's neighbours;
-//! from there a change spreads only through resources whose total has moved by more than the tolerance. Above a total
-//! of 1 the tolerance is relative, as a step's time then is.
+//! from there a change spreads only through resources whose total has moved by more than the tolerance, and only to
+//! jobs whose cycle such moves may have changed by a part of it. Above a total of 1 the tolerance is relative, as a
+//! step's time then is.
 
 use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
 use super::CostModel;
-use super::footprint::{Footprint, Use};
+use super::footprint::{Footprint, Use, larger};
+use super::model::gpu_step;
+use super::tenants::Tenants;
+use crate::{Allocation, GpuId, Grant, Request};
 
 /// Solving in turn nearly always contracts. A job that comes back more often than this moves by half steps.
 const UNDAMPED_VISITS: u32 = 24;
 const MAX_VISITS: u32 = 1_000_000;
+/// The part of the tolerance by which a cycle may drift. The rest is for the moves that resources do not announce.
+const DRIFT: f64 = 0.5;
+
+#[derive(Debug, Clone, Copy)]
+struct User {
+    slot: u32,
+    /// Those of its use.
+    headroom: f32,
+    weight: f32,
+}
 
 #[derive(Debug, Clone, Default)]
 struct Crowd {
@@ -23,8 +37,7 @@ struct Crowd {
     unusual: f64,
     /// The presence when the users were last told of a change.
     announced: f64,
-    /// Each one's slot and headroom.
-    users: SmallVec<[(u32, f32); 2]>,
+    users: SmallVec<[User; 3]>,
 }
 
 impl Crowd {
@@ -32,6 +45,12 @@ impl Crowd {
     fn against(&self, used: &Use, own: Option<&Use>) -> f64 {
         let own = own.filter(|own| !(used.is_usual && own.is_usual)).map_or(0.0, |own| own.presence);
         (if used.is_usual { self.unusual } else { self.presence }) - own
+    }
+
+    /// The same for a use that it counts.
+    #[inline]
+    fn others(&self, used: &Use) -> f64 {
+        if self.users.len() == 1 { 0.0 } else { larger(0.0, self.against(used, Some(used))) }
     }
 
     fn add(&mut self, used: &Use, presence: f64) {
@@ -44,7 +63,7 @@ impl Crowd {
 struct Contender {
     footprint: Footprint,
     cycle: f64,
-    is_queued: bool,
+    is_tenant: bool,
     visits: u32,
 }
 
@@ -53,6 +72,11 @@ struct Contender {
 pub(crate) struct Contention {
     crowds: Vec<Crowd>,
     contenders: Vec<Contender>,
+    /// By slot, the seconds by which its steps may yet change before it is solved again. Negative while it is queued.
+    leeway: Vec<f64>,
+    tenants: Tenants,
+    /// The resources before this are of GPUs.
+    first_port: u32,
     queue: VecDeque<u32>,
     /// The jobs solved since the last call of `settle`.
     visited: Vec<u32>,
@@ -69,6 +93,9 @@ impl Contention {
         Self {
             crowds,
             contenders: Vec::new(),
+            leeway: Vec::new(),
+            tenants: Tenants::new(costs.cluster().gpus().len()),
+            first_port: costs.first_port,
             queue: VecDeque::new(),
             visited: Vec::new(),
             others: Vec::new(),
@@ -78,13 +105,34 @@ impl Contention {
         }
     }
 
+    /// Whether a job would have each of these GPUs to itself, without the job in `slot` if one is given.
+    pub(crate) fn is_alone(&self, request: &Request, allocation: &Allocation, without: Option<u32>) -> bool {
+        !allocation.is_shared_by(request)
+            || (!request.is_pooled && allocation.grants().iter().all(|grant| self.tenants.is_clear(grant.gpu, without)))
+    }
+
+    /// The job that has a GPU to itself for now. It must be added anew, with its GPUs as resources, before another comes.
+    pub(crate) fn tenant(&self, gpu: GpuId) -> Option<u32> {
+        self.tenants.of(gpu).map(|tenant| tenant.slot)
+    }
+
+    /// The presence at a resource that its crowd does not count.
+    fn tenant_presence(&self, resource: u32, without: Option<u32>) -> Option<f64> {
+        let (gpu, phase) = (resource < self.first_port).then(|| gpu_step(resource))?;
+        let tenant = self.tenants.of(gpu).filter(|tenant| Some(tenant.slot) != without)?;
+        let Contender { footprint, cycle, .. } = &self.contenders[tenant.slot as usize];
+        let others = |index: usize| self.crowds[footprint.uses[index].resource as usize].others(&footprint.uses[index]);
+        Some(footprint.step_time((tenant.client, tenant.host), phase, others) * cycle.recip())
+    }
+
     /// The cycle of a further job, before the others react to it, and without the job in `slot` if one is given.
     pub(crate) fn predict(&self, footprint: &Footprint, without: Option<u32>) -> f64 {
         let own = without.map_or(&[][..], |slot| &self.contenders[slot as usize].footprint.uses);
         let others = |index: usize| {
             let used = &footprint.uses[index];
             let own = own.binary_search_by_key(&used.resource, |own| own.resource).ok().map(|at| &own[at]);
-            self.crowds[used.resource as usize].against(used, own)
+            self.tenant_presence(used.resource, without)
+                .unwrap_or_else(|| self.crowds[used.resource as usize].against(used, own))
         };
         footprint.cycle(others, |_, _| {})
     }
@@ -98,41 +146,56 @@ impl Contention {
         &self.contenders[slot as usize].footprint
     }
 
-    /// Adds a job. Until [`Contention::settle`], its cycle is the predicted one.
-    pub(crate) fn add(&mut self, slot: u32, footprint: Footprint) {
+    /// Adds a job, as the tenant of some GPUs if its footprint leaves them out and others may come. Until
+    /// [`Contention::settle`], its cycle is the predicted one.
+    pub(crate) fn add(&mut self, slot: u32, footprint: Footprint, tenancy: &[Grant]) {
         if self.contenders.len() <= slot as usize {
             self.contenders.resize_with(slot as usize + 1, Contender::default);
+            self.leeway.resize(slot as usize + 1, 0.0);
         }
-        footprint
-            .uses
-            .iter()
-            .for_each(|used| self.crowds[used.resource as usize].users.push((slot, used.headroom as f32)));
-        self.contenders[slot as usize].footprint = footprint;
-        self.solve(slot, 0.0);
+        self.tenants.set(tenancy, Some(slot));
+        for used in &footprint.uses {
+            self.crowds[used.resource as usize].users.push(User { slot, headroom: used.headroom, weight: used.weight });
+            self.count_use(used, 1);
+        }
+        let job = &mut self.contenders[slot as usize];
+        (job.footprint, job.is_tenant) = (footprint, !tenancy.is_empty());
+        if job.footprint.uses.is_empty() { job.cycle = job.footprint.alone() } else { self.solve(slot, true) }
     }
 
-    pub(crate) fn remove(&mut self, slot: u32) {
-        for used in std::mem::take(&mut self.contenders[slot as usize].footprint.uses) {
+    fn count_use(&mut self, used: &Use, more: i32) {
+        if used.resource < self.first_port {
+            self.tenants.count_uses(gpu_step(used.resource).0, more);
+        }
+    }
+
+    /// Takes out a job that has these GPUs.
+    pub(crate) fn remove(&mut self, slot: u32, grants: &[Grant]) {
+        let job = &mut self.contenders[slot as usize];
+        if std::mem::take(&mut job.is_tenant) {
+            self.tenants.set(grants, None);
+        }
+        for used in job.footprint.clear() {
+            self.count_use(&used, -1);
             let crowd = &mut self.crowds[used.resource as usize];
-            crowd.users.retain(|(user, _)| *user != slot);
+            crowd.users.retain(|user| user.slot != slot);
             crowd.add(&used, -used.presence);
             if crowd.users.is_empty() {
                 (crowd.presence, crowd.unusual) = (0.0, 0.0);
             }
-            self.announce(used.resource, slot);
+            self.announce(used.resource, slot, true);
         }
-        self.contenders[slot as usize].footprint = Footprint::default();
     }
 
     /// Solves until nothing moves, and reports each job that was solved. Returns whether it got there.
     #[must_use]
     pub(crate) fn settle(&mut self, mut solved: impl FnMut(u32)) -> bool {
         while let Some(slot) = self.queue.pop_front() {
-            self.contenders[slot as usize].is_queued = false;
+            self.leeway[slot as usize] = 0.0;
             if self.contenders[slot as usize].visits == MAX_VISITS {
                 return false;
             }
-            self.solve(slot, self.tolerance);
+            self.solve(slot, false);
         }
         for slot in self.visited.drain(..) {
             self.contenders[slot as usize].visits = 0;
@@ -141,7 +204,8 @@ impl Contention {
         true
     }
 
-    fn solve(&mut self, slot: u32, tolerance: f64) {
+    fn solve(&mut self, slot: u32, is_new: bool) {
+        let tolerance = if is_new { 0.0 } else { self.tolerance };
         let Self { crowds, contenders, others, times, moved, .. } = self;
         let job = &mut contenders[slot as usize];
         if job.visits == 0 {
@@ -149,45 +213,51 @@ impl Contention {
         }
         job.visits += 1;
         others.clear();
-        others.extend(job.footprint.uses.iter().map(|used| {
-            let crowd = &crowds[used.resource as usize];
-            if crowd.users.len() == 1 { 0.0 } else { crowd.against(used, Some(used)).max(0.0) }
-        }));
+        others.extend(job.footprint.uses.iter().map(|used| crowds[used.resource as usize].others(used)));
         times.clear();
         times.resize(others.len(), 0.0);
         job.cycle = job.footprint.cycle(|index| others[index], |index, time| times[index] += time);
         let (rate, damping) = (job.cycle.recip(), if job.visits > UNDAMPED_VISITS { 0.5 } else { 1.0 });
+        if self.leeway[slot as usize] >= 0.0 {
+            self.leeway[slot as usize] = DRIFT * self.tolerance * job.cycle;
+        }
         let mut is_halfway = false;
         for (used, time) in job.footprint.uses.iter_mut().zip(&*times) {
             let (crowd, gap) = (&mut crowds[used.resource as usize], time * rate - used.presence);
             used.presence += damping * gap;
             crowd.add(used, damping * gap);
             is_halfway |= ((1.0 - damping) * gap).abs() > tolerance;
-            if (crowd.presence - crowd.announced).abs() > tolerance * crowd.presence.max(1.0) {
+            if (crowd.presence - crowd.announced).abs() > tolerance * larger(1.0, crowd.presence) {
                 moved.push(used.resource);
             }
         }
         while let Some(resource) = self.moved.pop() {
-            self.announce(resource, slot);
+            self.announce(resource, slot, is_new);
         }
         if is_halfway {
-            enqueue(&mut self.contenders, &mut self.queue, slot);
+            disturb(&mut self.leeway, &mut self.queue, slot, f64::INFINITY);
         }
     }
 
-    fn announce(&mut self, resource: u32, by: u32) {
+    /// The users whose steps the move can touch are all solved again if a job has come or gone.
+    fn announce(&mut self, resource: u32, by: u32, has_new_users: bool) {
         let crowd = &mut self.crowds[resource as usize];
+        let before = std::mem::replace(&mut crowd.announced, crowd.presence);
+        let change = if has_new_users { f64::INFINITY } else { (crowd.presence - before).abs() };
         // A wide link, such as an uplink, has many users and holds back few of them.
-        let peak = std::mem::replace(&mut crowd.announced, crowd.presence).max(crowd.presence);
-        let peak = peak + self.tolerance * peak.max(1.0);
-        for &(user, _) in crowd.users.iter().filter(|&&(user, headroom)| user != by && peak > headroom.into()) {
-            enqueue(&mut self.contenders, &mut self.queue, user);
+        let peak = larger(before, crowd.presence);
+        let peak = peak + self.tolerance * larger(1.0, peak);
+        for user in crowd.users.iter().filter(|user| user.slot != by && peak > user.headroom.into()) {
+            disturb(&mut self.leeway, &mut self.queue, user.slot, change * f64::from(user.weight));
         }
     }
 }
 
-fn enqueue(contenders: &mut [Contender], queue: &mut VecDeque<u32>, slot: u32) {
-    if !std::mem::replace(&mut contenders[slot as usize].is_queued, true) {
-        queue.push_back(slot);
+/// Queues a job once its steps may have changed by more seconds than its leeway.
+fn disturb(leeway: &mut [f64], queue: &mut VecDeque<u32>, slot: u32, seconds: f64) {
+    let leeway = &mut leeway[slot as usize];
+    if *leeway >= 0.0 && seconds > 0.0 {
+        *leeway -= seconds;
+        queue.extend((*leeway < 0.0).then_some(slot));
     }
 }

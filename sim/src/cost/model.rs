@@ -13,6 +13,12 @@ use crate::{
 /// A GPU's time, and its PCIe link in each direction.
 const RESOURCES_PER_GPU: u32 = 3;
 
+/// The GPU of one of its resources, and the step that uses it.
+pub(super) fn gpu_step(resource: u32) -> (GpuId, Phase) {
+    let phases = [Phase::Kernel, Phase::Upload, Phase::Download];
+    (GpuId(resource / RESOURCES_PER_GPU), phases[(resource % RESOURCES_PER_GPU) as usize])
+}
+
 /// The cluster's links and GPUs as numbered resources.
 pub(crate) struct CostModel<'a> {
     cluster: &'a Cluster,
@@ -23,7 +29,7 @@ pub(crate) struct CostModel<'a> {
     port: f64,
     /// By switch.
     uplinks: Vec<f64>,
-    first_port: u32,
+    pub(super) first_port: u32,
     first_uplink: u32,
     local_contention: bool,
 }
@@ -92,27 +98,45 @@ impl<'a> CostModel<'a> {
         })
     }
 
-    pub(crate) fn footprint(&self, profile: &Profile, allocation: &Allocation) -> Footprint {
-        let mut ring: SmallVec<[Grant; 8]> = allocation.grants().into();
-        ring.sort_unstable_by_key(|grant| self.cluster.ring_order(grant.gpu));
-        let mut footprint = Footprint::default();
-        for (position, grant) in ring.iter().enumerate() {
-            let demand = profile.demand(grant.is_remote());
-            let next_host = ring[(position + 1) % ring.len()].host;
-            let exchange = if ring.len() > 1 { demand.exchange } else { 0.0 };
-            let crosses_network = exchange > 0.0 && next_host != grant.host;
-            let [compute, ..] = self.gpu_resources(grant.gpu);
+    /// If the job `is_alone` on each of its GPUs, they and their PCIe links only limit its rates, and are no resources.
+    pub(crate) fn footprint(&self, profile: &Profile, allocation: &Allocation, is_alone: bool) -> Footprint {
+        let (mut ring, mut sorted) = (allocation.grants(), SmallVec::<[Grant; 8]>::new());
+        let order = |grant: &Grant| (self.cluster.switch(grant.host), grant.gpu);
+        if !ring.is_sorted_by_key(order) {
+            sorted.extend_from_slice(ring);
+            sorted.sort_unstable_by_key(order);
+            ring = &sorted;
+        }
+        let exchange = if ring.len() > 1 { profile.local.exchange } else { 0.0 };
+        let lane_at = |position: usize| {
+            let (Grant { client, host, .. }, next) = (ring[position], ring.get(position + 1).unwrap_or(&ring[0]));
+            (client, host, if exchange > 0.0 { next.host } else { host })
+        };
+        let (mut footprint, mut position) = (Footprint::default(), 0);
+        while position < ring.len() {
+            let lane @ (client, host, next_host) = lane_at(position);
+            let copies = 1 + (position + 1..ring.len()).take_while(|&next| is_alone && lane_at(next) == lane).count();
+            let (demand, [compute, into_gpu, out_of_gpu]) =
+                (profile.demand(client != host), self.gpu_resources(ring[position].gpu));
+            let latency = if next_host == host { 0.0 } else { self.cluster.network().latency.seconds() };
+            footprint.add_lane(demand.fixed + latency, (client, host), copies as u16);
+            let mut add_step = |phase, work, top_rate: f64, (from, to), device: Option<Resource>| {
+                let top_rate = device.filter(|_| is_alone).map_or(top_rate, |device| top_rate.min(device.capacity));
+                match device.filter(|_| !is_alone) {
+                    device if from == to => footprint.add_step(phase, work, top_rate, device),
+                    device => footprint.add_step(phase, work, top_rate, self.route(from, to).into_iter().chain(device)),
+                }
+            };
             let (upload, download) = (demand.upload, demand.download);
-            footprint
-                .add_lane(demand.fixed + if crosses_network { self.cluster.network().latency.seconds() } else { 0.0 });
-            footprint.add_step(Phase::Upload, upload.bytes, upload.top_rate, self.upload_path(grant.client, grant.gpu));
-            footprint.add_step(Phase::Kernel, demand.kernel, f64::INFINITY, [compute]);
-            footprint.add_step(Phase::Exchange, exchange, self.gpu_link, self.route(grant.host, next_host));
-            let back = self.download_path(grant.gpu, grant.client);
-            footprint.add_step(Phase::Download, download.bytes, download.top_rate, back);
-            for (from, to) in [(grant.client, grant.host), (grant.host, grant.client)] {
-                footprint.add_step(Phase::Queueing, self.bytes_ahead(demand), f64::INFINITY, self.route(from, to));
+            add_step(Phase::Upload, upload.bytes, upload.top_rate, (client, host), Some(into_gpu));
+            add_step(Phase::Kernel, demand.kernel, f64::INFINITY, (host, host), Some(compute));
+            add_step(Phase::Exchange, exchange, self.gpu_link, (host, next_host), None);
+            add_step(Phase::Download, download.bytes, download.top_rate, (host, client), Some(out_of_gpu));
+            if client != host && self.cluster.network().queueing > Time::ZERO {
+                add_step(Phase::Queueing, self.bytes_ahead(demand), f64::INFINITY, (client, host), None);
+                add_step(Phase::Queueing, self.bytes_ahead(demand), f64::INFINITY, (host, client), None);
             }
+            position += copies;
         }
         footprint.finish();
         if !self.local_contention && allocation.remote_gpus() == 0 {
@@ -126,7 +150,7 @@ impl<'a> CostModel<'a> {
         let mut footprint = Footprint::default();
         for (old, new) in from.grants().iter().zip(to.grants()).filter(|(old, new)| old != new) {
             let (copy, path) = self.relocation(old.gpu, new.gpu, bytes as f64);
-            footprint.add_lane(copy.setup);
+            footprint.add_lane(copy.setup, (old.host, new.host), 1);
             footprint.add_step(Phase::Download, copy.bytes, copy.top_rate, path);
         }
         footprint.finish();

@@ -1,11 +1,11 @@
 //! The running jobs: when the scheduler expects each to end and, unless it is played, how fast it advances.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::running::{Plan, Running};
+use super::timers::Timers;
 use crate::catalog::Catalog;
 use crate::cost::{Contention, Footprint, Profile};
 use crate::{Allocation, Fidelity, JobId, Request, Settings, Tally, Time, Usage};
@@ -51,8 +51,12 @@ pub(crate) struct Forecast {
 pub(crate) struct Executing {
     slots: Vec<Option<Progress>>,
     vacant: Vec<u32>,
-    slot_of: FxHashMap<JobId, u32>,
-    by_end: BTreeSet<(Time, JobId)>,
+    /// By job, up to the last that has started.
+    slot_of: Vec<Option<u32>>,
+    /// By slot.
+    ends: Timers,
+    /// Taken from `ends`, so that the jobs of one instant end in their own order.
+    due: BinaryHeap<Reverse<JobId>>,
     by_planned_end: BTreeMap<(Time, JobId), u32>,
     contention: Contention,
     /// Jobs whose stretch may have changed in this instant.
@@ -71,8 +75,9 @@ impl Executing {
         Self {
             slots: Vec::new(),
             vacant: Vec::new(),
-            slot_of: FxHashMap::default(),
-            by_end: BTreeSet::new(),
+            slot_of: Vec::new(),
+            ends: Timers::default(),
+            due: BinaryHeap::new(),
             by_planned_end: BTreeMap::new(),
             contention: Contention::new(&catalog.costs, settings.tolerance),
             solved: Vec::new(),
@@ -96,8 +101,41 @@ impl Executing {
         allocation: &Allocation,
     ) -> f64 {
         request.profile.as_ref().map_or(1.0, |profile| {
-            profile.stretch(self.contention.predict(&catalog.costs.footprint(profile, allocation), slot))
+            let is_alone = self.contention.is_alone(request, allocation, slot);
+            profile.stretch(self.contention.predict(&catalog.costs.footprint(profile, allocation, is_alone), slot))
         })
+    }
+
+    fn slot(&self, job: JobId) -> Option<u32> {
+        *self.slot_of.get(job.index())?
+    }
+
+    fn progress(&self, slot: u32) -> Option<&Progress> {
+        self.slots[slot as usize].as_ref()
+    }
+
+    /// Gives the solver a job's usual footprint, or else the copy of its migration.
+    fn contend(
+        &mut self,
+        catalog: &Catalog<'_>,
+        slot: u32,
+        request: &Request,
+        place: &Allocation,
+        copy: Option<Footprint>,
+    ) {
+        let Some(profile) = &request.profile else { return };
+        if copy.is_none() && self.contention.is_alone(request, place, None) {
+            let tenancy = if place.is_shared_by(request) { place.grants() } else { &[] };
+            return self.contention.add(slot, catalog.costs.footprint(profile, place, true), tenancy);
+        }
+        for grant in place.held() {
+            let Some(tenant) = self.contention.tenant(grant.gpu) else { continue };
+            let Some(Progress { plan, .. }) = &self.slots[tenant as usize] else { continue };
+            let Some(profile) = &catalog.request(plan.job).profile else { continue };
+            self.contention.remove(tenant, plan.allocation.grants());
+            self.contention.add(tenant, catalog.costs.footprint(profile, &plan.allocation, false), &[]);
+        }
+        self.contention.add(slot, copy.unwrap_or_else(|| catalog.costs.footprint(profile, place, false)), &[]);
     }
 
     /// `None` unless the job runs on GPUs.
@@ -108,7 +146,7 @@ impl Executing {
         target: &Allocation,
         now: Time,
     ) -> Option<Forecast> {
-        let (slot, plan, request) = (self.slot_of.get(&job).copied(), self.plan(job)?, catalog.request(job));
+        let (slot, plan, request) = (self.slot(job), self.plan(job)?, catalog.request(job));
         let memory =
             request.memory_on(catalog.cluster, catalog.cluster.model_of(plan.allocation.grants().first()?.gpu));
         let copy = catalog.costs.migration(&plan.allocation, target, memory);
@@ -130,21 +168,32 @@ impl Executing {
         catalog: &'a Catalog<'a>,
         now: Time,
     ) -> impl DoubleEndedIterator<Item = Running<'a>> + use<'a> {
-        let slots = self.by_planned_end.range((ends.start, JobId(0))..(ends.end, JobId(0)));
+        let range = (ends.start, JobId(0))..(ends.end, JobId(0));
+        let slots = if ends.is_empty() { Default::default() } else { self.by_planned_end.range(range) };
         slots.filter_map(move |(_, &slot)| Some(Running::new(catalog, &self.slots[slot as usize].as_ref()?.plan, now)))
     }
 
     pub(super) fn has_jobs(&self) -> bool {
-        !self.slot_of.is_empty()
+        self.vacant.len() < self.slots.len()
     }
 
     pub(super) fn plan(&self, job: JobId) -> Option<&Plan> {
-        Some(&self.slots[*self.slot_of.get(&job)? as usize].as_ref()?.plan)
+        Some(&self.progress(self.slot(job)?)?.plan)
     }
 
-    /// The job that ends first, and when.
-    pub(super) fn next_end(&self) -> Option<(Time, JobId)> {
-        self.by_end.first().copied()
+    /// A job that ends first, and when.
+    pub(super) fn next_end(&mut self) -> Option<(Time, JobId)> {
+        let (end, slot) = self.ends.first()?;
+        Some((end, self.progress(slot)?.plan.job))
+    }
+
+    /// The first of the jobs that end at `now`. It must then be stopped or reallocated.
+    pub(super) fn take_due(&mut self, now: Time) -> Option<JobId> {
+        while let Some((_, slot)) = self.ends.first().filter(|&(end, _)| end == now) {
+            self.ends.clear(slot);
+            self.due.extend(self.slots[slot as usize].as_ref().map(|progress| Reverse(progress.plan.job)));
+        }
+        self.due.pop().map(|Reverse(job)| job)
     }
 
     pub(super) fn work(&self) -> &Usage {
@@ -161,11 +210,10 @@ impl Executing {
             self.slots.push(None);
             self.slots.len() as u32 - 1
         });
-        let (spec, profile) = (catalog.spec(job), catalog.request(job).profile.as_ref());
-        let stretch = profile.map_or(1.0, |profile| {
-            self.contention.add(slot, catalog.costs.footprint(profile, &allocation));
-            profile.stretch(self.contention.cycle(slot))
-        });
+        let (spec, request) = (catalog.spec(job), catalog.request(job));
+        let profile = request.profile.as_ref();
+        self.contend(catalog, slot, request, &allocation, None);
+        let stretch = profile.map_or(1.0, |profile| profile.stretch(self.contention.cycle(slot)));
         let is_played = self.fidelity == Fidelity::Kernel && profile.is_some() && spec.runtime > Time::ZERO;
         let planned_end = (now + spec.walltime.scaled(stretch)).min(latest_end(catalog, job, now));
         let plan = Plan { job, start: now, allocation, planned_end, stretch, migrations: 0, origin: None };
@@ -180,8 +228,9 @@ impl Executing {
             pause: None,
             used: Tally::default(),
         });
-        self.slot_of.insert(job, slot);
-        self.by_end.extend(end.map(|end| (end, job)));
+        self.slot_of.resize(self.slot_of.len().max(job.index() + 1), None);
+        self.slot_of[job.index()] = Some(slot);
+        end.into_iter().for_each(|end| self.ends.set(slot, end));
         self.by_planned_end.insert((planned_end, job), slot);
         self.settle();
         is_played
@@ -189,10 +238,7 @@ impl Executing {
 
     /// Whether the next end of a job that is not played is that of its migration.
     pub(super) fn is_paused(&self, job: JobId) -> bool {
-        self.slot_of
-            .get(&job)
-            .and_then(|&slot| self.slots[slot as usize].as_ref())
-            .is_some_and(|job| job.pause.is_some())
+        self.slot(job).and_then(|slot| self.progress(slot)).is_some_and(|job| job.pause.is_some())
     }
 
     /// Begins a migration if the allocation vacates GPUs, and else ends one.
@@ -204,12 +250,12 @@ impl Executing {
         now: Time,
     ) -> Option<()> {
         let forecast = self.forecast(catalog, job, &allocation, now).filter(|_| !allocation.vacated().is_empty());
-        let (&slot, profile) = (self.slot_of.get(&job)?, catalog.request(job).profile.as_ref()?);
+        let (slot, profile) = (self.slot(job)?, catalog.request(job).profile.as_ref()?);
         let progress = self.slots[slot as usize].as_mut()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
         progress.book(profile, self.contention.footprint(slot), &mut self.busy);
-        let mut footprint = catalog.costs.footprint(profile, &allocation);
-        let before = std::mem::replace(&mut progress.plan.allocation, allocation);
+        self.contention.remove(slot, progress.plan.allocation.grants());
+        let (before, mut moving) = (std::mem::replace(&mut progress.plan.allocation, allocation.clone()), None);
         progress.plan.migrations += u32::from(forecast.is_none());
         progress.plan.origin = forecast.is_some().then(|| Box::new(before));
         progress.remaining = progress.pause.take().map_or(progress.remaining, |pause| pause.remaining);
@@ -220,11 +266,10 @@ impl Executing {
             (plan.planned_end, plan.stretch) = (planned_end, stretch);
             if progress.end.is_some() {
                 progress.pause = Some(Pause { remaining: progress.remaining, copy: copy.alone() });
-                (progress.remaining, footprint) = (Time::from_seconds(copy.alone()), copy);
+                (progress.remaining, moving) = (Time::from_seconds(copy.alone()), Some(copy));
             }
         }
-        self.contention.remove(slot);
-        self.contention.add(slot, footprint);
+        self.contend(catalog, slot, catalog.request(job), &allocation, moving);
         self.retime(catalog, slot, now, true);
         self.settle();
         Some(())
@@ -232,14 +277,14 @@ impl Executing {
 
     /// Takes a job out; `None` if it is not running. [`Executing::settle`] must follow before the next start.
     pub(super) fn stop(&mut self, catalog: &Catalog<'_>, job: JobId, now: Time) -> Option<(Plan, Tally)> {
-        let slot = self.slot_of.remove(&job)?;
+        let slot = self.slot_of.get_mut(job.index())?.take()?;
         let mut progress = self.slots[slot as usize].take()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
         if let Some(profile) = &catalog.request(job).profile {
             progress.book(profile, self.contention.footprint(slot), &mut self.busy);
-            self.contention.remove(slot);
+            self.contention.remove(slot, progress.plan.allocation.grants());
         }
-        progress.end.map(|end| self.by_end.remove(&(end, job)));
+        self.ends.clear(slot);
         self.by_planned_end.remove(&(progress.plan.planned_end, job));
         self.vacant.push(slot);
         Some((progress.plan, progress.used))
@@ -270,8 +315,8 @@ impl Executing {
             progress.advance(catalog, now, &self.window, &mut self.work);
             let end = now + progress.remaining.scaled(stretch);
             progress.stretch = stretch;
-            progress.end.replace(end).map(|old| self.by_end.remove(&(old, job)));
-            self.by_end.insert((end, job));
+            progress.end = Some(end);
+            self.ends.set(slot, end);
         }
     }
 }

@@ -15,7 +15,8 @@ struct Holders {
 
 impl Holders {
     fn remote_part(self) -> u64 {
-        (WHOLE_GPU * u64::from(self.remote)).checked_div(self.all.into()).unwrap_or(0)
+        let remote = WHOLE_GPU * u64::from(self.remote);
+        if self.all > 1 { remote / u64::from(self.all) } else { remote }
     }
 }
 
@@ -106,6 +107,7 @@ impl<'a> Meter<'a> {
     }
 
     /// The same for one process on one GPU, at a time that may be later than the last.
+    #[inline]
     pub(super) fn add_holder(&mut self, now: Time, gpu: GpuId, is_remote: bool, change: i32) {
         if now > self.now {
             self.advance(now);

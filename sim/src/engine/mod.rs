@@ -9,6 +9,8 @@ mod round;
 mod running;
 mod state;
 mod timeline;
+mod timers;
+mod waiting;
 
 pub use admission::rejections;
 pub(crate) use executing::Executing;
@@ -42,15 +44,14 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
     let horizon = scenario.settings.horizon.unwrap_or(Time::MAX);
     let mut idle_wakes = 0;
     while arrivals.peek().is_some() || state.has_jobs() {
-        let next_arrival = arrivals.peek().map(|&id| catalog.spec(id).submit);
-        let next_known = next_arrival.into_iter().chain(state.next_deadline()).min();
-        let limit = next_known.into_iter().chain(state.next_wake()).fold(horizon, Time::min);
+        let next_arrival = arrivals.peek().map(|&id| catalog.job(id).submit());
+        let next_known = earlier(next_arrival, state.next_deadline());
+        let next_wake = state.next_wake();
+        let limit = earlier(next_known, next_wake).map_or(horizon, |next| next.min(horizon));
         let next_end = state.next_end(limit).map_err(|(at, fault)| policy_error(at, fault))?;
-        let next_job_event = next_known.into_iter().chain(next_end).min();
+        let next_job_event = earlier(next_known, next_end);
         idle_wakes = if next_job_event.is_some() { 0 } else { idle_wakes + 1 };
-        let Some(now) =
-            next_job_event.into_iter().chain(state.next_wake()).min().filter(|_| idle_wakes < MAX_IDLE_WAKES)
-        else {
+        let Some(now) = earlier(next_job_event, next_wake).filter(|_| idle_wakes < MAX_IDLE_WAKES) else {
             return Err(policy_error(state.now(), state.stuck()));
         };
         if now > horizon {
@@ -63,7 +64,7 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
         state.advance(now);
         state.complete_due_jobs();
         state.report_changes(queue.as_mut());
-        while let Some(id) = arrivals.next_if(|&id| catalog.spec(id).submit == now) {
+        while let Some(id) = arrivals.next_if(|&id| catalog.job(id).submit() == now) {
             match admission.rejection(id, placement.as_ref()) {
                 Some(reason) => state.reject(id, reason),
                 None => queue.arrived(state.admit(id)),
@@ -81,4 +82,8 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
         state.close_instant()?;
     }
     Ok(state.into_outcome())
+}
+
+fn earlier(a: Option<Time>, b: Option<Time>) -> Option<Time> {
+    a.zip(b).map(|(a, b)| a.min(b)).or(a).or(b)
 }

@@ -7,11 +7,12 @@ use super::kernel::{News, Player};
 use super::meter::Meter;
 use super::round::Engine;
 use super::running::Plan;
+use super::waiting::Waiting;
 use super::{Executing, Running};
 use crate::catalog::Catalog;
 use crate::{
     Allocation, Decision, Execution, Fate, Fault, Fidelity, Free, Job, JobId, Mapping, Outcome, Queue, Scenario,
-    SimError, Tally, Time, Usage, View,
+    Searches, SimError, Tally, Time, Usage, View,
 };
 
 /// Which of the fates that hold an execution a job meets.
@@ -32,7 +33,7 @@ pub(super) struct State<'a> {
     executing: Executing,
     /// At kernel fidelity.
     player: Option<Player<'a>>,
-    waiting: BTreeSet<JobId>,
+    waiting: Waiting,
     wakes: BTreeSet<Time>,
     /// When the running jobs are killed, if they are.
     deadlines: BTreeSet<(Time, JobId)>,
@@ -52,7 +53,7 @@ impl<'a> State<'a> {
             free: Free::new(catalog.cluster, &catalog.requests, scenario.settings.max_jobs_per_gpu),
             executing: Executing::new(catalog, scenario.settings, scenario.window()),
             player: (scenario.settings.fidelity == Fidelity::Kernel).then(|| Player::new(catalog, scenario, mapping)),
-            waiting: BTreeSet::new(),
+            waiting: Waiting::default(),
             wakes: BTreeSet::new(),
             deadlines: BTreeSet::new(),
             unreported: Vec::new(),
@@ -66,7 +67,7 @@ impl<'a> State<'a> {
     }
 
     pub(super) fn has_jobs(&self) -> bool {
-        !self.waiting.is_empty() || self.executing.has_jobs()
+        self.waiting.len() > 0 || self.executing.has_jobs()
     }
 
     fn any_running(&self) -> Option<JobId> {
@@ -99,7 +100,7 @@ impl<'a> State<'a> {
 
     pub(super) fn admit(&mut self, id: JobId) -> Job<'a> {
         self.fates[self.catalog.spec_index(id)] = Fate::Waiting;
-        self.waiting.insert(id);
+        self.waiting.push(id);
         self.meter.enqueue(self.catalog.request(id));
         self.catalog.job(id)
     }
@@ -109,13 +110,13 @@ impl<'a> State<'a> {
     }
 
     pub(super) fn complete_due_jobs(&mut self) {
-        for news in self.player.as_mut().map(Player::take_news).unwrap_or_default() {
+        for news in self.player.as_mut().map(Player::take_news).into_iter().flatten() {
             match news {
                 News::Migrated(id) => self.end_migration(id),
                 News::Finished(id) => self.complete(id),
             }
         }
-        while let Some((_, id)) = self.executing.next_end().filter(|&(end, _)| end == self.now) {
+        while let Some(id) = self.executing.take_due(self.now) {
             if self.executing.is_paused(id) { self.end_migration(id) } else { self.complete(id) }
         }
         while let Some(&(_, id)) = self.deadlines.first().filter(|&&(time, _)| time == self.now) {
@@ -158,10 +159,10 @@ impl<'a> State<'a> {
     /// Fixes the rates and levels that hold until the next event.
     pub(super) fn close_instant(&mut self) -> Result<(), SimError> {
         let view = self.view();
-        let is_recoverable = self.waiting.first().map(|&id| self.catalog.request(id)).is_some_and(|first| {
+        let is_recoverable = self.waiting.first().map(|id| self.catalog.request(id)).is_some_and(|first| {
             first.gpus() > 0
                 && first.models().iter().any(|model| view.idle_gpus_of(model) >= first.gpus())
-                && view.clients(first).len() >= first.nodes() as usize
+                && view.has_clients(first, first.models(), 0, first.nodes())
         });
         self.meter.set_recoverable(is_recoverable);
         if self.player.as_ref().is_some_and(Player::has_overflowed) {
@@ -171,13 +172,13 @@ impl<'a> State<'a> {
     }
 
     pub(super) fn stuck(&self) -> Fault {
-        let first = self.waiting.first().map_or("", |&id| &self.catalog.spec(id).id);
+        let first = self.waiting.first().map_or("", |id| &self.catalog.spec(id).id);
         Fault::new(format!("it leaves {} jobs waiting on an idle cluster, first `{first}`", self.waiting.len()))
     }
 
     /// The next event lies past the end of the clock.
-    pub(super) fn overflow(&self) -> SimError {
-        let job = self.executing.next_end().map(|(_, id)| id).or(self.any_running()).or(self.waiting.first().copied());
+    pub(super) fn overflow(&mut self) -> SimError {
+        let job = self.executing.next_end().map(|(_, id)| id).or(self.any_running()).or(self.waiting.first());
         SimError::InvalidJob {
             job: job.map(|id| self.catalog.spec(id).id.to_string()).unwrap_or_default(),
             cause: "it would end after the clock does, in 584 years; check the times and bandwidths".to_owned(),
@@ -208,12 +209,12 @@ impl<'a> State<'a> {
     }
 
     fn start(&mut self, id: JobId, allocation: Allocation) -> Result<(), Fault> {
-        if !self.waiting.contains(&id) {
+        if !self.waiting.contains(id) {
             return Err(Fault::new("it is not waiting"));
         }
         let request = self.catalog.request(id);
         self.free.hold(self.catalog.cluster, request, &allocation)?;
-        self.waiting.remove(&id);
+        self.waiting.remove(id);
         self.deadlines.extend(self.catalog.deadline(id, self.now).map(|time| (time, id)));
         self.meter.start_job(request, &allocation);
         let is_played = self.executing.start(self.catalog, id, allocation, self.now);

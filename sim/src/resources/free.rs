@@ -1,9 +1,12 @@
 //! What is free on each node and GPU.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use super::NodeSet;
+use super::gpu_index::GpuIndex;
 use super::level_index::LevelIndex;
+use super::{GpuOrder, NodeSet, Word};
 use crate::{Allocation, Bytes, Cluster, Cpus, Fault, GpuId, ModelId, ModelSet, NodeId, Request};
 
 #[derive(Debug, Clone, Copy)]
@@ -28,8 +31,7 @@ pub struct Free {
     cpus: LevelIndex,
     memory: LevelIndex,
     idle_gpus: LevelIndex,
-    /// Entry `i` holds the [`Free::room`] of each node's `2^i`-th roomiest GPU. Empty if no job can share.
-    gpu_room: Vec<LevelIndex>,
+    shared_gpus: GpuIndex,
     gpus: Vec<GpuState>,
     idle_by_model: Vec<u32>,
     nodes_by_model: Vec<NodeSet>,
@@ -41,10 +43,6 @@ impl Free {
     pub(crate) fn new(cluster: &Cluster, requests: &[Request], max_jobs_per_gpu: u32) -> Self {
         let nodes = cluster.nodes().len();
         let most_gpus = cluster.nodes().map(|node| cluster.gpus_in(node).len() as u32).max().unwrap_or(0);
-        let sharers = || requests.iter().filter(|request| request.gpus() > 0 && request.can_share());
-        let widest = sharers().map(|request| request.gpus_at(0).min(most_gpus)).max().unwrap_or(0);
-        let rooms =
-            sharers().flat_map(|request| request.models().iter().map(|model| request.memory_on(cluster, model) + 1));
         let idle = |gpu| {
             let free_memory = cluster.model(cluster.model_of(gpu)).memory.get();
             GpuState { free_memory, load: 0, jobs: 0, exclusive: false, withheld: false }
@@ -53,7 +51,7 @@ impl Free {
             cpus: LevelIndex::new(nodes, requests.iter().map(|request| request.cpus().milli())),
             memory: LevelIndex::new(nodes, requests.iter().map(|request| request.memory().get())),
             idle_gpus: LevelIndex::new(nodes, 0..=most_gpus.into()),
-            gpu_room: vec![LevelIndex::new(nodes, rooms); widest.checked_ilog2().map_or(0, |log| log as usize + 1)],
+            shared_gpus: GpuIndex::new(cluster, requests, most_gpus),
             gpus: cluster.gpus().map(idle).collect(),
             idle_by_model: vec![0; cluster.models().len()],
             nodes_by_model: vec![NodeSet::of(cluster, []); cluster.models().len()],
@@ -66,7 +64,7 @@ impl Free {
         for node in cluster.nodes() {
             free.cpus.set(node, cluster.cpus(node).milli());
             free.memory.set(node, cluster.memory(node).get());
-            free.index_gpus(cluster, node);
+            free.idle_gpus.set(node, cluster.gpus_in(node).len() as u64);
         }
         free
     }
@@ -108,6 +106,9 @@ impl Free {
 
     /// A host with too few free CPUs to serve what it lends in `allocation`, beside the job's own CPUs there.
     pub fn busy_lender(&self, cluster: &Cluster, request: &Request, allocation: &Allocation) -> Option<NodeId> {
+        if cluster.serving_cpus().milli() == 0 {
+            return None;
+        }
         let mut hosts: SmallVec<[NodeId; 8]> = allocation.serving_hosts(cluster).collect();
         hosts.sort_unstable();
         let is_short = |loans: &&[NodeId]| {
@@ -131,8 +132,7 @@ impl Free {
         }
         for grant in allocation.held() {
             let (ours, theirs) = (&mut self.gpus[grant.gpu.index()], other.gpus[grant.gpu.index()]);
-            self.idle_by_model[cluster.model_of(grant.gpu).index()] -=
-                u32::from(ours.holders() == 0 && theirs.jobs > 0);
+            let is_lost = ours.holders() == 0 && theirs.jobs > 0;
             *ours = GpuState {
                 free_memory: ours.free_memory.min(theirs.free_memory),
                 load: ours.load.max(theirs.load),
@@ -140,7 +140,7 @@ impl Free {
                 exclusive: ours.exclusive || theirs.exclusive,
                 ..*ours
             };
-            self.index_gpus(cluster, grant.host);
+            self.count_idle(grant.host, cluster.model_of(grant.gpu), -i32::from(is_lost));
         }
     }
 
@@ -154,66 +154,84 @@ impl Free {
 
     fn set_withheld(&mut self, cluster: &Cluster, gpus: &[GpuId], withheld: bool) {
         for on_host in gpus.chunk_by(|&a, &b| cluster.host(a) == cluster.host(b)) {
+            let mut idled = 0;
             for &gpu in on_host {
-                let (state, idle) =
-                    (&mut self.gpus[gpu.index()], &mut self.idle_by_model[cluster.model_of(gpu).index()]);
-                *idle -= u32::from(state.holders() == 0);
+                let state = &mut self.gpus[gpu.index()];
+                idled -= i32::from(state.holders() == 0);
                 state.withheld = withheld;
-                *idle += u32::from(state.holders() == 0);
+                idled += i32::from(state.holders() == 0);
             }
-            self.index_gpus(cluster, cluster.host(on_host[0]));
+            self.count_idle(cluster.host(on_host[0]), cluster.model_of(on_host[0]), idled);
         }
     }
 
     /// Frees the allocation if `sign` is 1, and takes it if -1.
     fn shift(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation, sign: i32) {
-        let shifted = |value: u64, by: u64| value.saturating_add_signed(i64::from(sign) * by as i64);
-        for &node in allocation.nodes() {
-            self.cpus.set(node, shifted(self.cpus.get(node), request.cpus().milli()));
-            self.memory.set(node, shifted(self.memory.get(node), request.memory().get()));
-        }
-        for host in allocation.serving_hosts(cluster) {
-            self.cpus.set(host, shifted(self.cpus.get(host), cluster.serving_cpus().milli()));
+        let signed = |amount: u64| i64::from(sign) * amount as i64;
+        for (index, amount) in [(&mut self.cpus, request.cpus().milli()), (&mut self.memory, request.memory().get())] {
+            if amount > 0 {
+                allocation.nodes().iter().for_each(|&node| index.shift(node, signed(amount)));
+            }
         }
         let Some(first) = allocation.grants().first() else { return };
+        allocation
+            .serving_hosts(cluster)
+            .for_each(|host| self.cpus.shift(host, signed(cluster.serving_cpus().milli())));
         let model = cluster.model_of(first.gpu);
-        let (memory, duty) = (request.memory_on(cluster, model), i64::from(sign) * request.duty() as i64);
-        for on_host in [allocation.grants(), allocation.vacated()]
-            .into_iter()
-            .flat_map(|grants| grants.chunk_by(|a, b| a.host == b.host))
-        {
-            for grant in on_host {
-                let gpu = &mut self.gpus[grant.gpu.index()];
-                let idle = &mut self.idle_by_model[model.index()];
-                *idle = idle.saturating_sub(u32::from(gpu.holders() == 0));
-                gpu.jobs = gpu.jobs.saturating_add_signed(-sign);
-                gpu.load = gpu.load.saturating_add_signed(-duty);
-                gpu.free_memory = shifted(gpu.free_memory, memory);
-                gpu.exclusive = sign < 0 && !allocation.is_shared_by(request);
-                *idle += u32::from(gpu.holders() == 0);
+        let (memory, duty) = (signed(request.memory_on(cluster, model)), signed(request.duty()));
+        let exclusive = sign < 0 && !allocation.is_shared_by(request);
+        for grants in [allocation.grants(), allocation.vacated()] {
+            for on_host in grants.chunk_by(|a, b| a.host == b.host) {
+                let mut idled = 0;
+                for grant in on_host {
+                    let gpu = &mut self.gpus[grant.gpu.index()];
+                    idled -= i32::from(gpu.holders() == 0);
+                    gpu.jobs = gpu.jobs.saturating_add_signed(-sign);
+                    gpu.load = gpu.load.saturating_add_signed(-duty);
+                    gpu.free_memory = gpu.free_memory.saturating_add_signed(memory);
+                    gpu.exclusive = exclusive;
+                    idled += i32::from(gpu.holders() == 0);
+                }
+                self.count_idle(on_host[0].host, model, idled);
             }
-            self.index_gpus(cluster, on_host[0].host);
         }
     }
 
-    fn index_gpus(&mut self, cluster: &Cluster, node: NodeId) {
-        self.idle_gpus.set(node, cluster.gpus_in(node).filter(|&gpu| self.jobs_on(gpu) == 0).count() as u64);
-        if self.gpu_room.is_empty() {
-            return;
-        }
-        let mut rooms: SmallVec<[u64; 16]> = cluster.gpus_in(node).map(|gpu| self.room(gpu)).collect();
-        rooms.sort_unstable_by(|a, b| b.cmp(a));
-        for (log, index) in self.gpu_room.iter_mut().enumerate() {
-            index.set(node, rooms.get((1 << log) - 1).copied().unwrap_or(0));
-        }
+    /// Follows a change to a node's GPUs, after which so many more are idle.
+    #[inline]
+    fn count_idle(&mut self, node: NodeId, model: ModelId, more: i32) {
+        self.idle_gpus.shift(node, more.into());
+        self.idle_by_model[model.index()] = self.idle_of(model).saturating_add_signed(more);
+        self.shared_gpus.mark_changed(node);
+    }
+
+    #[inline]
+    pub(crate) fn rank(&self, cluster: &Cluster, order: GpuOrder, gpu: GpuId) -> u64 {
+        const MOST_JOBS: u64 = 1023;
+        let state = &self.gpus[gpu.index()];
+        let jobs = u64::from(state.holders()).min(MOST_JOBS);
+        let (millionths, tie) = match order {
+            GpuOrder::LeastLoaded => (state.load, jobs),
+            GpuOrder::Fullest => {
+                let capacity = cluster.model(cluster.model_of(gpu)).memory.get();
+                ((state.free_memory as f64 / capacity as f64 * 1e6 + 0.5) as u64, MOST_JOBS - jobs)
+            }
+        };
+        millionths * (MOST_JOBS + 1) + tie
+    }
+
+    pub(crate) fn rank_floors(&self, cluster: &Cluster, order: GpuOrder, count: u32) -> Arc<Vec<u64>> {
+        self.shared_gpus.rank_floors(self, cluster, order, count)
     }
 
     /// One more than the memory that a further job may take on a GPU, or zero if none may join.
+    #[inline]
     pub(crate) fn room(&self, gpu: GpuId) -> u64 {
         let gpu = &self.gpus[gpu.index()];
         if gpu.exclusive || gpu.withheld || gpu.jobs >= self.max_jobs_per_gpu { 0 } else { gpu.free_memory + 1 }
     }
 
+    #[inline]
     pub(crate) fn has_room(&self, cluster: &Cluster, request: &Request, gpu: GpuId) -> bool {
         let model = cluster.model_of(gpu);
         request.models().contains(model)
@@ -233,22 +251,27 @@ impl Free {
         if self.has_room(cluster, request, gpu) { places as u32 } else { 0 }
     }
 
+    #[inline]
     pub(crate) fn cpus(&self, node: NodeId) -> Cpus {
         Cpus::from_milli(self.cpus.get(node))
     }
 
+    #[inline]
     pub(crate) fn memory(&self, node: NodeId) -> Bytes {
         Bytes::new(self.memory.get(node))
     }
 
+    #[inline]
     pub(crate) fn idle_gpus(&self, node: NodeId) -> u32 {
         self.idle_gpus.get(node) as u32
     }
 
+    #[inline]
     pub(crate) fn idle_of(&self, model: ModelId) -> u32 {
         self.idle_by_model[model.index()]
     }
 
+    #[inline]
     pub(crate) fn jobs_on(&self, gpu: GpuId) -> u32 {
         self.gpus[gpu.index()].holders()
     }
@@ -267,26 +290,44 @@ impl Free {
         nodes
     }
 
+    /// The words of the clients that have so many idle GPUs of one of `models`, without most of the empty ones.
+    #[inline(always)]
+    pub(crate) fn client_words(
+        &self,
+        request: &Request,
+        models: ModelSet,
+        gpus: u32,
+    ) -> impl Iterator<Item = Word> + use<'_> {
+        let (cpus, memory) = (self.cpus.query(request.cpus().milli()), self.memory.query(request.memory().get()));
+        let idle = self.idle_gpus.query(gpus.into());
+        let words = cpus.row.iter().zip(memory.row).zip(idle.row).map(|((cpus, memory), idle)| cpus & memory & idle);
+        let others = if gpus > 0 { models.others(self.nodes_by_model.len()) } else { ModelSet::default() };
+        words.enumerate().filter(|&(_, word)| word != 0).map(
+            #[inline(always)]
+            move |(at, word)| {
+                let word = others.iter().fold(word, |word, model| word & !self.nodes_by_model[model.index()].word(at));
+                (at, idle.refine((at, memory.refine((at, cpus.refine((at, word)))))))
+            },
+        )
+    }
+
     pub(crate) fn with_idle_gpus(&self, models: ModelSet, count: u32) -> NodeSet {
         let mut nodes = self.idle_gpus.at_least(count.into());
         if count > 0 {
-            for (index, of_model) in self.nodes_by_model.iter().enumerate() {
-                if !models.contains_index(index) {
-                    nodes.subtract(of_model);
-                }
-            }
+            models
+                .others(self.nodes_by_model.len())
+                .iter()
+                .for_each(|model| nodes.subtract(&self.nodes_by_model[model.index()]));
         }
         nodes
     }
 
     pub(crate) fn with_gpu_room(&self, cluster: &Cluster, request: &Request, model: ModelId, count: u32) -> NodeSet {
-        let index = count.checked_ilog2().and_then(|log| self.gpu_room.get(log as usize).or(self.gpu_room.last()));
-        let Some(index) = index.filter(|_| request.can_share()) else {
+        if count == 0 || !request.can_share() {
             return self.with_idle_gpus(model.into(), count);
-        };
+        }
         let mut nodes = self.nodes_by_model[model.index()].clone();
-        index.keep_at_least(&mut nodes, request.memory_on(cluster, model) + 1);
-        if !count.is_power_of_two() || count.ilog2() as usize >= self.gpu_room.len() {
+        if !self.shared_gpus.keep_roomy(self, cluster, &mut nodes, count, request.memory_on(cluster, model) + 1) {
             let rooms = |node| cluster.gpus_in(node).filter(|&gpu| self.has_room(cluster, request, gpu)).count();
             nodes.retain(|node| rooms(node) >= count as usize);
         }

@@ -4,6 +4,9 @@ use smallvec::SmallVec;
 
 use crate::{Cluster, NodeId};
 
+/// The number of a word of a set, and its bits.
+pub(crate) type Word = (usize, u64);
+
 /// A set of a cluster's nodes, which iterates in node order.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NodeSet {
@@ -27,6 +30,17 @@ impl NodeSet {
         Self { words: SmallVec::from_slice(words) }
     }
 
+    #[inline]
+    pub(crate) fn word(&self, index: usize) -> u64 {
+        self.words[index]
+    }
+
+    pub(super) fn drain(&mut self, mut each: impl FnMut(NodeId)) {
+        for (index, word) in self.words.iter_mut().enumerate().filter(|(_, word)| **word != 0) {
+            nodes_in((index, std::mem::take(word))).for_each(&mut each);
+        }
+    }
+
     pub(super) fn words_mut(&mut self) -> &mut [u64] {
         &mut self.words
     }
@@ -42,21 +56,24 @@ impl NodeSet {
     }
 
     /// Whether `node` is in the set.
+    #[inline]
     pub fn contains(&self, node: NodeId) -> bool {
         self.words[node.index() / 64] >> (node.0 % 64) & 1 == 1
     }
 
     /// The nodes, in order.
     pub fn iter(&self) -> impl Iterator<Item = NodeId> {
-        (0..).zip(&self.words).flat_map(|(index, &word)| set_bits(word).map(move |bit| NodeId(index * 64 + bit)))
+        self.words.iter().copied().enumerate().filter(|&(_, word)| word != 0).flat_map(nodes_in)
     }
 
     /// Adds a node.
+    #[inline]
     pub fn insert(&mut self, node: NodeId) {
         self.words[node.index() / 64] |= 1 << (node.0 % 64);
     }
 
     /// Takes a node out.
+    #[inline]
     pub fn remove(&mut self, node: NodeId) {
         self.words[node.index() / 64] &= !(1 << (node.0 % 64));
     }
@@ -90,6 +107,12 @@ impl NodeSet {
     }
 }
 
+#[inline]
+pub(crate) fn nodes_in((index, word): Word) -> impl Iterator<Item = NodeId> {
+    set_bits(word).map(move |bit| NodeId(index as u32 * 64 + bit))
+}
+
+#[inline]
 pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let bit = (word != 0).then(|| word.trailing_zeros())?;

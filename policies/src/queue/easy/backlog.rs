@@ -1,26 +1,39 @@
 //! The waiting jobs, in a line for each request and a family of lines for each need of nodes and GPUs.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rgpusim_sim::{Job, JobId, Request, RequestId, Time};
 use rustc_hash::FxHashMap;
 
 use super::line::Line;
 
+/// Lines and families are kept when they run empty, and go by their places in these lists.
 #[derive(Default)]
 pub(super) struct Backlog {
     order: BTreeSet<JobId>,
-    families: BTreeMap<RequestId, Family>,
-    /// Where each line stands in its family.
-    soonest: FxHashMap<RequestId, Time>,
+    lines: Vec<Entry>,
+    line_of: FxHashMap<RequestId, usize>,
+    families: Vec<Family>,
+    family_of: FxHashMap<RequestId, usize>,
+    /// The families in which a job waits.
+    active: Vec<usize>,
     /// How many jobs have ended.
     ends: u64,
 }
 
+struct Entry {
+    line: Line,
+    misfit: Misfit,
+    family: usize,
+    /// Where it stands in its family, unless it is empty.
+    soonest: Option<Time>,
+}
+
 #[derive(Default)]
 pub(super) struct Family {
-    lines: BTreeMap<(Time, RequestId), (Line, Misfit)>,
+    /// In order.
+    lines: Vec<(Time, usize)>,
     pub(super) misfit: Misfit,
 }
 
@@ -40,20 +53,39 @@ impl Backlog {
     }
 
     fn change(&mut self, request: &Request, change: impl FnOnce(&mut Line)) {
-        let lines = &mut self.families.entry(request.family()).or_default().lines;
-        let old = self.soonest.remove(&request.id()).and_then(|soonest| lines.remove(&(soonest, request.id())));
-        let (mut line, misfit) = old.unwrap_or_default();
-        change(&mut line);
-        if let Some(soonest) = line.shortest().map(|walltime| walltime.scaled(request.least_stretch())) {
-            self.soonest.insert(request.id(), soonest);
-            lines.insert((soonest, request.id()), (line, misfit));
-        } else if lines.is_empty() {
-            self.families.remove(&request.family());
+        let place = *self.line_of.entry(request.id()).or_insert_with(|| {
+            let family = *self.family_of.entry(request.family()).or_insert(self.families.len());
+            self.families.resize_with(self.family_of.len(), Family::default);
+            self.lines.push(Entry { line: Line::default(), misfit: Misfit::default(), family, soonest: None });
+            self.lines.len() - 1
+        });
+        let Entry { line, family, soonest, .. } = &mut self.lines[place];
+        change(line);
+        let new = line.shortest().map(|walltime| walltime.scaled(request.least_stretch()));
+        let old = std::mem::replace(soonest, new);
+        if old == new {
+            return;
+        }
+        let lines = &mut self.families[*family].lines;
+        let rank = |lines: &[(Time, usize)], soonest| lines.partition_point(|&other| other < (soonest, place));
+        match old {
+            Some(old) => drop(lines.remove(rank(lines, old))),
+            None if lines.is_empty() => self.active.push(*family),
+            None => {}
+        }
+        match new {
+            Some(new) => lines.insert(rank(lines, new), (new, place)),
+            None if lines.is_empty() => self.active.retain(|active| active != family),
+            None => {}
         }
     }
 
     pub(super) fn first(&self) -> Option<JobId> {
         self.order.first().copied()
+    }
+
+    pub(super) fn last(&self) -> Option<JobId> {
+        self.order.last().copied()
     }
 
     pub(super) fn count_end(&mut self) {
@@ -70,12 +102,14 @@ impl Backlog {
 
     /// The families that may fit.
     pub(super) fn families(&self) -> impl Iterator<Item = &Family> {
-        self.families.values().filter(|family| self.may_fit(&family.misfit))
+        self.active.iter().map(|&family| &self.families[family]).filter(|family| self.may_fit(&family.misfit))
     }
 
     /// The lines that may fit, each with the least time that one of its jobs can be expected to take, in that order.
     pub(super) fn lines<'a>(&'a self, family: &'a Family) -> impl Iterator<Item = (Time, &'a Line, &'a Misfit)> {
-        let lines = family.lines.iter().map(|(&(soonest, _), (line, misfit))| (soonest, line, misfit));
-        lines.filter(|(.., misfit)| self.may_fit(misfit))
+        let lines = family.lines.iter().map(|&(soonest, line)| (soonest, &self.lines[line]));
+        lines
+            .filter(|(_, entry)| self.may_fit(&entry.misfit))
+            .map(|(soonest, entry)| (soonest, &entry.line, &entry.misfit))
     }
 }

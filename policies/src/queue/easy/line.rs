@@ -9,6 +9,8 @@ const VACANT: Time = Time::MAX;
 #[derive(Default)]
 pub(super) struct Line {
     jobs: Vec<JobId>,
+    /// The places before this are vacant.
+    front: usize,
     /// The root is at 1, and the leaves are the second half.
     shortest: Vec<Time>,
 }
@@ -31,7 +33,9 @@ impl Line {
         let leaves = self.jobs.iter().copied().zip(self.shortest[self.places()..].iter().copied());
         let waiting: Vec<(JobId, Time)> = leaves.filter(|&(_, walltime)| walltime != VACANT).collect();
         self.jobs.clear();
-        self.shortest = vec![VACANT; 2 * (2 * waiting.len()).next_power_of_two()];
+        self.front = 0;
+        self.shortest.clear();
+        self.shortest.resize(2 * (2 * waiting.len()).next_power_of_two(), VACANT);
         waiting.into_iter().for_each(|(job, walltime)| self.push(job, walltime));
     }
 
@@ -44,6 +48,9 @@ impl Line {
         if let Ok(place) = self.jobs.binary_search(&job) {
             self.set(place, VACANT);
         }
+        while self.front < self.jobs.len() && self.shortest[self.places() + self.front] == VACANT {
+            self.front += 1;
+        }
     }
 
     fn set(&mut self, place: usize, walltime: Time) {
@@ -53,6 +60,20 @@ impl Line {
             node /= 2;
             self.shortest[node] = self.shortest[2 * node].min(self.shortest[2 * node + 1]);
         }
+    }
+
+    /// The job that came last, which may have left.
+    pub(super) fn last(&self) -> JobId {
+        self.jobs[self.jobs.len() - 1]
+    }
+
+    /// The first job after `passed`, or an earlier one after `passed` that has left.
+    pub(super) fn any_after(&self, passed: JobId) -> Option<JobId> {
+        self.jobs.get(self.place_after(passed)).copied()
+    }
+
+    fn place_after(&self, passed: JobId) -> usize {
+        if self.jobs[self.front] > passed { self.front } else { self.jobs.partition_point(|&job| job <= passed) }
     }
 
     /// The first job after `passed` whose walltime `fits`. If a walltime fits, every shorter one must.
@@ -65,26 +86,21 @@ impl Line {
             }
             Some(walltime) <= longest_fit
         };
-        let from = if self.jobs[0] > passed { 0 } else { self.jobs.partition_point(|&job| job <= passed) };
-        let place = self.search(1, 0..self.places(), from, &mut fits)?;
-        Some((self.jobs[place], self.shortest[self.places() + place]))
-    }
-
-    fn search(
-        &self,
-        node: usize,
-        places: std::ops::Range<usize>,
-        from: usize,
-        fits: &mut impl FnMut(Time) -> bool,
-    ) -> Option<usize> {
-        if places.end <= from || !fits(self.shortest[node]) {
+        let mut node = self.places() + self.place_after(passed);
+        if node == self.shortest.len() || !fits(self.shortest[1]) {
             return None;
         }
-        if places.len() == 1 {
-            return Some(places.start);
+        // To the right, by ever larger subtrees, and then down the first that has a fit.
+        while !fits(self.shortest[node]) {
+            node += 1;
+            node >>= node.trailing_zeros();
+            if node == 1 {
+                return None;
+            }
         }
-        let middle = places.start.midpoint(places.end);
-        self.search(2 * node, places.start..middle, from, fits)
-            .or_else(|| self.search(2 * node + 1, middle..places.end, from, fits))
+        while node < self.places() {
+            node = 2 * node + usize::from(!fits(self.shortest[2 * node]));
+        }
+        Some((self.jobs[node - self.places()], self.shortest[node]))
     }
 }

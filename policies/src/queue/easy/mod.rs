@@ -16,6 +16,7 @@ use by_rank::ByRank;
 
 pub(crate) struct Easy {
     priority: Priority,
+    takes_first: bool,
     /// Chosen in the first round, when the cluster's partitions are known.
     queue: Option<Box<dyn Queue>>,
     first_arrivals: Vec<JobId>,
@@ -23,7 +24,12 @@ pub(crate) struct Easy {
 
 impl Easy {
     pub(crate) fn new(options: &Options) -> Self {
-        Self { priority: options.priority, queue: None, first_arrivals: Vec::new() }
+        Self {
+            priority: options.priority,
+            takes_first: options.selection.takes_first(),
+            queue: None,
+            first_arrivals: Vec::new(),
+        }
     }
 }
 
@@ -47,7 +53,7 @@ impl Queue for Easy {
         let queue = self.queue.get_or_insert_with(|| {
             let (ranking, view) = (Ranking::by_priority(self.priority), round.view());
             let mut queue: Box<dyn Queue> = if ranking.is_by_arrival(view.cluster()) {
-                Box::new(ByArrival::default())
+                Box::new(ByArrival::new(self.takes_first))
             } else {
                 Box::new(ByRank::new(ranking))
             };

@@ -11,20 +11,49 @@ pub(super) struct Reservation {
     time: Time,
     /// Whether the job has turned down an earlier offer to wait for this one.
     has_declined: bool,
-    /// The nodes and hosts that the job would get at `time`, and how many of its GPUs would be remote.
+    /// Worked out when it is first needed.
+    place: Option<Place>,
+    /// The future's changes at the last reservation or backfill.
+    changes: u64,
+}
+
+/// Where the job would run at its time.
+struct Place {
+    /// Its hosts too.
     nodes: NodeSet,
     remote_gpus: usize,
     needs_idle_gpus: bool,
 }
 
+impl Place {
+    fn new(request: &Request, offer: &Allocation, view: &View<'_>) -> Self {
+        Self {
+            nodes: NodeSet::of(view.cluster(), touched_nodes(offer)),
+            remote_gpus: offer.remote_gpus(),
+            needs_idle_gpus: request.gpus() > 0 && !offer.is_shared_by(request),
+        }
+    }
+}
+
 impl Reservation {
     pub(super) fn new(view: &View<'_>) -> Self {
-        let (future, nodes) = (Future::new(view), NodeSet::of(view.cluster(), []));
-        Self { future, job: None, time: view.now(), has_declined: false, nodes, remote_gpus: 0, needs_idle_gpus: false }
+        Self { future: Future::new(view), job: None, time: view.now(), has_declined: false, place: None, changes: 0 }
+    }
+
+    /// Whether reserving again would give the same time: nothing has ended, and no overdue job can move it.
+    pub(super) fn holds_for(&self, job: JobId, placement: &dyn Placement, view: &View<'_>) -> bool {
+        (self.job, self.changes) == (Some(job), self.future.changes())
+            && self.time > view.now() + Time::SECOND
+            && !placement.may_decline()
     }
 
     /// Finds the first expected end after which `job` would start, searching from the last reservation.
     pub(super) fn reserve(&mut self, job: Job<'_>, placement: &dyn Placement, view: &View<'_>) -> Result<(), Fault> {
+        self.place = None;
+        if self.holds_for(job.id(), placement, view) {
+            return Ok(());
+        }
+        self.changes = self.future.changes();
         if self.job.replace(job.id()) != Some(job.id()) {
             self.has_declined = false;
         }
@@ -37,9 +66,12 @@ impl Reservation {
         // A job may accept an offer and decline a later one, so the search goes back to the first that fits.
         while let Some(time) = self.future.last_end(view).filter(|&time| time > earliest) {
             self.time = time;
-            let has_offer =
-                if self.has_declined { self.accepted_offer(placement, view) } else { self.offer(placement, view) };
-            if has_offer.is_none() {
+            let has_offer = if self.has_declined {
+                self.accepted_offer(placement, view).is_some()
+            } else {
+                self.fits(placement, view)
+            };
+            if !has_offer {
                 break;
             }
             self.future.hold_from(time, view)?;
@@ -48,9 +80,12 @@ impl Reservation {
         self.future.hold_from(self.time + Time::from_nanos(1), view)?;
         loop {
             self.future.release_through(self.time, view);
-            if let Some(offer) = self.offer(placement, view) {
-                if !self.declines(&offer, placement, view) {
-                    self.remember(&offer, view);
+            if self.fits(placement, view) {
+                if !placement.may_decline() {
+                    return Ok(());
+                }
+                if let Some(offer) = self.accepted_offer(placement, view) {
+                    self.place = Some(Place::new(job.request(), &offer, view));
                     return Ok(());
                 }
                 self.has_declined = true;
@@ -60,17 +95,36 @@ impl Reservation {
         }
     }
 
-    /// Places the job again at the reserved time, after another has started.
-    pub(super) fn choose_nodes(&mut self, placement: &dyn Placement, view: &View<'_>) {
-        if let Some(offer) = self.offer(placement, view) {
-            self.remember(&offer, view);
-        }
+    /// Follows the start of a job that does not delay this one, which may now get other nodes.
+    pub(super) fn choose_nodes(&mut self, _: &dyn Placement, _: &View<'_>) {
+        (self.place, self.changes) = (None, self.future.changes());
+    }
+
+    fn place(&mut self, placement: &dyn Placement, view: &View<'_>) -> &Place {
+        let (job, then) = (self.job.map(|id| view.job(id)), view.at(self.time, &self.future.free));
+        self.place.get_or_insert_with(|| {
+            let place =
+                job.and_then(|job| Some(Place::new(job.request(), &placement.place(job.request(), &then)?, view)));
+            // Only a placement that breaks its contract has no offer here.
+            place.unwrap_or_else(|| Place {
+                nodes: view.cluster().all_nodes().clone(),
+                remote_gpus: 0,
+                needs_idle_gpus: false,
+            })
+        })
     }
 
     /// How long a job of a family, which has this offer, may stay. If too few GPUs would be left for the reserved job
     /// wherever it went, only until the reserved time.
-    pub(super) fn longest_stay(&self, request: &Request, offer: &Allocation, view: &View<'_>) -> Time {
-        let counts_decide = self.needs_idle_gpus && request.gpus() > 0 && !offer.is_shared_by(request);
+    pub(super) fn longest_stay(
+        &mut self,
+        request: &Request,
+        offer: &Allocation,
+        placement: &dyn Placement,
+        view: &View<'_>,
+    ) -> Time {
+        let counts_decide =
+            request.gpus() > 0 && !offer.is_shared_by(request) && self.place(placement, view).needs_idle_gpus;
         let Some(reserved) = self.job.filter(|_| counts_decide).map(|id| view.job(id).request()) else {
             return Time::MAX;
         };
@@ -95,28 +149,15 @@ impl Reservation {
         Gap { reservation: self, request, offer, placement, view, stretch: None, is_harmless: None, detour: None }
     }
 
-    fn remember(&mut self, offer: &Allocation, view: &View<'_>) {
-        self.nodes = NodeSet::of(view.cluster(), touched_nodes(offer));
-        self.remote_gpus = offer.remote_gpus();
-        self.needs_idle_gpus = self
-            .job
-            .map(|id| view.job(id).request())
-            .is_some_and(|request| request.gpus() > 0 && !offer.is_shared_by(request));
-    }
-
-    fn offer(&self, placement: &dyn Placement, view: &View<'_>) -> Option<Allocation> {
-        placement.place(view.job(self.job?).request(), &view.at(self.time, &self.future.free))
-    }
-
-    fn declines(&self, offer: &Allocation, placement: &dyn Placement, view: &View<'_>) -> bool {
-        let then = view.at(self.time, &self.future.free);
-        self.job
-            .map(|id| view.job(id))
-            .is_some_and(|job| placement.declines(job.request(), job.walltime(), offer, &then))
+    fn fits(&self, placement: &dyn Placement, view: &View<'_>) -> bool {
+        self.job.is_some_and(|id| placement.fits(view.job(id).request(), &view.at(self.time, &self.future.free)))
     }
 
     fn accepted_offer(&self, placement: &dyn Placement, view: &View<'_>) -> Option<Allocation> {
-        self.offer(placement, view).filter(|offer| !self.declines(offer, placement, view))
+        let (job, then) = (view.job(self.job?), view.at(self.time, &self.future.free));
+        placement
+            .place(job.request(), &then)
+            .filter(|offer| !placement.declines(job.request(), job.walltime(), offer, &then))
     }
 
     /// Whether the job could still start at its time beside one that outlasts it.
@@ -127,14 +168,26 @@ impl Reservation {
         placement: &dyn Placement,
         view: &View<'_>,
     ) -> bool {
+        let most_remote = if placement.may_decline() {
+            let place = self.place(placement, view);
+            if !touched_nodes(allocation).any(|node| place.nodes.contains(node)) {
+                return true;
+            }
+            Some(place.remote_gpus)
+        } else {
+            None
+        };
         // An impossible allocation goes on to the engine, which says what is wrong with it.
         if self.future.free.hold(view.cluster(), request, allocation).is_err() {
             return true;
         }
-        // A job that waits for better GPUs must not end up with what it turned down.
-        let survives = self
-            .accepted_offer(placement, view)
-            .is_some_and(|offer| !self.has_declined || offer.remote_gpus() <= self.remote_gpus);
+        let survives = match most_remote {
+            None => self.fits(placement, view),
+            // A job that waits for better GPUs must not end up with what it turned down.
+            Some(most) => self
+                .accepted_offer(placement, view)
+                .is_some_and(|offer| !self.has_declined || offer.remote_gpus() <= most),
+        };
         self.future.free.release(view.cluster(), request, allocation);
         survives
     }
@@ -161,12 +214,13 @@ impl Gap<'_> {
     pub(super) fn allocation(&mut self, walltime: Time) -> Option<&Allocation> {
         let Self { reservation, request, offer, placement, view, .. } = self;
         let slack = reservation.time - view.now();
-        let is_allowed = !touched_nodes(offer).any(|node| reservation.nodes.contains(node))
-            || view.expected_time(walltime, *self.stretch.get_or_insert_with(|| view.stretch(request, offer))) <= slack
+        let mut stretch = || *self.stretch.get_or_insert_with(|| view.stretch(request, offer));
+        let is_allowed = (view.expected_time(walltime, request.least_stretch()) <= slack
+            && view.expected_time(walltime, stretch()) <= slack)
             || *self.is_harmless.get_or_insert_with(|| reservation.survives(request, offer, *placement, view));
         // The placement may have picked a reserved node where another would do as well.
         let detour = || {
-            let detour = placement.place(request, &view.avoiding(&reservation.nodes));
+            let detour = placement.place(request, &view.avoiding(&reservation.place(*placement, view).nodes));
             detour.filter(|detour| detour.remote_gpus() <= offer.remote_gpus())
         };
         let allocation = if is_allowed { &*offer } else { self.detour.get_or_insert_with(detour).as_ref()? };

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::timers::Timers;
+use crate::engine::timers::Timers;
 use crate::{Cluster, GpuId, GpuQueue, Time, Usage};
 
 #[derive(Debug, Clone, Copy)]

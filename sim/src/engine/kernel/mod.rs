@@ -13,7 +13,6 @@ mod pooling;
 mod process;
 mod recorder;
 mod steps;
-mod timers;
 mod traffic;
 
 use std::ops::Range;
@@ -30,9 +29,9 @@ pub(crate) use self::occupancy::Occupancy;
 use self::pooling::Pooling;
 use self::process::{Process, Slab, Step, Team};
 use self::recorder::Recorder;
-use self::timers::Timers;
 pub use self::traffic::{Message, play_traffic};
 use super::meter::Meter;
+use super::timers::Timers;
 use crate::catalog::Catalog;
 use crate::{Activity, Allocation, Fault, JobId, Mapping, Scenario, Tally, Time, Usage};
 

@@ -1,8 +1,8 @@
 //! Bare flows on a cluster's network, to compare the solver with other simulators.
 
 use super::flows::Flows;
-use super::timers::Timers;
 use crate::cost::CostModel;
+use crate::engine::timers::Timers;
 use crate::{NodeId, Scenario, Time};
 
 /// A transfer between two nodes.

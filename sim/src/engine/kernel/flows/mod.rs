@@ -15,9 +15,9 @@ use arrayvec::ArrayVec;
 
 use self::agenda::Agenda;
 use self::link::Link;
-use super::timers::Timers;
 use crate::Time;
 use crate::cost::{LONGEST_PATH, Path};
+use crate::engine::timers::Timers;
 
 /// In bytes a second. Sums of rates must stay finite on links that have no limit.
 const FASTEST: f64 = 1e100;

@@ -1,4 +1,4 @@
-//! The event queue. A process waits for one thing at a time, so it has one timer, which moves when rates change.
+//! The event queue. A process or a job waits for one thing at a time, so it has one timer, which moves when rates change.
 
 use std::hint::select_unpredictable;
 
