@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rgpusim_sim::Outcome;
 
-use super::{Sheet, rounded};
+use super::Sheet;
 use crate::error::Result;
 use crate::metrics::KernelTotals;
 use crate::setup::Setup;
@@ -38,11 +38,11 @@ pub(crate) fn write_apps(path: &Path, setup: &Setup, outcome: &Outcome) -> Resul
     let header = ["app", "processes", "kernels_completed", "mean_kernel_wait_s", "remote_kernel_share"];
     Sheet::write(path, &header, |sheet| {
         for AppRow { app, processes, totals } in &rows {
-            sheet.text(app)?;
-            sheet.value(processes)?;
-            sheet.value(totals.kernels)?;
-            sheet.optional(totals.mean_wait().map(rounded))?;
-            sheet.optional(totals.remote_share().map(rounded))?;
+            sheet.text(app);
+            sheet.number(*processes);
+            sheet.number(totals.kernels);
+            sheet.number(totals.mean_wait());
+            sheet.number(totals.remote_share());
             sheet.end_row()?;
         }
         Ok(())

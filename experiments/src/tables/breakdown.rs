@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rgpusim_sim::{Fate, JobSpec, Outcome, arrival_span};
 
-use super::{Sheet, rounded};
+use super::Sheet;
 use crate::error::Result;
 use crate::setup::Setup;
 
@@ -77,10 +77,10 @@ pub(crate) fn write_breakdown(path: &Path, setup: &Setup, outcome: &Outcome) -> 
     }
     Sheet::write(path, &HEADER, |sheet| {
         for ((by, name), Totals { jobs, rejected, completed, means }) in groups {
-            [by, name].into_iter().try_for_each(|text| sheet.text(text))?;
-            [jobs, rejected, completed].into_iter().try_for_each(|count| sheet.value(count))?;
+            [by, name].into_iter().for_each(|text| sheet.text(text));
+            [jobs, rejected, completed].into_iter().for_each(|count| sheet.number(count));
             for (sum, weight) in means {
-                sheet.optional((weight > 0.0).then(|| rounded(sum / weight)))?;
+                sheet.number((weight > 0.0).then(|| sum / weight));
             }
             sheet.end_row()?;
         }

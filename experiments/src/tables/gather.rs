@@ -59,7 +59,10 @@ impl Gather {
             Self::Rows => {
                 columns.insert(0, "run");
                 Sheet::write(table, &columns, |sheet| {
-                    read(&mut |run, row| Ok(sheet.writer.write_record([run].into_iter().chain(row))?))
+                    read(&mut |run, row| {
+                        [run].into_iter().chain(row.iter().map(unguard_text)).for_each(|cell| sheet.text(cell));
+                        sheet.end_row()
+                    })
                 })?;
             }
             Self::Counts => {
@@ -73,8 +76,8 @@ impl Gather {
                         Ok(())
                     })?;
                     counts.iter().try_for_each(|((file, line, id, reason), runs)| {
-                        [file, &line.to_string(), id, reason].iter().try_for_each(|cell| sheet.text(cell))?;
-                        sheet.value(runs)?;
+                        [file, &line.to_string(), id, reason].iter().for_each(|cell| sheet.text(cell));
+                        sheet.number(*runs);
                         sheet.end_row()
                     })
                 })?;

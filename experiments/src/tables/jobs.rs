@@ -1,12 +1,14 @@
 //! `jobs.csv`: one row for each job, with Batsim's columns and ours.
 
-use std::fmt::{self, Display};
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
 use rgpusim_sim::{Fate, Fidelity, JobSpec, NodeId, Outcome, Time};
 
-use super::{Sheet, rounded};
+use super::Sheet;
+use super::number::Number;
+use super::sheet::{escaped, is_plain};
 use crate::error::Result;
 use crate::setup::Setup;
 
@@ -38,12 +40,14 @@ const HEADER: [&str; 24] = [
 ];
 
 pub(crate) fn write_jobs(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
+    let cluster = &setup.hardware.cluster;
+    let names_are_plain = cluster.nodes().map(|node| cluster.name(node)).all(is_plain);
     Sheet::write(path, &HEADER, |sheet| {
-        setup.jobs.iter().zip(&outcome.fates).try_for_each(|(job, fate)| row(sheet, setup, job, fate))
+        setup.jobs.iter().zip(&outcome.fates).try_for_each(|(job, fate)| row(sheet, setup, names_are_plain, job, fate))
     })
 }
 
-fn row(sheet: &mut Sheet, setup: &Setup, job: &JobSpec, fate: &Fate) -> io::Result<()> {
+fn row(sheet: &mut Sheet, setup: &Setup, names_are_plain: bool, job: &JobSpec, fate: &Fate) -> io::Result<()> {
     let (state, reason, end) = match fate {
         Fate::Completed(run) => ("COMPLETED_SUCCESSFULLY", "", Some(run.end)),
         Fate::Killed(run) if setup.scenario().settings.kills_at_walltime && run.end - run.start == job.walltime => {
@@ -57,66 +61,74 @@ fn row(sheet: &mut Sheet, setup: &Setup, job: &JobSpec, fate: &Fate) -> io::Resu
     };
     let (start, allocation) = fate.execution().map(|run| (run.start, &run.allocation)).unzip();
     let (execution, turnaround) = start.zip(end).map(|(start, end)| (end - start, end - job.submit)).unzip();
-    let stretch = execution
-        .filter(|&time| time > Time::ZERO)
-        .zip(turnaround)
-        .map(|(run, all)| rounded(all.seconds() / run.seconds()));
+    let stretch =
+        execution.filter(|&time| time > Time::ZERO).zip(turnaround).map(|(run, all)| all.seconds() / run.seconds());
     let cluster = &setup.hardware.cluster;
     let (nodes, grants) = allocation.map(|allocation| (allocation.nodes(), allocation.grants())).unwrap_or_default();
 
-    sheet.text(&job.id)?;
-    sheet.text(&setup.workload_name)?;
-    sheet.value(job.submit)?;
-    sheet.value(job.shape.nodes)?;
-    sheet.value(job.walltime)?;
-    sheet.value(u8::from(matches!(fate, Fate::Completed(_))))?;
-    sheet.text(state)?;
+    sheet.text(&job.id);
+    sheet.text(&setup.workload_name);
+    sheet.number(job.submit);
+    sheet.number(job.shape.nodes);
+    sheet.number(job.walltime);
+    sheet.number(u8::from(matches!(fate, Fate::Completed(_))));
+    sheet.verbatim(|cell| cell.extend_from_slice(state.as_bytes()));
     for time in [start, execution, end, start.map(|start| start - job.submit), turnaround] {
-        sheet.optional(time)?;
+        sheet.number(time);
     }
-    sheet.optional(stretch)?;
-    sheet.value(Intervals(nodes))?;
-    sheet.text(job.app.filter(|_| job.shape.gpus > 0).map_or("", |app| setup.apps[app].name()))?;
-    sheet.text(&spaced(nodes.iter().map(|&node| cluster.name(node))))?;
-    sheet.text(&spaced(
-        grants
-            .iter()
-            .map(|grant| fmt::from_fn(|f| write!(f, "{}:{}", cluster.name(grant.host), cluster.slot(grant.gpu)))),
-    ))?;
-    sheet.optional(allocation.map(|allocation| allocation.remote_gpus()))?;
-    sheet.text(reason)?;
-    sheet.value(job.runtime)?;
+    sheet.number(stretch);
+    sheet.verbatim(|cell| append_intervals(nodes, cell));
+    sheet.text(job.app.filter(|_| job.shape.gpus > 0).map_or("", |app| setup.apps[app].name()));
+    list(sheet, names_are_plain, nodes, |&node, cell| cell.extend_from_slice(cluster.name(node).as_bytes()));
+    list(sheet, names_are_plain, grants, |grant, cell| {
+        cell.extend_from_slice(cluster.name(grant.host).as_bytes());
+        cell.push(b':');
+        cluster.slot(grant.gpu).append_to(cell);
+    });
+    sheet.number(allocation.map(|allocation| allocation.remote_gpus()));
+    sheet.text(reason);
+    sheet.number(job.runtime);
     let tally = fate.execution().map(|run| run.tally);
-    sheet.optional(
-        tally.filter(|_| setup.scenario().settings.fidelity == Fidelity::Kernel).map(|tally| tally.kernels),
-    )?;
-    sheet.optional(tally.map(|tally| tally.moves))?;
-    sheet.optional(job.observed_wait)?;
+    sheet.number(tally.filter(|_| setup.scenario().settings.fidelity == Fidelity::Kernel).map(|tally| tally.kernels));
+    sheet.number(tally.map(|tally| tally.moves));
+    sheet.number(job.observed_wait);
     let powered = setup.hardware.power.as_ref().zip(fate.execution());
-    sheet.optional(powered.and_then(|(power, run)| power.of_job(cluster, run, setup.is_pooled)).map(rounded))?;
+    sheet.number(powered.and_then(|(power, run)| power.of_job(cluster, run, setup.is_pooled)));
     sheet.end_row()
 }
 
-fn spaced(items: impl Iterator<Item = impl Display> + Clone) -> String {
-    let list = fmt::from_fn(|f| {
-        items.clone().enumerate().try_for_each(|(index, item)| write!(f, "{}{item}", if index == 0 { "" } else { " " }))
+/// A cell of items that hold the names of nodes.
+fn list<T>(sheet: &mut Sheet, names_are_plain: bool, items: &[T], append: impl Fn(&T, &mut Vec<u8>)) {
+    sheet.verbatim(|cell| {
+        let start = cell.len();
+        append_spaced(items, cell, append);
+        if !names_are_plain {
+            let text = cell.split_off(start);
+            cell.extend_from_slice(escaped(&String::from_utf8_lossy(&text)).as_bytes());
+        }
     });
-    list.to_string()
+}
+
+fn append_spaced<T>(items: impl IntoIterator<Item = T>, cell: &mut Vec<u8>, append: impl Fn(T, &mut Vec<u8>)) {
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            cell.push(b' ');
+        }
+        append(item, cell);
+    }
 }
 
 /// Node numbers as Batsim writes them: `0-3 5`.
-struct Intervals<'a>(&'a [NodeId]);
-
-impl Display for Intervals<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut numbers: Vec<usize> = self.0.iter().map(|node| node.index()).collect();
-        numbers.sort_unstable();
-        for (index, run) in numbers.chunk_by(|a, b| a + 1 == *b).enumerate() {
-            write!(f, "{}{}", if index == 0 { "" } else { " " }, run[0])?;
-            if let [_, .., last] = run {
-                write!(f, "-{last}")?;
-            }
-        }
-        Ok(())
+fn append_intervals(nodes: &[NodeId], cell: &mut Vec<u8>) {
+    let mut nodes = Cow::from(nodes);
+    if !nodes.is_sorted() {
+        nodes.to_mut().sort_unstable();
     }
+    append_spaced(nodes.chunk_by(|a, b| a.index() + 1 == b.index()), cell, |run, cell| {
+        run[0].index().append_to(cell);
+        if let [_, .., last] = run {
+            cell.push(b'-');
+            last.index().append_to(cell);
+        }
+    });
 }

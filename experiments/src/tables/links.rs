@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rgpusim_sim::{Outcome, Track, Way};
 
-use super::{Sheet, rounded};
+use super::Sheet;
 use crate::error::Result;
 use crate::metrics::link_use;
 use crate::setup::Setup;
@@ -20,10 +20,10 @@ pub(crate) fn write_links(path: &Path, setup: &Setup, outcome: &Outcome) -> Resu
                 Track::Uplink(switch, way) => ("uplink", format!("switch {switch}"), way),
                 Track::Gpu(_) | Track::Pcie(..) => continue,
             };
-            [kind, &name, if way == Way::In { "in" } else { "out" }].iter().try_for_each(|text| sheet.text(text))?;
-            sheet.value(rounded(link.capacity))?;
-            sheet.value(rounded(link.bytes.round()))?;
-            sheet.optional(link_use(link, outcome).map(rounded))?;
+            [kind, &name, if way == Way::In { "in" } else { "out" }].iter().for_each(|text| sheet.text(text));
+            sheet.number(link.capacity);
+            sheet.number(link.bytes.round());
+            sheet.number(link_use(link, outcome));
             sheet.end_row()?;
         }
         Ok(())

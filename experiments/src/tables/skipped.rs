@@ -33,10 +33,10 @@ fn write<'a>(path: &Path, file: &str, entries: impl Iterator<Item = Entry<'a>>) 
     }
     Sheet::write(path, &["file", "line", "id", "reason"], |sheet| {
         entries.try_for_each(|(line, id, reason)| {
-            sheet.text(file)?;
-            sheet.value(line)?;
-            sheet.text(id)?;
-            sheet.text(reason)?;
+            sheet.text(file);
+            sheet.number(line);
+            sheet.text(id);
+            sheet.text(reason);
             sheet.end_row()
         })
     })

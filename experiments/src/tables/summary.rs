@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Sheet, rounded};
+use super::Sheet;
 use crate::error::Result;
 use crate::metrics::Value;
 
@@ -16,15 +16,15 @@ pub(crate) fn write_summary(
     let header = labels.iter().map(|&(name, _)| name).chain(metrics.iter().map(|&(name, _)| name));
     let header = header.chain(closing.iter().map(|&(name, _)| name));
     Sheet::write(path, &header.collect::<Vec<_>>(), |sheet| {
-        labels.iter().try_for_each(|(_, label)| sheet.text(label))?;
+        labels.iter().for_each(|(_, label)| sheet.text(label));
         for (_, value) in metrics {
             match *value {
-                Some(Value::Number(number)) => sheet.value(rounded(number))?,
-                Some(Value::Flag(flag)) => sheet.value(flag)?,
-                None => sheet.text("")?,
+                Some(Value::Number(number)) => sheet.number(number),
+                Some(Value::Flag(flag)) => sheet.text(&flag.to_string()),
+                None => sheet.text(""),
             }
         }
-        closing.iter().try_for_each(|(_, text)| sheet.text(text))?;
+        closing.iter().for_each(|(_, text)| sheet.text(text));
         sheet.end_row()
     })
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rgpusim_sim::Bin;
 
-use super::{Sheet, rounded};
+use super::Sheet;
 use crate::error::Result;
 
 const HEADER: [&str; 8] =
@@ -13,11 +13,11 @@ const HEADER: [&str; 8] =
 pub(crate) fn write_timeline(path: &Path, bins: &[Bin]) -> Result<()> {
     Sheet::write(path, &HEADER, |sheet| {
         for bin in bins {
-            sheet.value(bin.span.start)?;
-            sheet.value(bin.span.end)?;
-            sheet.value(bin.jobs_completed)?;
+            sheet.number(bin.span.start);
+            sheet.number(bin.span.end);
+            sheet.number(bin.jobs_completed);
             for mean in [bin.jobs_waiting, bin.gpus_local, bin.gpus_remote, bin.gpus_stranded, bin.gpus_idle] {
-                sheet.value(rounded(mean))?;
+                sheet.number(mean);
             }
             sheet.end_row()?;
         }
