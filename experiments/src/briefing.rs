@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rgpusim_files::{InputError, Result};
 
 use crate::Experiment;
+use crate::inputs::lock;
 use crate::notes::{Notes, Topic, count};
 use crate::setup::{Setup, decides_admission, describe_slurm_policy};
 use crate::sweep::{Sweep, is_below};
@@ -66,6 +67,9 @@ impl Experiment {
         setup
             .describe_rejections(&policy, &point.config.policy.placement, &mut notes)
             .map_err(|cause| InputError::new(&self.name, cause))?;
+        if self.runs() == 1 {
+            *lock(&self.briefed_setup) = Some(setup);
+        }
         Ok(notes)
     }
 }

@@ -1,6 +1,7 @@
 //! An experiment: a file or a built-in study, its overrides, and the points of its sweep.
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use rgpusim_files::{Builtins, InputError, Node, Result, Text, builtins, unknown};
 use rgpusim_policies::Registry;
@@ -10,6 +11,7 @@ use rgpusim_workloads::SlurmConf;
 use crate::config::{Config, Replications};
 use crate::inputs::Inputs;
 use crate::precision::{self, Precision};
+use crate::setup::Setup;
 use crate::sweep::{self, Sweep, VARIANT, is_below};
 
 pub(crate) const DEFAULTS: &str = include_str!("../defaults.toml");
@@ -60,6 +62,8 @@ pub struct Experiment {
     pub(crate) replications: u32,
     precision: Option<Precision>,
     pub(crate) inputs: Inputs,
+    /// What the briefing made, if there is only one run, until that takes it. A sweep's would not fit in memory.
+    pub(crate) briefed_setup: Mutex<Option<Setup>>,
     defaults: Node,
     registry: Registry,
 }
@@ -132,7 +136,8 @@ impl Experiment {
                 format!("the sweep times the replications is over the limit of {} runs", Self::MAX_RUNS),
             ));
         }
-        let experiment = Self { name, base, sweep, replications, precision, inputs, defaults, registry };
+        let briefed_setup = Mutex::default();
+        let experiment = Self { name, base, sweep, replications, precision, inputs, briefed_setup, defaults, registry };
         for index in 0..experiment.sweep.len() {
             experiment.policy(&experiment.point(index)?)?;
         }

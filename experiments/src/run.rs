@@ -12,6 +12,7 @@ use rgpusim_sim::{Fidelity, Outcome, SimError, simulate};
 
 use crate::error::{Error, Result};
 use crate::experiment::Point;
+use crate::inputs::lock;
 use crate::metrics::metrics;
 use crate::notes::{count, some_of};
 use crate::output::{APPS, BREAKDOWN, SUMMARY};
@@ -34,7 +35,7 @@ impl Experiment {
             let was_kept = is_whole(&store.folder, run);
             match if was_kept { Ok(()) } else { self.run_one(run, store) } {
                 Err(full @ Error::Write { .. }) => return Err(full),
-                Err(failure) => drop(failures.lock().unwrap_or_else(PoisonError::into_inner).insert(run, failure)),
+                Err(failure) => drop(lock(&failures).insert(run, failure)),
                 Ok(()) => {}
             }
             run_ended(was_kept);
@@ -49,7 +50,10 @@ impl Experiment {
         let name = if point.labels.is_empty() { name } else { format!("{name} ({})", point.describe()) };
         let bad_input = |cause: String| Error::from(InputError::new(format!("{}, {name}", self.name), cause));
         let attempt = || {
-            let setup = Setup::new(self, &point, run.replication).map_err(|cause| bad_input(cause.to_string()))?;
+            let briefed = lock(&self.briefed_setup).take();
+            let setup = briefed
+                .map_or_else(|| Setup::new(self, &point, run.replication), Ok)
+                .map_err(|cause| bad_input(cause.to_string()))?;
             let outcome = simulate(&setup.scenario(), self.policy(&point)?).map_err(|cause| match cause {
                 SimError::InvalidJob { .. } | SimError::LongRecording(_) => bad_input(cause.to_string()),
                 cause => Error::Simulation { run: name.clone(), cause },
