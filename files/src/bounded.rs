@@ -13,6 +13,10 @@ pub struct Count<const MIN: u32, const MAX: u32>(u32);
 impl<const MIN: u32, const MAX: u32> Count<MIN, MAX> {
     /// Parses a table's cell.
     pub fn parse(text: &str) -> Result<u32, String> {
+        // Plain digits are the usual case, and far quicker to read.
+        if let Some(count) = text.parse().ok().filter(|count| (MIN..=MAX).contains(count)) {
+            return Ok(count);
+        }
         Self::try_from(text.parse::<f64>().map_err(|_| format!("`{text}` is not a number"))?).map(Self::get)
     }
 

@@ -11,14 +11,18 @@ pub(crate) struct Mark {
 pub(crate) fn mark(cell: &str) -> Option<Mark> {
     let at = cell.find(['.', ','])?;
     let (whole, fraction) = (cell[..at].trim_start_matches(['+', '-']), &cell[at + 1..]);
-    let is_number = whole.bytes().all(|byte| byte.is_ascii_digit()) && format!("0.{fraction}").parse::<f64>().is_ok();
+    let is_number = is_digits(whole) && (is_digits(fraction) || format!("0.{fraction}").parse::<f64>().is_ok());
     is_number.then(|| Mark {
         symbol: char::from(cell.as_bytes()[at]),
         could_group_thousands: (1..=3).contains(&whole.len())
             && !whole.starts_with('0')
             && fraction.len() == 3
-            && fraction.bytes().all(|byte| byte.is_ascii_digit()),
+            && is_digits(fraction),
     })
+}
+
+pub(crate) fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// The file's decimal mark: the one that its unambiguous numbers use, else the usual one for its separator.
@@ -35,5 +39,5 @@ pub(crate) fn file_mark(marks: impl Iterator<Item = Mark>, separator: u8) -> Opt
 pub(crate) fn is_grouped(cell: &str) -> bool {
     let mut groups = cell.split(|c: char| matches!(c, '.' | ',' | '\'') || c.is_whitespace());
     groups.clone().nth(1).is_some_and(|second| second.len() == 3)
-        && groups.all(|group| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit()))
+        && groups.all(|group| !group.is_empty() && is_digits(group))
 }

@@ -211,7 +211,8 @@ impl<'a> Table<'a> {
             let start = self.body.len() - self.body[from..].trim_start_matches('\n').len();
             line += self.body[counted..start].matches('\n').count();
             counted = start;
-            let row = Row { table: self, cells: cells(record.iter(), self.separator).collect(), line };
+            let mut row = Row { table: self, cells: Vec::with_capacity(record.len()), line };
+            row.cells.extend(cells(record.iter(), self.separator));
             let filled = row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             if record.as_slice().contains('\n') {
                 return Err(row.error("a quoted cell runs past the end of the line; is a closing quote missing?"));
@@ -319,6 +320,7 @@ impl Row<'_> {
     ) -> Result<Option<T>> {
         let Some(cell) = self.optional_text(column) else { return Ok(None) };
         let number: Cow<'_, str> = match decimal::mark(cell) {
+            None if decimal::is_digits(cell) => cell.into(),
             Some(mark) if mark.could_group_thousands && self.table.decimal_mark() != Some(mark.symbol) => {
                 let (name, thousands) = (column.name, cell.replace(mark.symbol, ""));
                 return Err(self.error(format!(

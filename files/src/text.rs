@@ -70,14 +70,15 @@ impl Text {
 
 fn decode(path: &Path, limit: u64) -> io::Result<String> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > limit {
+    let size = file.metadata()?.len();
+    if size > limit {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     let mut file = BufReader::new(file);
     let bytes: Box<dyn Read> =
         if file.fill_buf()?.starts_with(&GZIP_MAGIC) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     let mut bytes = bytes.take(limit + 1);
-    let mut content = String::new();
+    let mut content = String::with_capacity(size as usize);
     let read = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)

@@ -1,7 +1,7 @@
 //! The Standard Workload Format of the Parallel Workloads Archive (Chapin et al., JSSPP 1999).
 
 use rgpusim_files::{Count, Result};
-use rgpusim_sim::{Bytes, Cpus, JobSpec, Shape, Time};
+use rgpusim_sim::{Bytes, Cpus, JobSpec, QuantityError, Shape, Time};
 
 use super::format::Source;
 use super::trace::{Builder, Counts, Limit, Record};
@@ -29,10 +29,15 @@ fn machine_size(comment: &str) -> Option<String> {
 
 struct Fields<'a>(Vec<&'a str>);
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
+    fn split(&mut self, row: &'a str, is_plain: bool) {
+        self.0.clear();
+        if is_plain { self.0.extend(row.split_ascii_whitespace()) } else { self.0.extend(row.split_whitespace()) }
+    }
+
     /// Fields count from 1, as in the standard, and −1 is unknown.
     fn text(&self, number: usize) -> Option<&str> {
-        Some(self.0[number - 1]).filter(|text| text.parse() != Ok(-1.0))
+        Some(self.0[number - 1]).filter(|&text| !(text == "-1" || text.starts_with('-') && text.parse() == Ok(-1.0)))
     }
 
     fn get<T, E: std::fmt::Display>(
@@ -43,6 +48,12 @@ impl Fields<'_> {
     ) -> std::result::Result<Option<T>, String> {
         self.text(number).map(parse).transpose().map_err(|cause| format!("field {number}, the {name}: {cause}"))
     }
+}
+
+/// Whole seconds are the usual case, and far quicker to read.
+fn seconds(text: &str) -> std::result::Result<Time, QuantityError> {
+    let whole = text.parse::<u32>().map(|seconds| Time::from_nanos(u64::from(seconds) * Time::SECOND.nanos()));
+    whole.ok().filter(|&time| time <= Time::INPUT_LIMIT).map_or_else(|| Time::parse_seconds(text), Ok)
 }
 
 /// The numbers of a row, each `None` if it is unknown.
@@ -60,12 +71,12 @@ struct Numbers {
 impl Numbers {
     fn parse(fields: &Fields<'_>) -> std::result::Result<Self, String> {
         Ok(Self {
-            submit: fields.get(2, "submit time", Time::parse_seconds)?,
-            wait: fields.get(3, "wait", Time::parse_seconds)?,
-            runtime: fields.get(4, "run time", Time::parse_seconds)?,
+            submit: fields.get(2, "submit time", seconds)?,
+            wait: fields.get(3, "wait", seconds)?,
+            runtime: fields.get(4, "run time", seconds)?,
             allocated: fields.get(5, "allocated processors", Processors::parse)?.filter(|&count| count > 0),
             requested: fields.get(8, "requested processors", Processors::parse)?.filter(|&count| count > 0),
-            walltime: fields.get(9, "requested time", Time::parse_seconds)?.filter(|&time| time > Time::ZERO),
+            walltime: fields.get(9, "requested time", seconds)?.filter(|&time| time > Time::ZERO),
             memory_each: fields.get(10, "requested memory", |text| Bytes::parse_in(text, KIB))?,
             status: fields.get(11, "status", Count::<0, 5>::parse)?,
         })
@@ -74,10 +85,16 @@ impl Numbers {
 
 pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let (mut sizes, mut width, mut unrequested, mut dependent) = (Vec::new(), None, 0, 0);
-    for (line, content) in (1..).zip(source.text.content().lines()) {
+    let (log, mut fields) = (source.text.content(), Fields(Vec::new()));
+    // ASCII splits quicker, but its white space lacks the vertical tab.
+    let is_plain = log.is_ascii() && !log.contains('\x0b');
+    trace.expect(log.lines().count().min(log.len() / (2 * FIELDS)));
+    for (line, content) in (1..).zip(log.lines()) {
         let (row, comment) = content.split_once(';').unwrap_or((content, ""));
-        sizes.extend(machine_size(comment).filter(|_| sizes.len() < 2));
-        let fields = Fields(row.split_whitespace().collect());
+        if !comment.is_empty() && sizes.len() < 2 {
+            sizes.extend(machine_size(comment));
+        }
+        fields.split(row, is_plain);
         let Some(&id) = fields.0.first() else { continue };
         // Some tools add fields of their own, but then to every row.
         let width = *width.get_or_insert(fields.0.len().max(FIELDS));

@@ -107,6 +107,7 @@ pub struct Trace {
 pub(super) struct Builder<'a> {
     text: &'a Text,
     trace: Trace,
+    /// The line of each id. It stays empty while the ids ascend, as in most logs, since none can then be repeated.
     lines: FxHashMap<Arc<str>, usize>,
     names: FxHashSet<Arc<str>>,
     apps: FxHashMap<String, usize>,
@@ -122,7 +123,7 @@ impl<'a> Builder<'a> {
     /// Adds a job, whose id must be new. Its observed wait follows from the record's start.
     pub(super) fn add(&mut self, mut job: JobSpec, record: Record) -> Result<()> {
         self.check_room(record.line)?;
-        if let Some(first) = self.lines.insert(Arc::clone(&job.id), record.line) {
+        if let Some(first) = self.first_use(&job.id, record.line) {
             let cause = format!("the job id `{}` is repeated; it is first used on line {first}", job.id);
             return Err(self.text.error_on_line(record.line, cause));
         }
@@ -131,6 +132,25 @@ impl<'a> Builder<'a> {
         self.trace.jobs.push(job);
         self.trace.records.push(record);
         Ok(())
+    }
+
+    /// Notes an id, and gives the line of an earlier job that has it.
+    fn first_use(&mut self, id: &Arc<str>, line: usize) -> Option<usize> {
+        let Trace { jobs, records, .. } = &self.trace;
+        if self.lines.is_empty() {
+            if jobs.last().is_none_or(|last| (last.id.len(), &last.id) < (id.len(), id)) {
+                return None;
+            }
+            self.lines.extend(jobs.iter().zip(records).map(|(job, record)| (Arc::clone(&job.id), record.line)));
+        }
+        self.lines.insert(Arc::clone(id), line)
+    }
+
+    /// Makes room for so many more jobs at once, which saves moving those that are read.
+    pub(super) fn expect(&mut self, jobs: usize) {
+        let jobs = jobs.min(MAX_JOBS as usize);
+        self.trace.jobs.reserve(jobs);
+        self.trace.records.reserve(jobs);
     }
 
     /// Accounts for a row that is no job. The reason follows "3 rows could not become jobs:".
@@ -172,10 +192,11 @@ impl<'a> Builder<'a> {
     /// One copy of a name that many jobs share: a state, partition, user or account.
     pub(super) fn name(&mut self, name: Option<&str>) -> Option<Arc<str>> {
         let name = name?;
-        if !self.names.contains(name) {
-            self.names.insert(name.into());
-        }
-        self.names.get(name).cloned()
+        self.names.get(name).cloned().or_else(|| {
+            let name = Arc::from(name);
+            self.names.insert(Arc::clone(&name));
+            Some(name)
+        })
     }
 
     /// The index of an app in the trace's.

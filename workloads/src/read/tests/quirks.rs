@@ -81,3 +81,14 @@ fn a_table_in_no_format_is_refused_for_what_it_is() {
     assert_refused("date,vcA,total\n2020-04-01,8,8\n", None, &["by day"]);
     assert_refused("name,cpus,memory_gib,gpus\nn,1,1,1\n", None, &["list of nodes"]);
 }
+
+#[test]
+fn a_repeated_id_is_found_in_any_order() {
+    let log = |ids: &[u32]| -> String {
+        ids.iter().map(|id| format!("{id} 0 0 20 4 -1 -1 4 9 -1 1 7 8 -1 -1 -1 -1 -1\n")).collect()
+    };
+    assert_refused(&log(&[9, 10, 10]), None, &["log:3", "first used on line 2"]);
+    assert_refused(&log(&[9, 10, 11, 9]), None, &["log:4", "first used on line 1"]);
+    assert_refused(&log(&[9, 3, 12, 13, 12]), None, &["log:5", "first used on line 3"]);
+    assert_eq!(read(&log(&[9, 3, 12, 10]), None).unwrap().jobs.len(), 4);
+}
