@@ -24,7 +24,7 @@ pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub(crate) version: String,
-    /// The executable's checksum. A mended policy may go on with a sweep, so a change is only a warning.
+    /// What tells the executable from others. A mended policy may go on with a sweep, so a change is only a warning.
     pub(crate) program: Option<u32>,
     pub(crate) shard: Option<Shard>,
     pub(crate) grid: Grid,
@@ -60,7 +60,7 @@ impl Experiment {
         let axes = self.sweep.axes.iter().map(|axis| (axis.choices.len(), is_policy(&axis.name))).collect();
         Ok(Manifest {
             version: VERSION.into(),
-            program: env::current_exe().and_then(|program| checksum(&program)).ok(),
+            program: program_mark(self.runs()).ok(),
             shard: None,
             grid: Grid { axes, replications: self.replications },
             inputs: hashes.iter().map(|(path, hash)| (file_name(path), hash.clone())).collect(),
@@ -69,6 +69,17 @@ impl Experiment {
             resolved: self.resolved(&hashes),
         })
     }
+}
+
+/// The executable's checksum, which is the same for a copy on another machine. Reading it all takes as long as a short
+/// run, so for a single run its size and date stand in.
+fn program_mark(runs: usize) -> io::Result<u32> {
+    let program = env::current_exe()?;
+    if runs > 1 {
+        return checksum(&program);
+    }
+    let file = fs::metadata(program)?;
+    Ok(crc32fast::hash(format!("{} {:?}", file.len(), file.modified()?).as_bytes()))
 }
 
 fn flatten(key: String, value: Value, into: &mut Vec<(String, String)>) {
