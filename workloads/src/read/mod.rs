@@ -27,3 +27,4 @@ type TotalGpus = Count<0, MAX_TOTAL_GPUS>;
 pub(crate) type NodeCount = Count<1, { ClusterSpec::MAX_SIZE }>;
 /// A job may drive more GPUs from one node than any node holds.
 pub(crate) type GpusPerNode = Count<0, 4096>;
+mod words;

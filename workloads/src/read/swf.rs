@@ -5,6 +5,7 @@ use rgpusim_sim::{Bytes, Cpus, JobSpec, QuantityError, Shape, Time};
 
 use super::format::Source;
 use super::trace::{Builder, Counts, Limit, Record};
+use super::words::split_words;
 
 const FIELDS: usize = 18;
 const KIB: Bytes = Bytes::new(1 << 10);
@@ -29,13 +30,9 @@ fn machine_size(comment: &str) -> Option<String> {
 
 struct Fields<'a>(Vec<&'a str>);
 
-impl<'a> Fields<'a> {
-    fn split(&mut self, row: &'a str, is_plain: bool) {
-        self.0.clear();
-        if is_plain { self.0.extend(row.split_ascii_whitespace()) } else { self.0.extend(row.split_whitespace()) }
-    }
-
+impl Fields<'_> {
     /// Fields count from 1, as in the standard, and −1 is unknown.
+    #[inline]
     fn text(&self, number: usize) -> Option<&str> {
         Some(self.0[number - 1]).filter(|&text| !(text == "-1" || text.starts_with('-') && text.parse() == Ok(-1.0)))
     }
@@ -86,15 +83,13 @@ impl Numbers {
 pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let (mut sizes, mut width, mut unrequested, mut dependent) = (Vec::new(), None, 0, 0);
     let (log, mut fields) = (source.text.content(), Fields(Vec::new()));
-    // ASCII splits quicker, but its white space lacks the vertical tab.
-    let is_plain = log.is_ascii() && !log.contains('\x0b');
     trace.expect(log.lines().count().min(log.len() / (2 * FIELDS)));
     for (line, content) in (1..).zip(log.lines()) {
         let (row, comment) = content.split_once(';').unwrap_or((content, ""));
         if !comment.is_empty() && sizes.len() < 2 {
             sizes.extend(machine_size(comment));
         }
-        fields.split(row, is_plain);
+        split_words(row, &mut fields.0);
         let Some(&id) = fields.0.first() else { continue };
         // Some tools add fields of their own, but then to every row.
         let width = *width.get_or_insert(fields.0.len().max(FIELDS));
