@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use rgpusim_sim::{
-    Execution, Fate, Fidelity, JobSpec, LinkUse, Outcome, Tally, Time, Track, arrival_span, total_gpu_seconds,
-};
+use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, LinkUse, Outcome, Tally, Time, Track, arrival_span};
 
 use crate::setup::Setup;
 
@@ -45,39 +43,75 @@ impl KernelTotals {
     }
 }
 
+/// What the columns need of the jobs. It takes one pass, since the jobs of a large run fit in no cache.
+#[derive(Default)]
+struct Census {
+    completed: f64,
+    rejected: f64,
+    killed: f64,
+    unfinished: f64,
+    over_walltime: f64,
+    runtime: f64,
+    gpu_seconds: f64,
+    rejected_gpu_seconds: f64,
+    totals: KernelTotals,
+    // These are of the measured jobs that completed.
+    turnarounds: Vec<f64>,
+    waits: Vec<f64>,
+    observed: Vec<f64>,
+    replayed: Vec<f64>,
+    stretches: Vec<f64>,
+    slowdowns: Vec<f64>,
+}
+
+impl Census {
+    fn add(&mut self, job: &JobSpec, fate: &Fate, is_measured: bool) {
+        self.runtime += job.runtime.seconds();
+        self.gpu_seconds += job.gpu_seconds();
+        if let Some(run) = fate.execution() {
+            self.over_walltime += f64::from(run.end - run.start > job.walltime);
+            self.totals.add(&run.tally);
+        }
+        match fate {
+            Fate::Completed(run) => {
+                self.completed += 1.0;
+                if is_measured {
+                    self.measure(job, run);
+                }
+            }
+            Fate::Rejected(_) => {
+                self.rejected += 1.0;
+                self.rejected_gpu_seconds += job.gpu_seconds();
+            }
+            Fate::Killed(_) => self.killed += 1.0,
+            Fate::NotSubmitted | Fate::Waiting | Fate::Running(_) => self.unfinished += 1.0,
+        }
+    }
+
+    fn measure(&mut self, job: &JobSpec, run: &Execution) {
+        let (turnaround, wait) = ((run.end - job.submit).seconds(), (run.start - job.submit).seconds());
+        self.turnarounds.push(turnaround);
+        self.waits.push(wait);
+        self.observed.extend(job.observed_wait.map(Time::seconds));
+        self.replayed.extend(job.observed_wait.map(|_| wait));
+        self.stretches.extend(ratio((run.end - run.start).seconds(), job.runtime.seconds()));
+        self.slowdowns.push((turnaround / job.runtime.seconds().max(SLOWDOWN_BOUND)).max(1.0));
+    }
+}
+
 /// Each column's name and value, in order.
 pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Option<Value>)> {
     let (usage, window) = (&outcome.usage, setup.scenario().window());
     let arrivals = arrival_span(&setup.jobs);
-    let jobs = || setup.jobs.iter().zip(&outcome.fates);
-    let count = |test: fn(&Fate) -> bool| outcome.fates.iter().filter(|fate| test(fate)).count() as f64;
-    let completed = count(|fate| matches!(fate, Fate::Completed(_)));
+    let mut census = Census::default();
+    for (job, fate) in setup.jobs.iter().zip(&outcome.fates) {
+        census.add(job, fate, arrivals.is_empty() || job.submit >= window.start);
+    }
+    let Census { completed, gpu_seconds, totals, turnarounds, waits, observed, replayed, stretches, slowdowns, .. } =
+        census;
     let gpus = setup.hardware.cluster.gpus().len() as f64;
     let (makespan, window_s) = (seconds(&outcome.span), seconds(&window));
-    let mean_runtime = setup.jobs.iter().map(|job| job.runtime.seconds()).sum::<f64>() / setup.jobs.len() as f64;
-    let gpu_seconds = total_gpu_seconds(&setup.jobs);
-    let rejected_gpu_seconds =
-        jobs().filter(|(_, fate)| matches!(fate, Fate::Rejected(_))).map(|(job, _)| job.gpu_seconds()).sum();
-    let over_walltime =
-        jobs().filter(|(job, fate)| fate.execution().is_some_and(|run| run.end - run.start > job.walltime)).count();
-
-    let measured = |measure: fn(&JobSpec, &Execution) -> Option<f64>| -> Vec<f64> {
-        let measured = jobs().filter(|(job, _)| arrivals.is_empty() || job.submit >= window.start);
-        measured
-            .filter_map(|(job, fate)| if let Fate::Completed(run) = fate { measure(job, run) } else { None })
-            .collect()
-    };
-    let turnarounds = measured(|job, run| Some((run.end - job.submit).seconds()));
-    let waits = measured(|job, run| Some((run.start - job.submit).seconds()));
-    let observed = measured(|job, _| job.observed_wait.map(Time::seconds));
-    let replayed = measured(|job, run| job.observed_wait.map(|_| (run.start - job.submit).seconds()));
-    let stretches = measured(|job, run| ratio((run.end - run.start).seconds(), job.runtime.seconds()));
-    let slowdowns = measured(|job, run| {
-        Some(((run.end - job.submit).seconds() / job.runtime.seconds().max(SLOWDOWN_BOUND)).max(1.0))
-    });
-
-    let mut totals = KernelTotals::default();
-    outcome.fates.iter().filter_map(Fate::execution).for_each(|run| totals.add(&run.tally));
+    let mean_runtime = census.runtime / setup.jobs.len() as f64;
     let is_played = setup.scenario().settings.fidelity == Fidelity::Kernel;
 
     let energy = |seconds, used| Some(setup.hardware.power.as_ref()?.energy(&setup.hardware.cluster, seconds, used));
@@ -91,12 +125,9 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Op
     let of_gpu_time = |seconds| number(ratio(seconds, gpus * makespan));
     vec![
         ("jobs_completed", number(Some(completed))),
-        ("jobs_rejected", number(Some(count(|fate| matches!(fate, Fate::Rejected(_)))))),
-        ("jobs_killed", number(Some(count(|fate| matches!(fate, Fate::Killed(_)))))),
-        (
-            "jobs_unfinished",
-            number(Some(count(|fate| matches!(fate, Fate::NotSubmitted | Fate::Waiting | Fate::Running(_))))),
-        ),
+        ("jobs_rejected", number(Some(census.rejected))),
+        ("jobs_killed", number(Some(census.killed))),
+        ("jobs_unfinished", number(Some(census.unfinished))),
         ("makespan_s", number(Some(makespan))),
         ("throughput_jobs_per_h", number(ratio(3600.0 * completed, makespan))),
         ("steady_throughput_jobs_per_h", number(ratio(3600.0 * usage.window_work, mean_runtime * window_s))),
@@ -106,7 +137,7 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Op
         ("mean_turnaround_s", number(mean(&turnarounds))),
         ("p95_turnaround_s", number(p95(turnarounds))),
         ("p95_run_stretch", number(p95(stretches))),
-        ("jobs_over_walltime", number(Some(over_walltime as f64))),
+        ("jobs_over_walltime", number(Some(census.over_walltime))),
         ("mean_wait_s", number(mean(&waits))),
         ("p95_wait_s", number(p95(waits))),
         ("mean_bounded_slowdown", number(mean(&slowdowns))),
@@ -120,7 +151,7 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome) -> Vec<(&'static str, Op
         ("mean_kernel_wait_s", number(totals.mean_wait())),
         ("gpus", number(Some(gpus))),
         ("gpu_seconds", number(Some(gpu_seconds))),
-        ("gpu_rejected_share", number(ratio(rejected_gpu_seconds, gpu_seconds))),
+        ("gpu_rejected_share", number(ratio(census.rejected_gpu_seconds, gpu_seconds))),
         ("arrivals_s", number(Some(seconds(&arrivals)))),
         ("window_s", number(Some(window_s))),
         (
@@ -173,19 +204,21 @@ fn is_saturated(setup: &Setup, outcome: &Outcome, window: &Range<Time>, last_arr
     let end = window.end.min(last_arrival);
     let quarter = Some((end - window.start).scaled(0.25)).filter(|&quarter| quarter > Time::ZERO)?;
     let edges = [0.0, 1.0, 2.0, 3.0, 4.0].map(|index| window.start + quarter.scaled(index));
-    let keeps_growing = |work: fn(&JobSpec) -> f64| {
-        let (mut backlog, mut arrived) = ([0.0; 4], 0.0);
-        for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(_, fate)| !matches!(fate, Fate::Rejected(_)))
-        {
-            let start = fate.execution().map_or(Time::MAX, |run| run.start);
-            for (mean, edges) in backlog.iter_mut().zip(edges.windows(2)) {
-                *mean += work(job) * (start.min(edges[1]) - job.submit.max(edges[0])).seconds() / quarter.seconds();
+    // In run time and in GPU time: the mean backlog of each quarter, and the work that arrived.
+    let mut measures = [([0.0; 4], 0.0); 2];
+    for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(_, fate)| !matches!(fate, Fate::Rejected(_))) {
+        let start = fate.execution().map_or(Time::MAX, |run| run.start);
+        let waits = [0, 1, 2, 3].map(|index| start.min(edges[index + 1]) - job.submit.max(edges[index]));
+        for ((backlog, arrived), work) in measures.iter_mut().zip([job.runtime.seconds(), job.gpu_seconds()]) {
+            for (mean, wait) in backlog.iter_mut().zip(waits).filter(|&(_, wait)| wait > Time::ZERO) {
+                *mean += work * wait.seconds() / quarter.seconds();
             }
-            arrived += if (window.start..=end).contains(&job.submit) { work(job) } else { 0.0 };
+            *arrived += if (window.start..=end).contains(&job.submit) { work } else { 0.0 };
         }
-        // The middles of the first and the last quarter are three quarters of the window apart.
+    }
+    // The middles of the first and the last quarter are three quarters of the window apart.
+    Some(measures.iter().any(|(backlog, arrived)| {
         backlog[..3].iter().all(|&earlier| earlier < backlog[3])
             && backlog[3] - backlog[0] > 0.75 * SATURATION_GROWTH * arrived
-    };
-    Some(keeps_growing(|job| job.runtime.seconds()) || keeps_growing(JobSpec::gpu_seconds))
+    }))
 }

@@ -101,8 +101,8 @@ mod tests {
         }
 
         #[test]
-        fn a_fraction_is_close_and_has_the_digits_of_display(mantissa in -10.0..10.0, exponent in -12..18) {
-            let number = mantissa * 10f64.powi(exponent);
+        fn a_fraction_is_close_and_has_the_digits_of_display(mantissa in -10.0..10f64, exponent in -12..18) {
+            let number: f64 = mantissa * 10f64.powi(exponent);
             let written: f64 = text(number).parse()?;
             prop_assert_eq!(text(number), written.to_string());
             prop_assert!((written - number).abs() <= f64::max(0.51e-9, 0.51e-11 * number.abs()));
