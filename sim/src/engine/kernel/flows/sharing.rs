@@ -28,7 +28,6 @@ impl Flows {
 
     /// Makes a link hold each flow that is faster than its share, and returns that. `None` if it holds no flow.
     fn hold_the_fastest(&mut self, index: u32) -> Option<f64> {
-        let mut is_exact = false;
         loop {
             let link = &mut self.links[index as usize];
             if link.held == 0 && !link.is_overfull() {
@@ -38,20 +37,17 @@ impl Flows {
             if link.fastest <= share * (1.0 + TIE) {
                 return Some(share);
             }
-            if is_exact {
-                let fastest = link.fastest;
-                for place in link.held as usize..link.flows.len() {
-                    let id = self.links[index as usize].flows[place];
-                    if self.flows[id as usize].rate == fastest {
-                        self.take_over(index, place, id);
-                    }
+            // `fastest` is only a bound, so this may take over none, and just make the sums exact.
+            let (fastest, mut passing, mut next_fastest) = (link.fastest, 0.0, 0.0);
+            for place in link.held as usize..link.flows.len() {
+                let id = self.links[index as usize].flows[place];
+                match self.flows[id as usize].rate {
+                    rate if rate >= fastest => self.take_over(index, place, id),
+                    rate => (passing, next_fastest) = (passing + rate, greater(next_fastest, rate)),
                 }
             }
             let link = &mut self.links[index as usize];
-            let rates = link.flows[link.held as usize..].iter().map(|&id| self.flows[id as usize].rate);
-            (link.passing, link.fastest) =
-                rates.fold((0.0, 0.0), |(sum, most), rate| (sum + rate, greater(most, rate)));
-            is_exact = true;
+            (link.passing, link.fastest) = (passing, next_fastest);
         }
     }
 
