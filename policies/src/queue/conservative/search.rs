@@ -70,7 +70,7 @@ impl Search<'_> {
         let (cluster, request) = (self.view.cluster(), self.job.request());
         plan.seek(start, self.view)?;
         let Some(mut stay) = self.offer(start, &plan.free) else { return Ok(Found::NoneThrough(start)) };
-        let (mut lasting, mut passed, mut until) = (None::<Free>, start, stay.end - TICK);
+        let (mut lasting, mut passed, mut until) = (None::<Free>, start, self.last_threat(plan, &stay));
         while let Some(&(time, _)) = plan.starts_after(passed).first().filter(|&&(time, _)| time <= until) {
             let lasting = lasting.get_or_insert_with(|| plan.free.clone());
             plan.seek(time, self.view)?;
@@ -82,11 +82,16 @@ impl Search<'_> {
                 let Some(other) = self.offer(start, lasting) else {
                     return self.last_hopeless(plan, start, time).map(Found::NoneThrough);
                 };
-                (until, stay) = (other.end - TICK, other);
+                (until, stay) = (self.last_threat(plan, &other), other);
             }
         }
         let is_declined = self.declines(&stay, lasting.as_ref().unwrap_or(&plan.free));
         Ok(if is_declined { Found::NoneThrough(start) } else { Found::Stay(stay) })
+    }
+
+    /// The last time at which a start matters to a stay. One on other nodes does only if it can make the job decline.
+    fn last_threat(&self, plan: &Plan, stay: &Stay) -> Time {
+        if self.placement.may_decline() { stay.end - TICK } else { last_meeting(plan, stay) }
     }
 
     /// Too little stays free from `start` to `blocked`, where the cursor is. This is the last time of which that holds.
@@ -96,7 +101,7 @@ impl Search<'_> {
             return Ok(start);
         }
         let (mut lasting, mut time) = (plan.free.clone(), blocked);
-        while self.placement.place(self.job.request(), &self.view.at(start, &lasting)).is_some() {
+        while self.placement.fits(self.job.request(), &self.view.at(start, &lasting)) {
             let passed = &plan.events[..plan.after(time)];
             let last_end = passed.iter().rfind(|event| !event.is_start).map(|event| event.time);
             let Some(end) = last_end.filter(|&end| end > start) else { return Ok(start) };

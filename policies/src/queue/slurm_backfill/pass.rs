@@ -81,7 +81,7 @@ struct RuledOut(FxHashMap<RequestId, Time>);
 
 impl RuledOut {
     fn of(&mut self, request: &Request, placement: &dyn Placement, view: &View<'_>) -> &mut Time {
-        let at_first = || if placement.place(request, view).is_some() { Time::MAX } else { Time::ZERO };
+        let at_first = || if placement.fits(request, view) { Time::MAX } else { Time::ZERO };
         self.0.entry(request.id()).or_insert_with(at_first)
     }
 }

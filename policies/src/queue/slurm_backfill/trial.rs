@@ -28,7 +28,7 @@ impl Trial<'_> {
     /// If not, the job cannot start now.
     pub(super) fn may_start(&self, outlook: &mut Outlook) -> Result<bool, Fault> {
         let lacks_gpus = self.closed.gpus.is_some() && self.lacks_gpus(outlook.at(Time::ZERO, &self.view)?, |_| true);
-        Ok(!lacks_gpus && self.offer(self.view).is_some())
+        Ok(!lacks_gpus && self.fits(self.view))
     }
 
     /// The first start that Slurm finds for the job, unless that is after `latest`.
@@ -79,7 +79,7 @@ impl Trial<'_> {
 
     /// If so, the job fits neither then nor sooner.
     fn rules_out(&self, prospect: &Prospect) -> bool {
-        self.lacks_gpus(prospect, |_| true) || self.offer(self.view.at(prospect.time(), prospect.free())).is_none()
+        self.lacks_gpus(prospect, |_| true) || !self.fits(self.view.at(prospect.time(), prospect.free()))
     }
 
     /// Whether loans leave the job too few GPUs that are not full and pass a test. A pool's job needs no set number.
@@ -87,6 +87,10 @@ impl Trial<'_> {
         let Some(taken) = self.closed.gpus.as_ref().filter(|_| !self.placement.is_pool()) else { return false };
         let mut others = prospect.roomy_gpus(&self.view).outside(taken).filter(|&index| is_usable(prospect.gpu(index)));
         others.nth(self.job.request().gpus() as usize - 1).is_none()
+    }
+
+    fn fits(&self, view: View<'_>) -> bool {
+        self.placement.fits(self.job.request(), &view.avoiding(&self.closed.nodes))
     }
 
     fn offer(&self, view: View<'_>) -> Option<Allocation> {
