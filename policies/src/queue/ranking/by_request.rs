@@ -35,14 +35,21 @@ pub(in crate::queue) struct ByRequest {
     ahead: BinaryHeap<Reverse<(Rank, usize)>>,
 }
 
-#[derive(Default)]
 struct Line {
+    /// Any job that has had the line's request.
+    sample: JobId,
     jobs: WalltimeTree,
     is_listed: bool,
     is_misfit: bool,
     /// In a walk, the next job to try, and the walltime from which jobs are left out.
     next: Option<Rank>,
     too_long: Option<Time>,
+}
+
+impl Line {
+    fn new(sample: JobId) -> Self {
+        Self { sample, jobs: WalltimeTree::default(), is_listed: false, is_misfit: false, next: None, too_long: None }
+    }
 }
 
 impl ByRequest {
@@ -84,7 +91,7 @@ impl ByRequest {
         }
         for job in self.arrivals.drain(..).map(|id| view.job(id)) {
             let index = *self.line_of.entry(job.request().id()).or_insert(self.lines.len());
-            self.lines.resize_with(self.lines.len().max(index + 1), Line::default);
+            self.lines.resize_with(self.lines.len().max(index + 1), || Line::new(job.id()));
             let line = &mut self.lines[index];
             line.jobs.insert(self.ranking.rank(job, view.cluster()), job.walltime());
             if !std::mem::replace(&mut line.is_listed, true) {
@@ -100,7 +107,15 @@ impl ByRequest {
         round: &mut Round<'_>,
         mut try_job: impl FnMut(JobId, &mut Round<'_>) -> Result<Verdict, Fault>,
     ) -> Result<(), Fault> {
-        (0..self.hopeful.len()).for_each(|place| self.advance(self.hopeful[place], passed, None));
+        for place in 0..self.hopeful.len() {
+            // Most lines of a long queue do not fit, and asking is quicker than finding their first jobs.
+            let (index, view) = (self.hopeful[place], round.view());
+            if round.placement().fits(view.job(self.lines[index].sample).request(), &view) {
+                self.advance(index, passed, None);
+            } else {
+                self.lines[index].is_misfit = true;
+            }
+        }
         let mut shortened = Vec::new();
         while let Some(Reverse((rank, line))) = self.ahead.pop() {
             if self.lines[line].next.take_if(|next| *next == rank).is_none() {
@@ -121,8 +136,9 @@ impl ByRequest {
         }
         self.hopeful.retain(|&index| {
             let line = &mut self.lines[index];
-            self.misfits.extend(line.is_misfit.then_some(index));
             line.is_listed = !line.jobs.is_empty();
+            line.is_misfit &= line.is_listed;
+            self.misfits.extend(line.is_misfit.then_some(index));
             line.is_listed && !line.is_misfit
         });
         Ok(())
