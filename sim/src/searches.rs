@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use crate::{Allocation, GpuId, GpuOrder, ModelSet, NodeId, Request, View};
+use crate::{Allocation, GpuId, GpuOrder, ModelSet, NodeId, NodeSet, Request, View};
 
 /// Shortcuts to what a [`View`]'s sets would give.
 pub trait Searches {
@@ -20,6 +20,9 @@ pub trait Searches {
     /// Adds to `blank` the first such clients, each with its first idle GPUs, for a job whose GPUs divide evenly.
     fn on_first_clients(&self, request: &Request, models: ModelSet, blank: Allocation) -> Option<Allocation>;
 
+    /// The first of some nodes that has `count` idle GPUs.
+    fn first_with_idle_gpus(&self, among: &NodeSet, count: u32) -> Option<NodeId>;
+
     /// Whether the view [avoids](View::avoiding) a node.
     fn avoids(&self, node: NodeId) -> bool;
 
@@ -34,7 +37,7 @@ impl Searches for View<'_> {
     fn count_clients(&self, request: &Request, models: ModelSet, gpus: u32, most: u32) -> u32 {
         let mut found = 0;
         for (_, word) in self.client_words(request, models, gpus) {
-            found += word.count_ones();
+            found += if most == 1 { u32::from(word != 0) } else { word.count_ones() };
             if found >= most {
                 return most;
             }
@@ -59,6 +62,10 @@ impl Searches for View<'_> {
             }
         }
         None
+    }
+
+    fn first_with_idle_gpus(&self, among: &NodeSet, count: u32) -> Option<NodeId> {
+        self.free().first_with_idle_gpus(among, count)
     }
 
     fn avoids(&self, node: NodeId) -> bool {

@@ -2,7 +2,7 @@
 
 use rgpusim_sim::{Allocation, ModelSet, Placement, Request, Searches, View};
 
-use super::search::{Locality, Search, has_local, may_mix_models};
+use super::search::{Locality, Search, best_by, has_local, may_mix_models};
 use crate::Options;
 
 pub(crate) struct Gres(Options);
@@ -49,5 +49,5 @@ pub(super) fn open_local(search: &Search<'_>) -> Option<Allocation> {
         return on(request.models());
     }
     let mut offers = request.models().iter().filter_map(|model| on(model.into()));
-    if search.scoring.is_some() { offers.min_by_key(|offer| search.cost(offer)) } else { offers.next() }
+    if search.scoring.is_some() { best_by(offers, |offer| search.cost(offer)) } else { offers.next() }
 }

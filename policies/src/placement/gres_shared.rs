@@ -4,7 +4,7 @@ use rgpusim_sim::{Allocation, GpuId, GpuOrder, ModelId, ModelSet, NodeId, Placem
 use smallvec::SmallVec;
 
 use super::gres::{has_idle_local, open_local};
-use super::search::{Locality, Search, has_clients, has_local, with_room};
+use super::search::{Locality, Search, best_by, has_clients, has_local, with_room};
 use crate::{Options, Sharing};
 
 pub(crate) struct GresShared(Options);
@@ -51,7 +51,7 @@ pub(super) fn shared_local(search: &Search<'_>) -> Option<Allocation> {
             search.allocate(&nodes, |_, node, count| best_gpus_in(search, node, count).into_iter().map(|(_, gpu)| gpu)),
         )
     });
-    allocations.min_by_key(|allocation| allocation.grants().iter().map(|grant| rank(search, grant.gpu)).sum::<u64>())
+    best_by(allocations, |allocation| allocation.grants().iter().map(|grant| rank(search, grant.gpu)).sum::<u64>())
 }
 
 pub(super) fn nodes_with_best_gpus(search: &Search<'_>, model: ModelId, locality: Locality) -> Option<Vec<NodeId>> {

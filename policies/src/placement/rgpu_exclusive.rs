@@ -1,12 +1,15 @@
 //! `rgpu-exclusive`: whole GPUs anywhere. All local if any choice of nodes allows it, else as many as can be, and
 //! the rest from the nearest lenders.
 
-use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
+use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, NodeId, NodeSet, Placement, Request, Searches, View};
+use smallvec::SmallVec;
 
 use super::gres::open_local;
 use super::lending::{servable, serves_for_free};
-use super::search::{Locality, Search, has_clients};
+use super::search::{Locality, Search, best_by, has_clients};
 use crate::Options;
+
+type Gpus = SmallVec<[GpuId; 8]>;
 
 pub(crate) struct RgpuExclusive(Options);
 
@@ -48,8 +51,7 @@ pub(super) fn nearest_open(search: &Search<'_>) -> Option<Allocation> {
         (allocation.remote_gpus(), far.count(), search.cost(allocation))
     };
     let models = search.request.models();
-    let scattered = || models.iter().filter_map(|model| open_anywhere(search, model)).min_by_key(distance);
-    open_local(search).or_else(scattered)
+    open_local(search).or_else(|| best_by(models.iter().filter_map(|model| open_anywhere(search, model)), distance))
 }
 
 /// Open GPUs of one model, as many of them local as can be.
@@ -60,8 +62,8 @@ pub(super) fn open_anywhere(search: &Search<'_>, model: ModelId) -> Option<Alloc
     }
     let hosts = search.hosts(model.into(), 1);
     let nodes = clients_near(search, model, &hosts)?;
-    let mut loans = Loans { search, model, untouched: hosts, spare: Vec::new() };
-    let mut gpus: Vec<Vec<GpuId>> = (0..)
+    let mut loans = Loans { search, model, untouched: hosts, spare: Gpus::new() };
+    let mut gpus: SmallVec<[Gpus; 2]> = (0..)
         .zip(&nodes)
         .map(|(position, &node)| loans.take(search.claim(true, request.gpus_at(position)), node))
         .collect();
@@ -79,6 +81,13 @@ pub(super) fn open_anywhere(search: &Search<'_>, model: ModelId) -> Option<Alloc
 fn clients_near(search: &Search<'_>, model: ModelId, hosts: &NodeSet) -> Option<Vec<NodeId>> {
     let cluster = search.view.cluster();
     let with_gpus = |count| search.hosts(model.into(), count);
+    if cluster.switches() == 1 && search.takes_first() && search.request.nodes() == 1 {
+        let mut stocked = hosts.clone();
+        stocked.intersect(search.clients());
+        let best =
+            (1..=search.request.gpus()).rev().find_map(|count| search.view.first_with_idle_gpus(&stocked, count));
+        return Some(vec![best.or_else(|| search.clients().iter().next())?]);
+    }
     if cluster.switches() == 1 {
         return search.nodes(Locality::Most, with_gpus, |candidates, count, gpus, chosen| {
             search.select(candidates, count, gpus, chosen)
@@ -99,42 +108,56 @@ struct Loans<'a> {
     model: ModelId,
     untouched: NodeSet,
     /// Those left on the hosts that it has taken from.
-    spare: Vec<GpuId>,
+    spare: Gpus,
 }
 
 impl Loans<'_> {
-    fn take(&mut self, claim: Claim, host: NodeId) -> Vec<GpuId> {
+    fn take(&mut self, claim: Claim, host: NodeId) -> Gpus {
         if !self.untouched.contains(host) {
-            return Vec::new();
+            return Gpus::new();
         }
         self.untouched.remove(host);
         let taken = self.search.take(claim, host);
         self.spare.extend(self.search.open_gpus(host).filter(|gpu| !taken.contains(gpu)));
-        taken.into_vec()
+        taken
     }
 
     /// Fills `gpus` up to `count` from as few hosts as it can, since each one adds a hop to the job's ring.
-    fn borrow(&mut self, gpus: &mut Vec<GpuId>, count: usize, only: Option<impl Fn(NodeId) -> bool>) {
-        let view = self.search.view;
-        let is_allowed = |host| only.as_ref().is_none_or(|only| only(host));
-        let missing = count - gpus.len();
-        gpus.extend(self.spare.extract_if(.., |gpu| is_allowed(view.cluster().host(*gpu))).take(missing));
+    fn borrow(&mut self, gpus: &mut Gpus, count: usize, only: Option<impl Fn(NodeId) -> bool>) {
+        let cluster = self.search.view.cluster();
+        self.spare.retain(|&mut gpu| {
+            let is_taken = gpus.len() < count && only.as_ref().is_none_or(|only| only(cluster.host(gpu)));
+            gpus.extend(is_taken.then_some(gpu));
+            !is_taken
+        });
         let mut at_once = count - gpus.len();
+        let mut near = only.filter(|_| at_once > 0).map(|only| {
+            let mut near = self.untouched.clone();
+            near.retain(only);
+            near
+        });
         while at_once > 0 {
-            let mut lenders = self.search.hosts(self.model.into(), at_once as u32);
-            lenders.intersect(&self.untouched);
-            if only.is_some() {
-                lenders.retain(is_allowed);
-            }
-            let mut chosen = Vec::new();
-            if !lenders.is_empty() {
-                self.search.select_for(self.search.claim(false, at_once as u32), &lenders, 1, &mut chosen);
-            }
-            match chosen.first().filter(|&&lender| lenders.contains(lender)) {
-                Some(&lender) => gpus.extend(self.take(self.search.claim(false, (count - gpus.len()) as u32), lender)),
+            match self.lender(near.as_ref().unwrap_or(&self.untouched), at_once as u32) {
+                Some(lender) => {
+                    near.iter_mut().for_each(|near| near.remove(lender));
+                    gpus.extend(self.take(self.search.claim(false, (count - gpus.len()) as u32), lender));
+                }
                 None => at_once -= 1,
             }
             at_once = at_once.min(count - gpus.len());
         }
+    }
+
+    /// The selection's choice of the hosts that can lend so many.
+    fn lender(&self, hosts: &NodeSet, count: u32) -> Option<NodeId> {
+        if self.search.takes_first() {
+            return self.search.view.first_with_idle_gpus(hosts, count);
+        }
+        let (mut lenders, mut chosen) = (self.search.hosts(self.model.into(), count), Vec::new());
+        lenders.intersect(hosts);
+        if !lenders.is_empty() {
+            self.search.select_for(self.search.claim(false, count), &lenders, 1, &mut chosen);
+        }
+        chosen.first().copied().filter(|&lender| lenders.contains(lender))
     }
 }

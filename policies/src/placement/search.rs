@@ -54,6 +54,14 @@ pub(super) fn with_room(request: &Request, view: &View<'_>, models: ModelSet, co
     united.unwrap_or_else(|| NodeSet::of(view.cluster(), []))
 }
 
+/// The first offer of the least cost. A single one is not costed.
+pub(super) fn best_by<C: Ord>(
+    offers: impl Iterator<Item = Allocation>,
+    cost: impl Fn(&Allocation) -> C,
+) -> Option<Allocation> {
+    offers.reduce(|best, next| if cost(&next) < cost(&best) { next } else { best })
+}
+
 /// The GPUs of one node are of one model, so a job that uses only one node's can choose among all models at once.
 pub(super) fn may_mix_models(request: &Request) -> bool {
     request.nodes() == 1 || request.gpus() <= 1

@@ -86,13 +86,14 @@ struct Totals {
 type Link = (&'static str, usize);
 
 const NODES_PER_SWITCH: usize = 3;
+const OVERSUBSCRIPTION: f64 = 2.0;
 
 fn capacity((kind, _): Link) -> f64 {
     match kind {
         "gpu" => 1.0,
         "pcie in" | "pcie out" => 10.0,
         "port in" | "port out" => 5.0,
-        _ => 15.0,
+        _ => 15.0 / OVERSUBSCRIPTION,
     }
 }
 
@@ -131,11 +132,10 @@ fn full_solve(jobs: &[(Totals, &Allocation)]) -> Vec<f64> {
     let mut cycles = vec![0.0; jobs.len()];
     let mut is_moving = true;
     while std::mem::take(&mut is_moving) {
-        let before = presence.clone();
+        let (before, mut totals) = (presence.clone(), BTreeMap::<Link, f64>::new());
+        before.iter().flatten().for_each(|(link, presence)| *totals.entry(*link).or_default() += presence);
         for (job, lanes) in steps.iter().enumerate() {
-            let others = |link: &Link| {
-                (0..jobs.len()).filter(|&other| other != job).filter_map(|other| before[other].get(link)).sum::<f64>()
-            };
+            let others = |link: &Link| totals.get(link).unwrap_or(&0.0) - before[job].get(link).unwrap_or(&0.0);
             let mut spent = BTreeMap::<Link, f64>::new();
             let lane_times = lanes.iter().map(|lane| {
                 let step_times = lane.iter().enumerate().map(|(phase, (work, top_rate, links))| {
@@ -183,26 +183,43 @@ fn work_done(world: &World, apps: &[Totals], outcome: &Outcome) -> Vec<f64> {
     done
 }
 
+/// The most by which a job's work departs from the full solve's, for each tolerance.
+fn errors<const N: usize>(seed: u64, nodes: &[(u64, u32)], jobs: usize, tolerances: [f64; N]) -> [f64; N] {
+    let (mut rng, mut world, mut apps) = (rng(seed), World::of(nodes), Vec::new());
+    world.network.topology =
+        Topology::FatTree { nodes_per_switch: NODES_PER_SWITCH as u32, oversubscription: OVERSUBSCRIPTION };
+    for _ in 0..jobs {
+        let [host, kernel, up, down, exchange] =
+            [20, 50, 400, 400, 300].map(|most| f64::from(rng.random_range(1..most)) / 1e3);
+        // Light users of a link are the ones that the solver passes over.
+        let [up, down, exchange] = [up, down, exchange].map(|size| size * [1.0, 1.0, 0.01][rng.random_range(0..3)]);
+        apps.push(Totals { host, kernel, up, down, exchange });
+        let copies = format!("h2d = '{up:.6} GB'; d2h = '{down:.6} GB'; exchange = '{exchange:.6} GB'");
+        world = world.app(&format!("host = '{host} s'; kernel = '{kernel} s'; {copies}; gpu_memory = '4 GiB'"));
+        world = world.job(rng.random_range(0.0..100.0), rng.random_range(10.0..100.0), (1, 1, rng.random_range(1..4)));
+    }
+    tolerances.map(|tolerance| {
+        world.settings.tolerance = tolerance;
+        let done = work_done(&world, &apps, &world.run("fifo", "rgpu-shared"));
+        done.into_iter().map(|done| (done - 1.0).abs()).fold(0.0, f64::max)
+    })
+}
+
+#[test]
+fn a_fabric_that_joins_all_jobs_stays_within_the_tolerance() {
+    // All CPUs are on two switches and all GPUs on five others, so an uplink has dozens of users.
+    let nodes = [vec![(10, 0); 6], vec![(0, 4); 15]].concat();
+    let [error] = errors(1, &nodes, 60, [0.001]);
+    assert!(error < 0.001, "{error}");
+}
+
 proptest! {
     #![proptest_config(cases(12))]
 
     #[test]
     fn the_incremental_solver_agrees_with_the_full_solve(seed: u64) {
-        let mut rng = rng(seed);
-        let mut world = World::of(&[(3, 0), (3, 1), (3, 0), (2, 0), (0, 2), (1, 2), (0, 1)]).fat_tree(NODES_PER_SWITCH as u32);
-        let mut apps = Vec::new();
-        for _ in 0..16 {
-            let [host, kernel, up, down, exchange] = [20, 50, 400, 400, 300].map(|most| f64::from(rng.random_range(1..most)) / 1e3);
-            apps.push(Totals { host, kernel, up, down, exchange });
-            world = world
-                .app(&format!("host = '{host} s'; kernel = '{kernel} s'; h2d = '{up} GB'; d2h = '{down} GB'; exchange = '{exchange} GB'; gpu_memory = '4 GiB'"))
-                .job(rng.random_range(0.0..100.0), rng.random_range(10.0..100.0), (1, 1, rng.random_range(1..4)));
-        }
-        for (tolerance, error) in [(1e-9, 1e-6), (0.001, 0.002)] {
-            world.settings.tolerance = tolerance;
-            for done in work_done(&world, &apps, &world.run("fifo", "rgpu-shared")) {
-                prop_assert!((done - 1.0).abs() < error, "{done} at a tolerance of {tolerance}");
-            }
-        }
+        let nodes = [(3, 0), (3, 1), (3, 0), (2, 0), (0, 2), (1, 2), (0, 1)];
+        let [tight, usual] = errors(seed, &nodes, 16, [1e-9, 0.001]);
+        prop_assert!(tight < 1e-6 && usual < 0.001, "{tight}, {usual}");
     }
 }

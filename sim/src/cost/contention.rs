@@ -1,12 +1,13 @@
 //! Approximate mean-value analysis of the jobs that share links and GPUs, kept up to date as jobs start and end.
 //!
 //! A job's presence at a resource is the part of its cycle that it spends there. Each job's cycle follows from the
-//! others' presences, so jobs are solved in turn until nothing moves. A start or an end solves the job's neighbours;
+//! others' presences, so jobs are solved in turn until nothing moves. A start or an end reaches the job's neighbours;
 //! from there a change spreads only through resources whose total has moved by more than the tolerance, and only to
 //! jobs whose cycle such moves may have changed by a part of it. Above a total of 1 the tolerance is relative, as a
 //! step's time then is.
 
 use std::collections::VecDeque;
+use std::hint::select_unpredictable;
 
 use smallvec::SmallVec;
 
@@ -21,6 +22,8 @@ const UNDAMPED_VISITS: u32 = 24;
 const MAX_VISITS: u32 = 1_000_000;
 /// The part of the tolerance by which a cycle may drift. The rest is for the moves that resources do not announce.
 const DRIFT: f64 = 0.5;
+/// Up to so many users of a resource are solved again whenever one comes or goes, however little that can change.
+const FEW_USERS: usize = 3;
 
 #[derive(Debug, Clone, Copy)]
 struct User {
@@ -50,7 +53,7 @@ impl Crowd {
     /// The same for a use that it counts.
     #[inline]
     fn others(&self, used: &Use) -> f64 {
-        if self.users.len() == 1 { 0.0 } else { larger(0.0, self.against(used, Some(used))) }
+        select_unpredictable(self.users.len() == 1, 0.0, larger(0.0, self.against(used, Some(used))))
     }
 
     fn add(&mut self, used: &Use, presence: f64) {
@@ -239,25 +242,27 @@ impl Contention {
         }
     }
 
-    /// The users whose steps the move can touch are all solved again if a job has come or gone.
     fn announce(&mut self, resource: u32, by: u32, has_new_users: bool) {
         let crowd = &mut self.crowds[resource as usize];
         let before = std::mem::replace(&mut crowd.announced, crowd.presence);
-        let change = if has_new_users { f64::INFINITY } else { (crowd.presence - before).abs() };
+        let change =
+            if has_new_users && crowd.users.len() <= FEW_USERS { f64::MAX } else { (crowd.presence - before).abs() };
         // A wide link, such as an uplink, has many users and holds back few of them.
         let peak = larger(before, crowd.presence);
         let peak = peak + self.tolerance * larger(1.0, peak);
-        for user in crowd.users.iter().filter(|user| user.slot != by && peak > user.headroom.into()) {
-            disturb(&mut self.leeway, &mut self.queue, user.slot, change * f64::from(user.weight));
+        for user in &crowd.users {
+            let is_touched = (user.slot != by) & (peak > user.headroom.into());
+            let seconds = select_unpredictable(is_touched, change * f64::from(user.weight), 0.0);
+            disturb(&mut self.leeway, &mut self.queue, user.slot, seconds);
         }
     }
 }
 
 /// Queues a job once its steps may have changed by more seconds than its leeway.
 fn disturb(leeway: &mut [f64], queue: &mut VecDeque<u32>, slot: u32, seconds: f64) {
-    let leeway = &mut leeway[slot as usize];
-    if *leeway >= 0.0 && seconds > 0.0 {
-        *leeway -= seconds;
-        queue.extend((*leeway < 0.0).then_some(slot));
+    let before = leeway[slot as usize];
+    leeway[slot as usize] = before - seconds;
+    if (before >= 0.0) & (seconds > before) {
+        queue.push_back(slot);
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::gpu_index::GpuIndex;
 use super::level_index::LevelIndex;
-use super::{GpuOrder, NodeSet, Word};
+use super::{GpuOrder, NodeSet, Word, nodes_in};
 use crate::{Allocation, Bytes, Cluster, Cpus, Fault, GpuId, ModelId, ModelSet, NodeId, Request};
 
 #[derive(Debug, Clone, Copy)]
@@ -309,6 +309,12 @@ impl Free {
                 (at, idle.refine((at, memory.refine((at, cpus.refine((at, word)))))))
             },
         )
+    }
+
+    pub(crate) fn first_with_idle_gpus(&self, among: &NodeSet, count: u32) -> Option<NodeId> {
+        let idle = self.idle_gpus.query(count.into());
+        let words = idle.row.iter().enumerate().map(|(at, word)| (at, word & among.word(at)));
+        words.filter(|&(_, word)| word != 0).find_map(|word| nodes_in((word.0, idle.refine(word))).next())
     }
 
     pub(crate) fn with_idle_gpus(&self, models: ModelSet, count: u32) -> NodeSet {

@@ -96,9 +96,7 @@ impl ByArrival {
         self.turned_down = self.backlog.last();
         while let Some((id, allocation)) = self.next_backfill(&mut pass, placement, round.view())? {
             self.start(round, id, allocation)?;
-            if let Some(reservation) = &mut self.reservation {
-                reservation.choose_nodes(placement, &round.view());
-            }
+            self.reservation.iter_mut().for_each(Reservation::backfilled);
             pass.passed = id;
         }
         Ok(())

@@ -35,7 +35,7 @@ impl ByRank {
                 return Ok(if is_declined { Verdict::Waits } else { Verdict::TooLong });
             };
             start(id, allocation, Some(reservation), round)?;
-            reservation.choose_nodes(placement, &round.view());
+            reservation.backfilled();
             Ok(Verdict::Started)
         })
     }

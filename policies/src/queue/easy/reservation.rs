@@ -64,6 +64,7 @@ impl Reservation {
             .find(|&end| end > view.now())
             .unwrap_or(view.now());
         // A job may accept an offer and decline a later one, so the search goes back to the first that fits.
+        let mut fitted = None;
         while let Some(time) = self.future.last_end(view).filter(|&time| time > earliest) {
             self.time = time;
             let has_offer = if self.has_declined {
@@ -71,8 +72,14 @@ impl Reservation {
             } else {
                 self.fits(placement, view)
             };
-            if !has_offer {
-                break;
+            match fitted {
+                _ if has_offer => fitted = Some(time),
+                Some(fitted) if !placement.may_decline() => {
+                    self.time = fitted;
+                    self.future.release_through(fitted, view);
+                    return Ok(());
+                }
+                _ => break,
             }
             self.future.hold_from(time, view)?;
         }
@@ -96,7 +103,7 @@ impl Reservation {
     }
 
     /// Follows the start of a job that does not delay this one, which may now get other nodes.
-    pub(super) fn choose_nodes(&mut self, _: &dyn Placement, _: &View<'_>) {
+    pub(super) fn backfilled(&mut self) {
         (self.place, self.changes) = (None, self.future.changes());
     }
 
@@ -123,8 +130,7 @@ impl Reservation {
         placement: &dyn Placement,
         view: &View<'_>,
     ) -> Time {
-        let counts_decide =
-            request.gpus() > 0 && !offer.is_shared_by(request) && self.place(placement, view).needs_idle_gpus;
+        let counts_decide = request.gpus() > 0 && !offer.is_shared_by(request);
         let Some(reserved) = self.job.filter(|_| counts_decide).map(|id| view.job(id).request()) else {
             return Time::MAX;
         };
@@ -135,7 +141,9 @@ impl Reservation {
             })
         };
         let mut available = request.models().iter().filter(|&model| view.idle_gpus_of(model) >= request.gpus());
-        if available.any(leaves_enough) { Time::MAX } else { self.time - view.now() }
+        let is_free =
+            reserved.gpus() == 0 || available.any(leaves_enough) || !self.place(placement, view).needs_idle_gpus;
+        if is_free { Time::MAX } else { self.time - view.now() }
     }
 
     /// Where jobs with this request, which has this offer now, may start without delaying the reserved one.
