@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::level_index::LevelIndex;
 use super::{Free, NodeSet};
-use crate::{Cluster, Request};
+use crate::{Cluster, NodeId, Request};
 
 /// Which of the GPUs with room a job would rather have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl GpuIndex {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn mark_changed(&mut self, node: crate::NodeId) {
+    pub(super) fn mark_changed(&mut self, node: NodeId) {
         let tables = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
         tables.stale_rooms.insert(node);
         tables.stale_ranks.insert(node);

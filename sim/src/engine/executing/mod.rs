@@ -1,13 +1,17 @@
 //! The running jobs: when the scheduler expects each to end and, unless it is played, how fast it advances.
 
+mod migration;
+mod progress;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
+use self::progress::{Pause, Progress};
 use super::running::{Plan, Running};
 use super::timers::Timers;
 use crate::catalog::Catalog;
-use crate::cost::{Contention, Footprint, Profile};
+use crate::cost::{Contention, Footprint};
 use crate::{Allocation, Fidelity, JobId, Request, Settings, Tally, Time, Usage};
 
 /// Short of the clock's end, so that a half-open range can hold it.
@@ -15,37 +19,6 @@ const LATEST_PLANNED_END: Time = Time::from_nanos(Time::MAX.nanos() - Time::SECO
 
 fn latest_end(catalog: &Catalog<'_>, job: JobId, start: Time) -> Time {
     catalog.deadline(job, start).unwrap_or(Time::MAX).min(LATEST_PLANNED_END)
-}
-
-struct Progress {
-    plan: Plan,
-    /// The run time left at `since`, from when the job has advanced at `1 / stretch`.
-    remaining: Time,
-    since: Time,
-    stretch: f64,
-    /// The run time done on this footprint.
-    done: Time,
-    /// `None` if the job is played.
-    end: Option<Time>,
-    /// While it migrates, the fields above are of the copy.
-    pause: Option<Pause>,
-    /// Only the CPU and kernel time.
-    used: Tally,
-}
-
-#[derive(Clone, Copy)]
-struct Pause {
-    remaining: Time,
-    /// The copy's seconds with no other job.
-    copy: f64,
-}
-
-/// What the scheduler can expect of a migration.
-pub(crate) struct Forecast {
-    pub(crate) gain: Time,
-    planned_end: Time,
-    stretch: f64,
-    copy: Footprint,
 }
 
 pub(crate) struct Executing {
@@ -138,30 +111,6 @@ impl Executing {
         self.contention.add(slot, copy.unwrap_or_else(|| catalog.costs.footprint(profile, place, false)), &[]);
     }
 
-    /// `None` unless the job runs on GPUs.
-    pub(crate) fn forecast(
-        &self,
-        catalog: &Catalog<'_>,
-        job: JobId,
-        target: &Allocation,
-        now: Time,
-    ) -> Option<Forecast> {
-        let (slot, plan, request) = (self.slot(job), self.plan(job)?, catalog.request(job));
-        let memory =
-            request.memory_on(catalog.cluster, catalog.cluster.model_of(plan.allocation.grants().first()?.gpu));
-        let copy = catalog.costs.migration(&plan.allocation, target, memory);
-        let work = (plan.planned_end - now).scaled(plan.stretch.recip());
-        let [here, stretch] =
-            [&plan.allocation, target].map(|place| self.stretch_without(slot, catalog, request, place));
-        let moved = Time::from_seconds(self.contention.predict(&copy, slot)) + work.scaled(stretch);
-        Some(Forecast {
-            gain: work.scaled(here) - moved,
-            planned_end: (now + moved).min(latest_end(catalog, job, plan.start)),
-            stretch,
-            copy,
-        })
-    }
-
     pub(crate) fn planned<'a>(
         &'a self,
         ends: Range<Time>,
@@ -236,45 +185,6 @@ impl Executing {
         is_played
     }
 
-    /// Whether the next end of a job that is not played is that of its migration.
-    pub(super) fn is_paused(&self, job: JobId) -> bool {
-        self.slot(job).and_then(|slot| self.progress(slot)).is_some_and(|job| job.pause.is_some())
-    }
-
-    /// Begins a migration if the allocation vacates GPUs, and else ends one.
-    pub(super) fn reallocate(
-        &mut self,
-        catalog: &Catalog<'_>,
-        job: JobId,
-        allocation: Allocation,
-        now: Time,
-    ) -> Option<()> {
-        let forecast = self.forecast(catalog, job, &allocation, now).filter(|_| !allocation.vacated().is_empty());
-        let (slot, profile) = (self.slot(job)?, catalog.request(job).profile.as_ref()?);
-        let progress = self.slots[slot as usize].as_mut()?;
-        progress.advance(catalog, now, &self.window, &mut self.work);
-        progress.book(profile, self.contention.footprint(slot), &mut self.busy);
-        self.contention.remove(slot, progress.plan.allocation.grants());
-        let (before, mut moving) = (std::mem::replace(&mut progress.plan.allocation, allocation.clone()), None);
-        progress.plan.migrations += u32::from(forecast.is_none());
-        progress.plan.origin = forecast.is_some().then(|| Box::new(before));
-        progress.remaining = progress.pause.take().map_or(progress.remaining, |pause| pause.remaining);
-        if let Some(Forecast { planned_end, stretch, copy, .. }) = forecast {
-            let plan = &mut progress.plan;
-            self.by_planned_end.remove(&(plan.planned_end, job));
-            self.by_planned_end.insert((planned_end, job), slot);
-            (plan.planned_end, plan.stretch) = (planned_end, stretch);
-            if progress.end.is_some() {
-                progress.pause = Some(Pause { remaining: progress.remaining, copy: copy.alone() });
-                (progress.remaining, moving) = (Time::from_seconds(copy.alone()), Some(copy));
-            }
-        }
-        self.contend(catalog, slot, catalog.request(job), &allocation, moving);
-        self.retime(catalog, slot, now, true);
-        self.settle();
-        Some(())
-    }
-
     /// Takes a job out; `None` if it is not running. [`Executing::settle`] must follow before the next start.
     pub(super) fn stop(&mut self, catalog: &Catalog<'_>, job: JobId, now: Time) -> Option<(Plan, Tally)> {
         let slot = self.slot_of.get_mut(job.index())?.take()?;
@@ -317,45 +227,6 @@ impl Executing {
             progress.stretch = stretch;
             progress.end = Some(end);
             self.ends.set(slot, end);
-        }
-    }
-}
-
-impl Progress {
-    /// Books the traffic of the footprint that the job leaves: its cycles, or the copy of a migration.
-    fn book(&mut self, profile: &Profile, footprint: &Footprint, busy: &mut [f64]) {
-        let cycle = self.pause.map_or(profile.local_cycle(), |pause| pause.copy);
-        let done = std::mem::replace(&mut self.done, Time::ZERO);
-        if self.end.is_some() && cycle > 0.0 {
-            footprint.book(done.seconds() / cycle, busy);
-        }
-    }
-
-    /// Books the work done up to `now`.
-    fn advance(&mut self, catalog: &Catalog<'_>, now: Time, window: &Range<Time>, work: &mut Usage) {
-        let request = catalog.request(self.plan.job);
-        let gpus = f64::from(request.gpus());
-        let done = (now - self.since).scaled(self.stretch.recip()).min(self.remaining);
-        let (elapsed, overlap) = (now - self.since, now.min(window.end) - self.since.max(window.start));
-        let (in_window, cpus) = (overlap.seconds() / self.stretch, self.plan.allocation.cpus(catalog.cluster, request));
-        self.used.cpu_seconds += cpus.count() * elapsed.seconds();
-        work.whole.cpu_seconds += cpus.count() * elapsed.seconds();
-        work.window.cpu_seconds += cpus.count() * overlap.seconds();
-        (self.remaining, self.done, self.since) = (self.remaining - done, self.done + done, now);
-        if self.end.is_none() || self.pause.is_some() {
-            return;
-        }
-        if in_window > 0.0 {
-            work.window_work += in_window;
-            work.window_gpu_work += in_window * gpus;
-        }
-        if let (Some(profile), Some(grant)) = (&request.profile, self.plan.allocation.grants().first()) {
-            let model = catalog.cluster.model_of(grant.gpu);
-            let kernels = |work: f64| work * profile.duty() / catalog.cluster.model(model).speed * gpus;
-            self.used.gpu_kernels += kernels(done.seconds());
-            work.gpu_kernels += kernels(done.seconds());
-            work.whole.gpus[model.index()].kernels += kernels(done.seconds());
-            work.window.gpus[model.index()].kernels += kernels(in_window);
         }
     }
 }
