@@ -17,6 +17,7 @@ mod cluster;
 mod cost;
 mod engine;
 mod error;
+mod float;
 mod job;
 mod links;
 mod mapping;
@@ -42,7 +43,7 @@ pub use engine::{Message, Round, Running, estimate_kernels, play_traffic, reject
 pub use error::{Fault, SimError};
 pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_gpu_seconds};
 pub use links::LinkUse;
-pub use mapping::{GpuStatus, Kernel, Mapping, NodeStatus, Pool, Random};
+pub use mapping::{GpuStatus, Kernel, Mapping, NodeStatus, Pool, PoolShortcuts, Random};
 pub use outcome::{Bin, Consumption, Execution, Fate, GpuTime, Outcome, Tally, Usage};
 pub use partition::{Confinement, Partition};
 pub use policy::{Decision, NodeSelection, Placement, Policy, Queue};

@@ -113,22 +113,6 @@ impl<'a> Pool<'a> {
         &self.nodes[node.index()]
     }
 
-    /// The status of every node, in order. It is no part of the stable interface.
-    #[doc(hidden)]
-    #[inline]
-    pub fn nodes(&self) -> &'a [NodeStatus] {
-        self.nodes
-    }
-
-    /// The GPUs whose `queued`, `backlog` or `recent_kernel` may differ from when this `bookmark` was last passed. `None`
-    /// is all. It serves the built-in mappings, and is no part of the stable interface.
-    #[doc(hidden)]
-    #[inline]
-    pub fn changed_gpus(&self, bookmark: &mut Option<u64>) -> Option<impl Iterator<Item = GpuId> + use<'a>> {
-        let last = std::mem::replace(bookmark, self.changes.map(|changes| changes.count));
-        self.changes?.after(last?)
-    }
-
     /// Whether the kernel may go to a GPU: its model is accepted, and it has memory that no new job waits for.
     #[inline]
     pub fn fits(&self, kernel: &Kernel<'_>, gpu: GpuId) -> bool {
@@ -151,10 +135,43 @@ impl<'a> Pool<'a> {
         self.overhead_if(kernel, self.cluster().host(gpu) != kernel.client)
     }
 
-    /// The same for any remote GPU, or any local one. It is no part of the stable interface.
-    #[doc(hidden)]
+    /// The seconds that the kernel's state would take to follow it to a GPU, on idle links.
+    pub fn move_time(&self, kernel: &Kernel<'_>, gpu: GpuId) -> f64 {
+        if gpu == kernel.current || kernel.state.get() == 0 {
+            return 0.0;
+        }
+        let (copy, path) = self.costs.relocation(kernel.current, gpu, kernel.state.get() as f64);
+        copy.setup + copy.bytes / path.iter().map(|link| link.capacity).fold(copy.top_rate, f64::min)
+    }
+}
+
+/// For the built-in mappings. It is a trait so that the stable interface, which does not export it, need not keep it.
+pub trait PoolShortcuts {
+    /// The status of every node, in order.
+    fn nodes(&self) -> &[NodeStatus];
+
+    /// The GPUs whose `queued`, `backlog` or `recent_kernel` may differ from when this `bookmark` was last passed. `None`
+    /// is all.
+    fn changed_gpus(&self, bookmark: &mut Option<u64>) -> Option<impl Iterator<Item = GpuId>>;
+
+    /// The [overhead](Pool::overhead) with any remote GPU, or any local one.
+    fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64;
+}
+
+impl PoolShortcuts for Pool<'_> {
     #[inline]
-    pub fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64 {
+    fn nodes(&self) -> &[NodeStatus] {
+        self.nodes
+    }
+
+    #[inline]
+    fn changed_gpus(&self, bookmark: &mut Option<u64>) -> Option<impl Iterator<Item = GpuId>> {
+        let last = std::mem::replace(bookmark, self.changes.map(|changes| changes.count));
+        self.changes?.after(last?)
+    }
+
+    #[inline]
+    fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64 {
         let port = if is_remote { self.port_rate().bytes_per_second() } else { f64::INFINITY };
         kernel.request.profile.as_ref().map_or(0.0, |profile| {
             let demand = profile.demand(is_remote);
@@ -165,15 +182,6 @@ impl<'a> Pool<'a> {
                     .map(|(bytes, copy)| copy.setup + bytes.get() as f64 / copy.top_rate.min(port))
                     .sum::<f64>()
         })
-    }
-
-    /// The seconds that the kernel's state would take to follow it to a GPU, on idle links.
-    pub fn move_time(&self, kernel: &Kernel<'_>, gpu: GpuId) -> f64 {
-        if gpu == kernel.current || kernel.state.get() == 0 {
-            return 0.0;
-        }
-        let (copy, path) = self.costs.relocation(kernel.current, gpu, kernel.state.get() as f64);
-        copy.setup + copy.bytes / path.iter().map(|link| link.capacity).fold(copy.top_rate, f64::min)
     }
 }
 

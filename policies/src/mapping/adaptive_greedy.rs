@@ -1,6 +1,6 @@
 //! `adaptive-greedy`: the GPU with the least expected wait, in its queue and on the network. Ties are drawn.
 
-use rgpusim_sim::{GpuId, Kernel, Mapping, NodeStatus, Pool, Random};
+use rgpusim_sim::{GpuId, Kernel, Mapping, NodeStatus, Pool, PoolShortcuts, Random};
 
 use super::by_node::ByNode;
 use super::cheapest::{Cheapest, least};

@@ -1,6 +1,6 @@
 //! A figure for each node, so that a mapping need not look at every GPU for each kernel.
 
-use rgpusim_sim::{NodeId, Pool};
+use rgpusim_sim::{NodeId, Pool, PoolShortcuts};
 
 #[derive(Default)]
 pub(super) struct ByNode {

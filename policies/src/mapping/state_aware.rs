@@ -5,7 +5,7 @@
 //!
 //! With no state this is a least-wait rule, and with much it is a balanced static one.
 
-use rgpusim_sim::{GpuId, Kernel, Mapping, NodeId, Pool, Random};
+use rgpusim_sim::{GpuId, Kernel, Mapping, NodeId, Pool, PoolShortcuts, Random};
 
 use super::by_node::ByNode;
 use super::cheapest::{Cheapest, least};

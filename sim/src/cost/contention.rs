@@ -12,9 +12,10 @@ use std::hint::select_unpredictable;
 use smallvec::SmallVec;
 
 use super::CostModel;
-use super::footprint::{Footprint, Use, larger};
+use super::footprint::{Footprint, Use};
 use super::model::gpu_step;
 use super::tenants::Tenants;
+use crate::float::greater;
 use crate::{Allocation, GpuId, Grant, Request};
 
 /// Solving in turn nearly always contracts. A job that comes back more often than this moves by half steps.
@@ -53,7 +54,7 @@ impl Crowd {
     /// The same for a use that it counts.
     #[inline]
     fn others(&self, used: &Use) -> f64 {
-        select_unpredictable(self.users.len() == 1, 0.0, larger(0.0, self.against(used, Some(used))))
+        select_unpredictable(self.users.len() == 1, 0.0, greater(self.against(used, Some(used)), 0.0))
     }
 
     fn add(&mut self, used: &Use, presence: f64) {
@@ -230,7 +231,7 @@ impl Contention {
             used.presence += damping * gap;
             crowd.add(used, damping * gap);
             is_halfway |= ((1.0 - damping) * gap).abs() > tolerance;
-            if (crowd.presence - crowd.announced).abs() > tolerance * larger(1.0, crowd.presence) {
+            if (crowd.presence - crowd.announced).abs() > tolerance * greater(crowd.presence, 1.0) {
                 moved.push(used.resource);
             }
         }
@@ -248,8 +249,8 @@ impl Contention {
         let change =
             if has_new_users && crowd.users.len() <= FEW_USERS { f64::MAX } else { (crowd.presence - before).abs() };
         // A wide link, such as an uplink, has many users and holds back few of them.
-        let peak = larger(before, crowd.presence);
-        let peak = peak + self.tolerance * larger(1.0, peak);
+        let peak = greater(before, crowd.presence);
+        let peak = peak + self.tolerance * greater(peak, 1.0);
         for user in &crowd.users {
             let is_touched = (user.slot != by) & (peak > user.headroom.into());
             let seconds = select_unpredictable(is_touched, change * f64::from(user.weight), 0.0);

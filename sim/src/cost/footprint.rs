@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::NodeId;
+use crate::float::greater;
 
 /// The steps of a cycle. A job's GPUs are in the same phase at the same time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -188,7 +189,7 @@ impl Footprint {
                 }
                 time += step_time;
             }
-            slowest = larger(slowest, time);
+            slowest = greater(time, slowest);
         }
         slowest
     }
@@ -198,12 +199,6 @@ impl Step {
     #[inline]
     fn time(&self, path: &[Hop], others: impl Fn(usize) -> f64) -> f64 {
         let at_share = |hop: &Hop| hop.alone * (f64::from(hop.own_steps) + others(hop.use_index as usize));
-        path.iter().map(at_share).fold(self.shortest, larger)
+        path.iter().map(at_share).fold(self.shortest, |longest, time| greater(time, longest))
     }
-}
-
-/// One instruction, where `f64::max` takes several to allow for a NaN in `a`.
-#[inline]
-pub(super) fn larger(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
 }

@@ -18,18 +18,10 @@ use self::link::Link;
 use crate::Time;
 use crate::cost::{LONGEST_PATH, Path};
 use crate::engine::timers::Timers;
+use crate::float::{greater, lesser};
 
 /// In bytes a second. Sums of rates must stay finite on links that have no limit.
 const FASTEST: f64 = 1e100;
-
-/// One instruction, unlike `f64::min`, which must look out for NaN.
-fn lesser(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
-}
-
-fn greater(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
 
 #[derive(Debug, Default)]
 struct Flow {
