@@ -23,8 +23,8 @@ const LIMIT: u64 = 1200;
 const TWO_DISPATCHERS: &str = "AccaSim's own `EASYBackfilling` is not the published algorithm: it backfills any job that \
     fits, even if that delays the first, and does not try the first again before its reserved time. So AccaSim also runs \
     the published algorithm, as a dispatcher in `benches/speed/accasim/replay.py`.";
-const ABSENT_PEERS: &str = "Not run: Batsim, pyss and Alea, which are in none of Debian, PyPI and conda-forge. PyPI's \
-    `pybatsim` is only a scheduler for Batsim, and its `pyss` is another program.";
+const ABSENT_PEERS: &str = "Not run: Batsim, pyss and Alea, which could not be installed from Debian, PyPI or \
+    conda-forge. PyPI's `pybatsim` is only a scheduler for Batsim, and its `pyss` is another program.";
 
 pub(crate) fn kth(options: &Options, table: &mut Table) -> Result<()> {
     let Ok(bytes) = fs::read(&options.kth) else {

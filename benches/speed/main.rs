@@ -54,6 +54,9 @@ struct Options {
     /// The program to measure [default: the one built with this benchmark]
     #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_rgpusim"), hide_default_value = true)]
     rgpusim: PathBuf,
+    /// The offered load in the rows `jobs`, `nodes`, `memory` and `burst`
+    #[arg(long, default_value_t = 0.9)]
+    load: f64,
     /// Stop a run of the rows `jobs`, `nodes` and `burst` after so many CPU seconds
     #[arg(long, value_name = "SECONDS", default_value_t = 40)]
     limit: u64,
@@ -91,7 +94,7 @@ fn hardware() -> anyhow::Result<String> {
 
 fn main() -> anyhow::Result<()> {
     let options = Options::parse();
-    println!("{}. Times are CPU seconds unless a line says otherwise.\n", hardware()?);
+    println!("{}. Times are CPU seconds unless a line says otherwise. `--load` is {}.\n", hardware()?, options.load);
     let mut table = Table::begin(!options.small);
     for &(name, row) in ROWS {
         if options.rows.is_empty() || options.rows.iter().any(|asked| asked == name) {

@@ -32,7 +32,11 @@ impl Case {
         if self.placement == "pool" {
             run = run.set("model.fidelity", "kernel").set("workload.apps", "{ coarse = 1 }");
         }
-        Ok(if self.is_burst { run.set("workload.generate.arrivals", "batch") } else { run.set("workload.load", 0.9) })
+        Ok(if self.is_burst {
+            run.set("workload.generate.arrivals", "batch")
+        } else {
+            run.set("workload.load", options.load)
+        })
     }
 
     /// The run's CPU time, and whether its backlog kept growing.
@@ -97,10 +101,10 @@ pub(crate) fn ten_times_the_jobs(options: &Options, table: &mut Table) -> Result
     Ok(())
 }
 
-/// Every placement under the default queue, and every queue under the default placement. 10,000 nodes run about 30,000
-/// jobs at a time, so they fill ten times over.
+/// Every placement under the default queue, and every queue under the default placement. It takes a million jobs to fill
+/// 10,000 nodes: with 300,000, none ever waits or borrows a GPU.
 pub(crate) fn ten_times_the_nodes(options: &Options, table: &mut Table) -> Result<()> {
-    for base in cases(options, 300_000, |queue, placement| queue == "easy" || placement == "gres") {
+    for base in cases(options, 1_000_000, |queue, placement| queue == "easy" || placement == "gres") {
         table.add(compare(options, Case { nodes: 10 * base.nodes, ..base }, base, 2.0)?);
     }
     Ok(())
