@@ -10,8 +10,9 @@ use cpu_time::ProcessTime;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, prlimit};
 use wait4::Wait4;
 
-/// Other work on the machine only adds time, so the least of a few runs counts. A long run averages that out itself.
-const REPEATS: usize = 5;
+/// Short runs are repeated and averaged. The least of them would be too low beside a long run, which cannot dodge the
+/// machine's slow spells.
+const REPEATS: usize = 20;
 const ENOUGH_SECONDS: f64 = 2.0;
 
 /// What a process used, from its start to its exit.
@@ -43,36 +44,34 @@ pub(crate) fn once(command: &mut Command, limit: u64) -> Result<Option<Usage>> {
     Ok(Some(Usage { cpu, wall, peak_bytes: ended.rusage.maxrss, printed: content(&mut output)? }))
 }
 
-/// As [`once`], for the run of least CPU time among a few. `command` makes each run's command.
+/// As [`once`], with the mean CPU time of a few runs. `command` makes each run's command.
 pub(crate) fn process(mut command: impl FnMut() -> Result<Command>, limit: u64) -> Result<Option<Usage>> {
-    quickest(|| once(&mut command()?, limit), |usage| usage.as_ref().map_or(f64::INFINITY, |usage| usage.cpu))
+    let (cpu, last) = averaged(|| {
+        let usage = once(&mut command()?, limit)?;
+        Ok((usage.as_ref().map_or(f64::INFINITY, |usage| usage.cpu), usage))
+    })?;
+    Ok(last.map(|usage| Usage { cpu, ..usage }))
 }
 
-/// The least CPU seconds of a few calls, and what that call returned.
+/// The mean CPU seconds of a few calls, and what the last returned.
 pub(crate) fn closure<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
-    let timed = || {
+    averaged(|| {
         let start = ProcessTime::try_now()?;
         let answer = work()?;
         Ok((start.try_elapsed()?.as_secs_f64(), answer))
-    };
-    quickest(timed, |run| run.0)
+    })
 }
 
-/// The run of least `seconds` among a few.
-pub(crate) fn quickest<T>(mut run: impl FnMut() -> Result<T>, seconds: impl Fn(&T) -> f64) -> Result<T> {
-    let mut best = run()?;
-    let mut spent = seconds(&best);
-    for _ in 1..REPEATS {
-        if spent >= ENOUGH_SECONDS {
-            break;
-        }
-        let next = run()?;
-        spent += seconds(&next);
-        if seconds(&next) < seconds(&best) {
-            best = next;
+/// The mean of the seconds that a few runs report, and the last one's answer.
+pub(crate) fn averaged<T>(mut run: impl FnMut() -> Result<(f64, T)>) -> Result<(f64, T)> {
+    let (mut spent, mut runs) = (0.0, 0);
+    loop {
+        let (seconds, answer) = run()?;
+        (spent, runs) = (spent + seconds, runs + 1);
+        if spent >= ENOUGH_SECONDS || runs == REPEATS {
+            return Ok((spent / runs as f64, answer));
         }
     }
-    Ok(best)
 }
 
 fn content(file: &mut (impl Read + Seek)) -> Result<String> {

@@ -47,7 +47,7 @@ fn compare(table: &mut Table, name: &str, fabric: Fabric, in_a_row: usize, targe
 
     let mut plays = Vec::new();
     for update in UPDATES {
-        let (seconds, peers) = measure::quickest(|| simgrid.play(update, fabric, &flows), |play| play.0)?;
+        let (seconds, peers) = measure::averaged(|| simgrid.play(update, fabric, &flows))?;
         plays.push((seconds, update, agreeing(&ends, &peers, fabric.hosts).context(update.name)?));
     }
     let (other, update, agreeing) =
