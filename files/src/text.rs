@@ -1,15 +1,10 @@
 //! Files as text.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
+use crate::{InputError, Result, Source};
 
-use crate::{InputError, Result};
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MIB: u64 = 1 << 20;
 
 /// The content of a file, built-in or argument, with `\n` for every line end.
@@ -69,21 +64,14 @@ impl Text {
 }
 
 fn decode(path: &Path, limit: u64) -> io::Result<String> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
+    let source = Source::open(path)?;
+    let size = source.stored_size();
     if size > limit {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
-    let mut file = BufReader::new(file);
-    let bytes: Box<dyn Read> =
-        if file.fill_buf()?.starts_with(&GZIP_MAGIC) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let mut bytes = bytes.take(limit + 1);
+    let mut bytes = source.take(limit + 1);
     let mut content = String::with_capacity(size as usize);
-    let read = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(&mut bytes)
-        .read_to_string(&mut content);
+    let read = bytes.read_to_string(&mut content);
     if bytes.limit() == 0 {
         return Err(io::ErrorKind::FileTooLarge.into());
     }

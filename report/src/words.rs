@@ -1,17 +1,8 @@
 //! Numbers, durations and users' text as people read them.
 
-use crate::interval::{Estimate, NoInterval};
+pub use rgpusim_files::printable;
 
-/// Text without characters that steer a terminal, reorder a line or are illegal in XML.
-pub fn printable(text: &str) -> String {
-    let replace = |c: char| match c {
-        _ if c.is_whitespace() => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
-        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => c,
-    };
-    text.chars().map(replace).collect()
-}
+use crate::interval::{Estimate, NoInterval};
 
 /// Three significant digits, and every digit before the point.
 pub fn number(value: f64) -> String {
