@@ -17,6 +17,7 @@ mod random;
 mod read;
 pub mod schema;
 mod slurm;
+mod timeline;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps};
 pub use generate::Generator;
@@ -29,6 +30,7 @@ pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};
 pub use slurm::{SlurmConf, expand_hosts};
+pub use timeline::{Census, Choice, Timeline};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

@@ -1,0 +1,116 @@
+//! What a trace cannot tell, and what looks wrong with it.
+
+use super::Census;
+use super::numbers::{percent, share, size};
+use super::recording::{Recording, Work, WorkKind};
+
+/// From this size on, a copy's time is its bandwidth's and not its latency's.
+const LARGE_COPY_BYTES: u64 = 1 << 20;
+const MOSTLY_IDLE_SHARE: f64 = 0.05;
+
+/// Something that a reader had to interpret.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Quirk {
+    Migration,
+    PeerCopy,
+    UnknownRoute,
+    HostCopy,
+    WholeGraph,
+    /// Collectives were sized for this many ranks.
+    GroupIsWorld(u32),
+    LostEvents,
+}
+
+impl Quirk {
+    fn caution(self) -> String {
+        match self {
+            Self::Migration => "migrations of managed memory count as uploads and downloads".into(),
+            Self::PeerCopy => "copies between GPUs count as device copies, which cross no link".into(),
+            Self::UnknownRoute => "copies of unknown direction count as device copies, which cross no link".into(),
+            Self::HostCopy => "copies from host to host are not GPU work, and are left out".into(),
+            Self::WholeGraph => "each CUDA graph counts as one kernel, with any copies and collectives in it; \
+                                 record with `--cuda-graph-trace=node` to see them"
+                .into(),
+            Self::GroupIsWorld(ranks) => format!(
+                "collectives take their sizes from `nccl:` annotations, which name no group; all {ranks} ranks are \
+                 assumed to take part"
+            ),
+            Self::LostEvents => "nvprof lost some records; record with a larger `--device-buffer-size`".into(),
+        }
+    }
+}
+
+/// The calls must be in the order of their correlation ids.
+pub(super) fn cautions(census: &Census, recording: &Recording, quirks: &[Quirk]) -> Vec<String> {
+    let findings = [
+        missing_calls(census, recording),
+        work_without_calls(census, recording),
+        unsized_copies(recording),
+        unsized_collectives(census),
+        slow_copies(recording),
+        mostly_idle(census),
+    ];
+    let memory = "the trace does not tell how much GPU memory the program needs".to_owned();
+    findings.into_iter().flatten().chain(quirks.iter().map(|quirk| quirk.caution())).chain([memory]).collect()
+}
+
+fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {
+    let issues_work = |name: &String| ["Launch", "Memcpy", "Memset"].iter().any(|word| name.contains(word));
+    if census.calls == 0 {
+        Some("there are no API calls, so their number, and where the host waits, are unknown".into())
+    } else if recording.names.iter().all(issues_work) {
+        Some("only launches, copies and memsets were recorded, so any waits and queries are missing".into())
+    } else {
+        None
+    }
+}
+
+fn work_without_calls(census: &Census, recording: &Recording) -> Option<String> {
+    let has_call = |id: u32| id != 0 && recording.calls.binary_search_by_key(&id, |call| call.correlation).is_ok();
+    let (count, all) = (recording.work.iter().filter(|work| !has_call(work.correlation)).count(), recording.work.len());
+    let place = if census.window.is_some() { "window" } else { "trace" };
+    (count > 0 && census.calls > 0)
+        .then(|| format!("the {place} lacks the call of {count} of its {all} GPU activities"))
+}
+
+fn crosses_link(work: &Work) -> bool {
+    matches!(work.kind, WorkKind::Upload | WorkKind::Download)
+}
+
+fn unsized_copies(recording: &Recording) -> Option<String> {
+    let copies = recording.work.iter().filter(|work| crosses_link(work) || work.kind == WorkKind::DeviceCopy);
+    let (count, all) = (copies.clone().filter(|work| work.bytes == 0).count(), copies.count());
+    (count > 0).then(|| format!("the trace gives no size for {count} of {all} copies, which count as 0 bytes"))
+}
+
+fn unsized_collectives(census: &Census) -> Option<String> {
+    let (count, all) = (census.collectives - census.sized_collectives, census.collectives);
+    (count > 0).then(|| {
+        format!(
+            "the trace gives no size for {count} of {all} collectives, which count as plain kernels; torch.profiler \
+             gives sizes with `record_shapes=True`"
+        )
+    })
+}
+
+fn slow_copies(recording: &Recording) -> Option<String> {
+    let large = recording.work.iter().filter(|work| crosses_link(work) && work.bytes >= LARGE_COPY_BYTES);
+    let (bytes, nanos) = large
+        .fold((0.0, 0.0), |(bytes, nanos), work| (bytes + work.bytes as f64, nanos + (work.end - work.start) as f64));
+    // A byte each nanosecond is 1 GB/s.
+    (bytes < nanos).then(|| {
+        let rate = size((1e9 * bytes / nanos) as u64);
+        format!("large copies ran at only {rate}/s, far below PCIe's usual rate: trust their sizes, not their times")
+    })
+}
+
+fn mostly_idle(census: &Census) -> Option<String> {
+    let busy = share(census.busy_time, census.span);
+    (busy < MOSTLY_IDLE_SHARE).then(|| {
+        format!(
+            "the GPU is busy for only {} of the span; if the rest is start-up, choose a window with --step, or --from \
+             and --to",
+            percent(busy)
+        )
+    })
+}

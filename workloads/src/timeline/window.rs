@@ -1,0 +1,113 @@
+//! Cuts a recording to the chosen steps and times, and moves its clock to their start.
+
+use std::ops::Range;
+
+use rgpusim_sim::Time;
+
+use super::Choice;
+use super::census::union;
+use super::choose::Chosen;
+use super::fault::Fault;
+use super::numbers::{duration, runs};
+use super::recording::{Recording, Work};
+
+const MAX_SPAN_DAYS: u64 = 30;
+
+/// A part of a trace.
+pub(super) struct Window {
+    /// From the first call or GPU activity.
+    pub(super) time: Range<Time>,
+    /// The GPU-busy time of the whole trace.
+    pub(super) whole_busy: Time,
+}
+
+/// Leaves the work in the order of its start. The result is `None` if no window was asked for.
+pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>, Fault> {
+    chosen.recording.work.sort_unstable_by_key(|work| (work.start, work.end, work.stream));
+    let Recording { calls, work, .. } = &chosen.recording;
+    let times = calls.iter().map(|call| call.start..call.end).chain(work.iter().map(|work| work.start..work.end));
+    let whole = times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+    let whole_busy = union(work.iter());
+    let gpu = work.first().map_or(0, |work| work.start)..work.iter().map(|work| work.end).max().unwrap_or(0);
+
+    let is_asked = choice.steps.is_some() || choice.from.is_some() || choice.to.is_some();
+    let kept = bounds(chosen, choice, &whole)?;
+    if kept.end.saturating_sub(kept.start) > MAX_SPAN_DAYS * 86_400 * Time::SECOND.nanos() {
+        let cause =
+            format!("the trace spans more than the limit of {MAX_SPAN_DAYS} days, so some of its times are wrong");
+        return Err(Fault::new(cause, "record the run again, or choose a sound part with --step, or --from and --to"));
+    }
+    let is_empty = is_asked && kept.is_empty();
+    if !is_empty {
+        clip(&mut chosen.recording, &kept, whole.end);
+    }
+    if is_empty || chosen.recording.work.is_empty() {
+        let [from, to] = [gpu.start, gpu.end].map(|time| duration(time - whole.start));
+        let help = format!("the GPU works from {from} to {to}; choose --step, or --from and --to, to overlap that");
+        return Err(Fault::new(format!("device {} has no GPU activity in the chosen window", chosen.device), help));
+    }
+    renumber(chosen.recording.calls.iter_mut().map(|call| &mut call.thread));
+    renumber(chosen.recording.work.iter_mut().map(|work| &mut work.stream));
+    let [from, to] = [kept.start, kept.end].map(|time| Time::from_nanos(time - whole.start));
+    Ok(is_asked.then_some(Window { time: from..to, whole_busy }))
+}
+
+/// On the trace's clock. It may be empty or reversed.
+fn bounds(chosen: &Chosen, choice: &Choice, whole: &Range<u64>) -> Result<Range<u64>, Fault> {
+    if let (Some(from), Some(to)) = (choice.from, choice.to)
+        && from >= to
+    {
+        let cause = format!("--from {} is not before --to {}", duration(from.nanos()), duration(to.nanos()));
+        return Err(Fault::new(cause, "give the window's start to --from, and its end to --to"));
+    }
+    let on_clock = |time: Time| whole.start.saturating_add(time.nanos());
+    let mut kept = choice.from.map_or(whole.start, on_clock)..choice.to.map_or(whole.end, on_clock).min(whole.end);
+    if let Some(steps) = &choice.steps {
+        let help = || match runs(chosen.steps.keys().copied()) {
+            known if known.is_empty() => {
+                "it has no ranges named `ProfilerStep#N`; choose a window with --from and --to".to_owned()
+            }
+            known => format!("give --step some of these: {known}"),
+        };
+        let step = |number| {
+            chosen.steps.get(number).ok_or_else(|| Fault::new(format!("the trace has no step {number}"), help()))
+        };
+        if steps.is_empty() {
+            return Err(Fault::new(format!("step {} comes after step {}", steps.start(), steps.end()), help()));
+        }
+        kept = kept.start.max(step(steps.start())?.start)..kept.end.min(step(steps.end())?.end);
+    }
+    Ok(kept)
+}
+
+fn clip(recording: &mut Recording, window: &Range<u64>, trace_end: u64) {
+    let clip = |start: &mut u64, end: &mut u64| {
+        // An instant on the edge between two windows belongs to the later one.
+        let is_instant_inside = start == end && (window.contains(start) || *start == trace_end && *start == window.end);
+        let overlaps = *start < window.end && *end > window.start;
+        [*start, *end] = [*start, *end].map(|time| time.clamp(window.start, window.end) - window.start);
+        overlaps || is_instant_inside
+    };
+    recording.calls.retain_mut(|call| clip(&mut call.start, &mut call.end));
+    recording.work.retain_mut(|work| {
+        let Work { start, end, bytes, .. } = *work;
+        let is_kept = clip(&mut work.start, &mut work.end);
+        if let Some(part) = (u128::from(bytes) * u128::from(work.end - work.start)).checked_div((end - start).into()) {
+            // Zero would say that the size is unknown.
+            work.bytes = (part as u64).max(bytes.min(1));
+        }
+        is_kept
+    });
+    recording.span = window.end - window.start;
+}
+
+/// Closes the gaps that dropped threads or streams left.
+fn renumber<'a>(numbers: impl Iterator<Item = &'a mut u16>) {
+    let (mut new_numbers, mut count) = (vec![None; 1 << u16::BITS], 0);
+    for number in numbers {
+        *number = *new_numbers[usize::from(*number)].get_or_insert_with(|| {
+            count += 1;
+            count - 1
+        });
+    }
+}
