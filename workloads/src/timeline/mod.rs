@@ -15,6 +15,8 @@ mod numbers;
 mod nvprof;
 mod recording;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod window;
 
 use std::ops::RangeInclusive;
@@ -29,7 +31,7 @@ use recording::Recording;
 /// What one process did with one GPU, as a profiler saw it.
 #[derive(Debug)]
 pub struct Timeline {
-    #[expect(dead_code, reason = "nothing replays it yet")]
+    #[cfg_attr(not(test), expect(dead_code, reason = "nothing replays it yet"))]
     recording: Recording,
     /// What it holds, and what the trace cannot tell.
     pub census: Census,
