@@ -24,8 +24,9 @@ pub(super) enum Role {
 ///
 /// Checked against NVIDIA's "API synchronization behavior" (CUDA 12.2): a copy without `Async` waits unless it is from
 /// device to device, and a memset of device memory never does. By the runtime's reference, `cudaStreamDestroy`,
-/// `cudaEventDestroy` and `cudaFreeAsync` return at once. An `Async` copy of pageable memory may wait too, which the
-/// name cannot tell. `Local` is the design of a remoting layer, and no promise of CUDA's.
+/// `cudaEventDestroy` and `cudaFreeAsync` return at once, and `cudaFree` may synchronise. An `Async` copy of pageable
+/// memory may wait too, which its name cannot tell. Which of the calls that wait for no work are `Local`, `Async` or
+/// `Reply` is the design of a remoting layer, and no promise of CUDA's.
 const ROLES: [(Role, &str); 8] = [
     (Role::Query, "EventQuery StreamQuery"),
     (Role::Fence, "StreamWaitEvent"),

@@ -1,7 +1,7 @@
 //! The output of `nvprof --print-gpu-trace --csv`, also as a spreadsheet saves it again.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io::Read;
 
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 
@@ -57,7 +57,7 @@ pub(super) fn read(content: impl Read, separator: u8) -> Result<Capture, Fault> 
 fn unreadable(error: csv::Error) -> Fault {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error.into(),
-        _ => io::Error::from(io::ErrorKind::InvalidData).into(),
+        _ => Fault::malformed("this is not CSV"),
     }
 }
 
@@ -108,18 +108,18 @@ impl Reader {
         if cells.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
             return Err(Fault::malformed("the row has more cells than the header"));
         }
-        let activity = if name.starts_with("[CUDA memcpy") {
-            Activity::copy(Route::in_name(name), self.size(cells, "Size")?, [cell("SrcMemType"), cell("DstMemType")])
-        } else if name.starts_with("[Unified Memory Memcpy") {
-            let bytes = self.size(cells, "Unified Memory").unwrap_or(0);
-            Activity::copy(Route::in_name(name), bytes, ["", ""]).map(|copy| copy.with(Quirk::Migration))
-        } else if name.starts_with("[CUDA memset") {
+        let activity = if !name.starts_with('[') {
+            Some(Activity::of(kernel_kind(name)))
+        } else if name.contains("memset") {
             Some(Activity::of(WorkKind::Memset))
-        } else if name.starts_with('[') {
+        } else if !name.to_ascii_lowercase().contains("memcpy") {
             // Page faults, markers and ranges.
             return Ok(());
+        } else if name.contains("Unified") {
+            let bytes = self.size(cells, "Unified Memory").unwrap_or(0);
+            Activity::copy(Route::in_name(name), bytes, ["", ""]).map(|copy| copy.with(Quirk::Migration))
         } else {
-            Some(Activity::of(kernel_kind(name)))
+            Activity::copy(Route::in_name(name), self.size(cells, "Size")?, [cell("SrcMemType"), cell("DstMemType")])
         };
         let [start, duration] = ["Start", "Duration"].map(|name| cell(name).replace(',', "."));
         let time = interval([
@@ -128,7 +128,8 @@ impl Reader {
         ])?;
         let correlation = cell("Correlation_ID").parse().unwrap_or(0);
         if cell("Device").is_empty() && name.starts_with("cu") {
-            // `--print-api-trace` adds these rows, and does not name their threads.
+            // `--print-api-trace` adds these rows. They name no thread, and a launch may name its kernel.
+            let name = name.split(' ').next().unwrap_or(name);
             return self.capture.add_call(Thread { process: self.process, id: 0 }, time, correlation, name);
         }
         let (device_name, device) = device(cell("Device"))?;
@@ -174,7 +175,6 @@ fn device(cell: &str) -> Result<(&str, u32), Fault> {
 }
 
 fn cut_short() -> Fault {
-    Fault::new("this row stops before its end: the file is truncated, or holds the program's output too", {
-        format!("{COPY_AGAIN}; `--log-file` keeps the program's output apart")
-    })
+    let help = format!("{COPY_AGAIN}; `--log-file` keeps the program's output apart");
+    Fault::new("this row stops before its end: the file is truncated, or holds other text too", help)
 }

@@ -149,14 +149,17 @@ fn copy(name: &str, args: &Args) -> Result<Option<Activity>, Fault> {
 fn input_bytes(args: &Args) -> Option<u64> {
     let tensors = args.input_dimensions.as_array()?.iter().zip(args.input_types.as_array()?);
     let sizes = tensors.map(|(dimensions, element_type)| {
-        let elements = dimensions.as_array()?.iter().try_fold(1, |count, side| side.as_u64()?.checked_mul(count))?;
+        let elements = dimensions.as_array()?.iter().try_fold(1, |count, side| whole(side)?.checked_mul(count))?;
         tensor_bytes(elements, element_type.as_str()?)
     });
     sizes.reduce(|sum, size| sum?.checked_add(size?))?
 }
 
-fn whole(value: &Value) -> Option<u64> {
-    value.as_u64().or_else(|| value.as_str()?.parse().ok())
+/// Tools that rewrite a trace turn `7` into `7.0` or `"7"`.
+pub(super) fn whole(value: &Value) -> Option<u64> {
+    let from_float =
+        || value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u64);
+    value.as_u64().or_else(from_float).or_else(|| value.as_str()?.parse().ok())
 }
 
 /// A number for an id, which may also be negative, or text such as `stream 7`.

@@ -6,22 +6,25 @@ use std::io::{self, BufReader, Read};
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 use serde_json::error::Category;
 
-use super::event::Event;
+use super::event::{Event, whole};
 use super::{HOW_TO_RECORD, Reader};
 use crate::timeline::fault::{COPY_AGAIN, Fault};
 use crate::timeline::metered::Meter;
 
 #[derive(Deserialize)]
 struct DeviceProperties {
-    id: Option<u32>,
+    #[serde(default)]
+    id: Value,
     name: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct DistributedInfo {
-    world_size: Option<i64>,
+    #[serde(default)]
+    world_size: Value,
 }
 
 struct Walk<'a> {
@@ -66,14 +69,16 @@ impl<'de> Visitor<'de> for &mut Walk<'_> {
                 "traceEvents" => map.next_value_seed(&mut *self)?,
                 "deviceProperties" => {
                     for device in map.next_value::<Option<Vec<DeviceProperties>>>()?.unwrap_or_default() {
-                        if let (Some(id), Some(name)) = (device.id, device.name) {
+                        if let (Some(id), Some(name)) =
+                            (whole(&device.id).and_then(|id| id.try_into().ok()), device.name)
+                        {
                             self.reader.capture.name_device(id, &name);
                         }
                     }
                 }
                 "distributedInfo" => {
                     let info: Option<DistributedInfo> = map.next_value()?;
-                    self.reader.links.world_size = info.and_then(|info| info.world_size?.try_into().ok());
+                    self.reader.links.world_size = info.and_then(|info| whole(&info.world_size)?.try_into().ok());
                 }
                 _ => map.next_value::<IgnoredAny>().map(drop)?,
             }
