@@ -1,22 +1,14 @@
 //! The commands with no CUDA driver, and on the test driver, which is not a GPU.
 
 use std::fs;
+use std::process::Command;
 
-use assert_cmd::Command;
 use rgpusim_test_driver::{Installed, machine_has_a_driver};
 use tempfile::TempDir;
 
-use crate::project::assert_says;
+use crate::project::{assert_says, output};
 
 const RGPUSIM: &str = env!("CARGO_BIN_EXE_rgpusim");
-
-/// The output of a command that must end with `status`, standard error last.
-fn output(command: &mut Command, status: i32) -> String {
-    let done = command.output().unwrap();
-    let output = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
-    assert_eq!(done.status.code(), Some(status), "{output}");
-    output
-}
 
 #[test]
 fn with_no_driver_calibrate_says_what_to_try_and_leaves_no_file() {

@@ -11,6 +11,7 @@ mod gvirtus;
 mod import;
 mod job_groups;
 mod kernels;
+mod manual;
 mod measuring;
 mod messy_input;
 mod packing;

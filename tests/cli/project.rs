@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use assert_cmd::Command;
 use tempfile::TempDir;
 
 /// Two nodes of 4 CPUs and one GPU. A cycle of `solver` is 100 ms on a local GPU and 120 ms on a remote one.
@@ -49,8 +49,12 @@ pub(crate) type Row = BTreeMap<String, String>;
 pub(crate) struct Project(TempDir);
 
 impl Project {
+    pub(crate) fn empty() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
     pub(crate) fn new() -> Self {
-        let project = Self(TempDir::new().unwrap());
+        let project = Self::empty();
         project
             .write("experiment.toml", EXPERIMENT)
             .write("jobs.csv", JOBS)
@@ -83,13 +87,9 @@ impl Project {
         self.write("experiment.toml", self.read("experiment.toml") + text)
     }
 
-    /// The output of a command that must end with `status`, standard error last.
+    /// The [`output`] of rgpusim in this folder.
     pub(crate) fn command(&self, status: i32, arguments: &[&str]) -> String {
-        let done =
-            Command::new(env!("CARGO_BIN_EXE_rgpusim")).current_dir(self.0.path()).args(arguments).output().unwrap();
-        let output = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
-        assert_eq!(done.status.code(), Some(status), "{output}");
-        output
+        output(Command::new(env!("CARGO_BIN_EXE_rgpusim")).current_dir(self.0.path()).args(arguments), status)
     }
 
     fn run_with(&self, status: i32, overrides: &[&str]) -> String {
@@ -121,18 +121,32 @@ impl Project {
 
     /// Every file below a folder.
     pub(crate) fn files(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
-        let (mut files, mut folders) = (BTreeMap::new(), vec![self.path(folder)]);
-        while let Some(next) = folders.pop() {
-            for path in fs::read_dir(next).unwrap().map(|entry| entry.unwrap().path()) {
-                if path.is_dir() {
-                    folders.push(path);
-                } else {
-                    files.insert(path.strip_prefix(self.path(folder)).unwrap().to_owned(), fs::read(&path).unwrap());
-                }
+        let folder = self.path(folder);
+        files_below(&folder).into_iter().map(|file| (file.clone(), fs::read(folder.join(file)).unwrap())).collect()
+    }
+}
+
+/// The output of a command that must end with `status`, standard error last.
+pub(crate) fn output(command: &mut Command, status: i32) -> String {
+    let done = command.output().unwrap();
+    let output = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
+    assert_eq!(done.status.code(), Some(status), "{output}");
+    output
+}
+
+/// Relative to the folder.
+pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(next) = folders.pop() {
+        for path in fs::read_dir(next).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else {
+                files.push(path.strip_prefix(folder).unwrap().to_owned());
             }
         }
-        files
     }
+    files
 }
 
 pub(crate) fn rows(path: &Path) -> Vec<Row> {

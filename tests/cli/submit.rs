@@ -1,41 +1,23 @@
 //! `rgpusim submit`, with an sbatch that runs each script at once. scripts/try-submit uses a real Slurm.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use crate::project::{Project, assert_says};
+use crate::project::{Project, assert_says, output};
 use crate::resume::{run, sweep};
 
-/// It logs its arguments, refuses if there is a file `refuse`, and leaves out the task that a file `skip-N` names.
-const SBATCH: &str = r#"#!/bin/bash
-here=$(dirname "$0")
-[[ ! -e $here/refuse ]] || { echo "sbatch: error: invalid partition" >&2; exit 1; }
-printf '<%s>' "$@" >> "$here/calls"
-script=${*: -1} last=${*: -2:1}
-if [[ $last == --array=1-* ]]; then
-  for task in $(seq "${last#--array=1-}"); do
-    [[ -e $here/skip-$task ]] || SLURM_ARRAY_TASK_ID=$task bash "$script" &>> "$here/log"
-  done
-  echo "41;lab"
-else
-  bash "$script" &>> "$here/log"
-  echo 42
-fi
-"#;
+const SBATCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/manual/bin/sbatch");
 
 fn submit(project: &Project, status: i32, arguments: &[&str]) -> String {
-    let sbatch = project.write("bin/sbatch.txt", SBATCH).path("bin/sbatch");
-    // Copied by another process: a file that this one has open for writing, in any fork, cannot be run.
-    assert!(Command::new("cp").arg(project.path("bin/sbatch.txt")).arg(&sbatch).status().unwrap().success());
-    fs::set_permissions(sbatch, fs::Permissions::from_mode(0o755)).unwrap();
+    if !project.path("bin/sbatch").exists() {
+        fs::create_dir_all(project.path("bin")).unwrap();
+        symlink(SBATCH, project.path("bin/sbatch")).unwrap();
+    }
     let path = format!("{}:{}", project.path("bin").display(), std::env::var("PATH").unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_rgpusim"));
     command.args(["submit", "--no-report"]).args(arguments).env("PATH", path).current_dir(project.path(""));
-    let done = command.output().unwrap();
-    let output = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
-    assert_eq!(done.status.code(), Some(status), "{output}");
-    output
+    output(&mut command, status)
 }
 
 const PLAIN: [&str; 3] = ["experiment.toml", "--out=out", "--shards=3"];

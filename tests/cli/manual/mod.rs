@@ -1,0 +1,6 @@
+//! The README, `docs/` and `results/` say what is so: their commands run and their links lead somewhere.
+
+mod commands;
+mod links;
+mod mentions;
+mod page;

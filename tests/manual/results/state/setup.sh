@@ -1,0 +1,2 @@
+# In full these studies take minutes.
+export EXTRA_RUN=--set=model.horizon=30s
