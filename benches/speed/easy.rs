@@ -20,12 +20,6 @@ use crate::{Line, Options, Table, measure, peer_folder, source};
 const TARGET: Target = Target::TimesFaster(300.0);
 const LIMIT: u64 = 1200;
 
-const TWO_DISPATCHERS: &str = "AccaSim's own `EASYBackfilling` is not the published algorithm: it backfills any job that \
-    fits, even if that delays the first, and does not try the first again before its reserved time. So AccaSim also runs \
-    the published algorithm, as a dispatcher in `benches/speed/accasim/replay.py`.";
-const ABSENT_PEERS: &str = "Not run: Batsim, pyss and Alea, which could not be installed from Debian, PyPI or \
-    conda-forge. PyPI's `pybatsim` is only a scheduler for Batsim, and its `pyss` is another program.";
-
 pub(crate) fn kth(options: &Options, table: &mut Table) -> Result<()> {
     let Ok(bytes) = fs::read(&options.kth) else {
         let lack = format!("cannot read `{}`: see the study `kth-sp2`, or give `--kth`", options.kth.display());
@@ -58,14 +52,12 @@ pub(crate) fn generated(options: &Options, table: &mut Table) -> Result<()> {
 }
 
 fn compare(options: &Options, table: &mut Table, work: &str, log: &str, nodes: usize) -> Result<()> {
-    table.note(ABSENT_PEERS);
     let library = peer_folder("accasim");
     if let Err(error) = install_accasim(&library) {
         eprintln!("{error:#}");
         table.not_run(work, TARGET, "AccaSim could not be installed with `python3 -m pip`");
         return Ok(());
     }
-    table.note(TWO_DISPATCHERS);
     let scratch = tempfile::tempdir()?;
     let (trace, out) = (scratch.path().join("jobs.swf"), scratch.path().join("jobs.csv"));
     fs::write(&trace, log)?;

@@ -17,12 +17,7 @@ const MAPPINGS: [&str; 6] =
     ["static", "static-offload", "global-reservation", "adaptive-greedy", "adaptive-random", "state-aware"];
 const LIMIT: u64 = 120;
 
-const METHOD: &str = "W4 is timed as a whole process. Its events are the timers that run out, as the engine counts them \
-    in a second run. The bare loop has an entry for each process in Rust's `BinaryHeap`, and for each event adds a \
-    random time to the first in place, which is quicker than a pop and a push.";
-
 pub(crate) fn w4(options: &Options, table: &mut Table) -> Result<()> {
-    table.note(METHOD);
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/kernel-mapping/experiment.toml");
     let horizon = format!("{} s", options.sized(10_000));
     for mapping in MAPPINGS {

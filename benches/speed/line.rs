@@ -62,14 +62,13 @@ impl Line {
 /// Prints each line as it comes, since the whole takes minutes.
 pub(crate) struct Table {
     judges: bool,
-    notes: Vec<&'static str>,
 }
 
 impl Table {
     pub(crate) fn begin(judges: bool) -> Self {
         println!("| work | rgpusim | against | its time | ratio | target | result | checked |");
         println!("|---|--:|---|--:|--:|---|---|---|");
-        Self { judges, notes: Vec::new() }
+        Self { judges }
     }
 
     pub(crate) fn add(&mut self, line: Line) {
@@ -88,17 +87,6 @@ impl Table {
     /// Names work that could not be done, and what it lacks.
     pub(crate) fn not_run(&mut self, work: &str, target: Target, lack: &str) {
         println!("| {work} | | | | | {target} | **not run** | {lack} |");
-    }
-
-    /// Adds a paragraph under the table, once.
-    pub(crate) fn note(&mut self, note: &'static str) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
-    }
-
-    pub(crate) fn end(self) {
-        self.notes.iter().for_each(|note| println!("\n{note}"));
     }
 }
 

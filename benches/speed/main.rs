@@ -101,6 +101,6 @@ fn main() -> anyhow::Result<()> {
             row(&options, &mut table).with_context(|| format!("in the row `{name}`"))?;
         }
     }
-    table.end();
+    println!("\ndocs/speed.md says how each row is measured and checked.");
     Ok(())
 }

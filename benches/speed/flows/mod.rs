@@ -17,12 +17,6 @@ const IN_A_ROW: usize = 10;
 /// Of the mean finish time of a whole run, in which single flows have long since parted.
 const MEAN_TOLERANCE: f64 = 0.01;
 
-const METHOD: &str = "Flows are of 0.1 to 10 GB between random hosts with ports of 1 GB/s, and each of those that run at \
-    once is followed by the next of its own list. SimGrid has no actors, and the quickest of its three ways to update. \
-    Such a loop is chaotic: rounding grows until, after some tens of flows in a row, even SimGrid's own ways disagree. \
-    So the timed run is checked on its first 10 flows in a row and on its mean, and then the whole list is played \
-    again in pieces of 10 in a row, in which every finish time is checked.";
-
 pub(crate) fn switch(options: &Options, table: &mut Table) -> Result<()> {
     let fabric = Fabric { hosts: 64, per_switch: 64, oversubscription: 1.0 };
     compare(table, "one switch", fabric, options.sized(2000), Target::TimesFaster(10.0))
@@ -41,7 +35,6 @@ fn compare(table: &mut Table, name: &str, fabric: Fabric, in_a_row: usize, targe
         table.not_run(&work, target, "SimGrid needs `g++` and Debian's `libsimgrid-dev`");
         return Ok(());
     };
-    table.note(METHOD);
     let play = fabric.player(&flows)?;
     let (ours, ends) = measure::closure(|| Ok(play()))?;
 
