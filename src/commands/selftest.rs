@@ -17,7 +17,7 @@ impl Selftest {
     pub(super) fn execute(self) -> anyhow::Result<()> {
         let server = self.target.reach()?;
         let mut failures = 0;
-        if let Some(device) = self.target.own_device()? {
+        if let Some(device) = server.own_device() {
             failures += run_suite("local", &|| Ok(Box::new(device.open(Limits::default().memory)?)))?;
         }
         failures += run_suite("remote", &|| Ok(Box::new(server.endpoint.connect()?)))?;

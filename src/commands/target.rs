@@ -92,15 +92,17 @@ pub(super) struct Target {
 /// A server that has answered.
 pub(super) struct Reached {
     pub(super) endpoint: Endpoint,
-    _own: Option<Background>,
+    own: Option<(Device, Background)>,
+}
+
+impl Reached {
+    /// The device of this machine, unless a server was named.
+    pub(super) fn own_device(&self) -> Option<&Device> {
+        self.own.as_ref().map(|(device, _)| device)
+    }
 }
 
 impl Target {
-    /// The device of this machine, unless a server was named.
-    pub(super) fn own_device(&self) -> rgpusim_remoting::Result<Option<Device>> {
-        self.server.is_none().then(|| self.device.unwrap_or_default().open()).transpose()
-    }
-
     /// Finds or starts the server, and says what it is.
     pub(super) fn reach(&self) -> anyhow::Result<Reached> {
         let transport = self.access.transport();
@@ -108,8 +110,9 @@ impl Target {
             Some(address) => (Endpoint { address: address.clone(), transport, token: self.access.token()? }, None),
             None => {
                 let (device, address) = (self.device.unwrap_or_default().open()?, (Ipv4Addr::LOCALHOST, 0).into());
-                let own = Server::bind(device, transport, address, Some(Token::random()?), Limits::default())?.spawn();
-                (own.endpoint().clone(), Some(own))
+                let token = Some(Token::random()?);
+                let own = Server::bind(device.clone(), transport, address, token, Limits::default())?.spawn();
+                (own.endpoint().clone(), Some((device, own)))
             }
         };
         let device = endpoint.connect()?.device().clone();
@@ -119,6 +122,6 @@ impl Target {
         }
         let server = if own.is_some() { "our own, on loopback, as no --server was given" } else { &endpoint.address };
         say(&format!("device     {device}\nserver     {server}\ntransport  {}\n\n", transport.label()))?;
-        Ok(Reached { endpoint, _own: own })
+        Ok(Reached { endpoint, own })
     }
 }

@@ -6,6 +6,7 @@ mod host;
 mod timeshare;
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -39,18 +40,19 @@ impl fmt::Display for Description {
     }
 }
 
-/// A device of this machine.
-pub struct Device(Box<dyn Backend>);
+/// A device of this machine. A clone is the same device.
+#[derive(Clone)]
+pub struct Device(Arc<dyn Backend>);
 
 impl Device {
     /// The first GPU that CUDA shows.
     pub fn cuda() -> Result<Self> {
-        Ok(Self(Box::new(cuda::Cuda::new()?)))
+        Ok(Self(Arc::new(cuda::Cuda::new()?)))
     }
 
     /// The stand-in: its memory is the host's, and its kernels are timers that share the device equally.
     pub fn host() -> Self {
-        Self(Box::new(host::Host::default()))
+        Self(Arc::new(host::Host::default()))
     }
 
     /// What it is.
