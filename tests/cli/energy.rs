@@ -5,7 +5,7 @@
 
 use crate::project::{Project, assert_numbers, assert_says, column};
 
-const POWER: &str = r#"
+pub(crate) const POWER: &str = r#"
 [cluster.power]
 node_idle = "100 W"
 cpu_busy = "10 W"

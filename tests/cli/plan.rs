@@ -2,15 +2,10 @@
 //!
 //! The nodes have 4 CPUs. `solver` runs kernels for 70 % of its local run time, and takes 1.2 times as long remotely.
 
+use crate::energy::POWER;
 use crate::project::{Project, Row, assert_numbers, assert_says, column, rows};
 
-const COSTS: &str = r#"
-[cluster.power]
-node_idle = "100 W"
-cpu_busy = "10 W"
-gpu_idle = "25 W"
-gpu_busy = "225 W"
-
+const PRICES: &str = r#"
 [plan]
 gpu_price = 5000
 kwh_price = 0.25
@@ -21,7 +16,7 @@ fn cluster(gpus: u32, jobs: &str) -> Project {
     let project = Project::new();
     project.edit("experiment.toml", "count = 2", "count = 4");
     project.edit("experiment.toml", "gpus = 1", &format!("gpus = {gpus}"));
-    project.append("placement = \"rgpu-exclusive\"\n").append(COSTS);
+    project.append("placement = \"rgpu-exclusive\"\n").append(POWER).append(PRICES);
     project.write("jobs.csv", format!("id,submit,runtime,nodes,cpus,gpus,app\n{jobs}"));
     project
 }
