@@ -51,7 +51,7 @@ pub struct ResultFolder {
 
 impl ResultFolder {
     /// What was read, cut and assumed.
-    pub const NOTES: &str = "notes.txt";
+    const NOTES: &str = "notes.txt";
     /// The comparison that the terminal shows.
     pub const COMPARISON: &str = "comparison.txt";
     /// The folder of the figures.
