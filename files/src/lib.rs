@@ -25,4 +25,4 @@ pub use spreadsheet::{guard_text, unguard_text};
 pub use suggest::unknown;
 pub use table::{Column, Layout, Row, Table};
 pub use text::Text;
-pub use write::{check_destination, write_atomically, write_folder};
+pub use write::{check_destination, stream_atomically, write_atomically, write_folder};

@@ -10,8 +10,13 @@ use crate::InputError;
 
 /// Creates or replaces a file, which a failure leaves as it was.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    stream_atomically(path, |file| file.write_all(bytes))
+}
+
+/// The same for a file that is too large to be held whole.
+pub fn stream_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(bytes)?;
+    write(&mut file)?;
     file.commit()
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::{Bytes, Rate, Time};
+use crate::{Bytes, Design, Rate, Time};
 
 /// The costs of using a GPU, apart from the network.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,12 +12,14 @@ pub struct Calibration {
     pub local: PathCosts,
     /// Through the remoting layer, with the wire's own latency taken out.
     pub remote: PathCosts,
+    /// Which calls pay which of those costs.
+    pub design: Design,
 }
 
 impl Calibration {
     /// A calibration of these two paths.
     pub fn new(local: PathCosts, remote: PathCosts) -> Self {
-        Self { local, remote }
+        Self { local, remote, design: Design::default() }
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::app::Overlap;
 use crate::cost::{CostModel, Profile};
 use crate::partition::Partitions;
 use crate::{Cluster, GpuMemory, JobSpec, Request, RequestId, Scenario, SimError, Time};
@@ -96,6 +97,7 @@ impl<'a> Catalog<'a> {
         let costs = CostModel::new(scenario);
         let mut requests = Vec::new();
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
+        let mut overlaps = FxHashMap::default();
         let mut arrivals = Vec::<Arrival>::with_capacity(specs.len());
         let partitions = Partitions::new(cluster, scenario.settings.confinement);
         let (mut accounts, mut users, mut owners) = (FxHashMap::default(), FxHashMap::default(), BTreeSet::new());
@@ -120,7 +122,7 @@ impl<'a> Catalog<'a> {
                         gpu_memory,
                         bounds: partitions.bounds(job),
                         is_pooled,
-                        profile: profile(job, scenario, &costs)?,
+                        profile: profile(job, scenario, &costs, &mut overlaps)?,
                     });
                     id
                 }
@@ -184,7 +186,13 @@ fn number<'a>(known: &mut FxHashMap<Option<&'a str>, u32>, name: &'a Option<Arc<
     *known.entry(name.as_deref()).or_insert(next)
 }
 
-fn profile(job: &JobSpec, scenario: &Scenario<'_>, costs: &CostModel<'_>) -> Result<Option<Profile>, SimError> {
+/// `overlaps` keeps those of each app, which many requests share.
+fn profile(
+    job: &JobSpec,
+    scenario: &Scenario<'_>,
+    costs: &CostModel<'_>,
+    overlaps: &mut FxHashMap<Option<usize>, Option<Arc<[Overlap; 2]>>>,
+) -> Result<Option<Profile>, SimError> {
     let invalid = |cause: String| SimError::InvalidJob { job: job.id.to_string(), cause };
     if job.shape.nodes == 0 {
         return Err(invalid("it asks for no node".into()));
@@ -193,7 +201,7 @@ fn profile(job: &JobSpec, scenario: &Scenario<'_>, costs: &CostModel<'_>) -> Res
         return Ok(None);
     }
     let app = job.app.and_then(|app| scenario.apps.get(app)).ok_or_else(|| invalid("it has GPUs and no app".into()))?;
-    let profile = costs.profile(job, app);
+    let profile = costs.profile(job, app, overlaps.entry(job.app).or_insert_with(|| costs.overlaps(app)).clone());
     profile
         .map(Some)
         .ok_or_else(|| invalid(format!("a cycle of its app `{}` takes no time on a local GPU", app.name())))

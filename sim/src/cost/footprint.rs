@@ -1,8 +1,11 @@
 //! One job's steps, and the links and GPUs that each of them crosses.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use crate::NodeId;
+use crate::app::{Weights, longest};
 use crate::float::greater;
 
 /// The steps of a cycle. A job's GPUs are in the same phase at the same time.
@@ -60,9 +63,11 @@ struct Step {
 }
 
 /// The work of one of the job's GPUs, or of several that fare alike.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 struct Lane {
     fixed: f64,
+    /// If its steps overlap: their chains, and the latency of its exchange.
+    overlap: Option<(Arc<[Weights]>, f64)>,
     steps: u32,
     copies: u16,
     /// The client and the host.
@@ -82,7 +87,12 @@ impl Footprint {
     /// Starts the lane of the next GPUs, with the time that no other job can lengthen.
     #[inline]
     pub(super) fn add_lane(&mut self, fixed: f64, ends: (NodeId, NodeId), copies: u16) {
-        self.lanes.push(Lane { fixed, steps: 0, copies, ends });
+        self.lanes.push(Lane { fixed, overlap: None, steps: 0, copies, ends });
+    }
+
+    /// Lets the last lane take the longest of these chains, and not the sum of its steps.
+    pub(super) fn overlap_lane(&mut self, chains: &Arc<[Weights]>, exchange_latency: f64) {
+        self.lanes.last_mut().into_iter().for_each(|lane| lane.overlap = Some((Arc::clone(chains), exchange_latency)));
     }
 
     /// Adds a step of so many bytes, or seconds of kernel, to the last lane.
@@ -180,6 +190,7 @@ impl Footprint {
         for lane in &self.lanes {
             let (mut time, of_lane);
             (time, (of_lane, steps)) = (lane.fixed, steps.split_at(lane.steps as usize));
+            let mut by_phase = [0.0; 5];
             for step in of_lane {
                 let path;
                 (path, hops) = hops.split_at(step.hops as usize);
@@ -188,6 +199,11 @@ impl Footprint {
                     path.iter().for_each(|hop| spend(hop.use_index as usize, step_time * f64::from(lane.copies)));
                 }
                 time += step_time;
+                by_phase[step.phase as usize] += step_time;
+            }
+            if let Some((chains, latency)) = &lane.overlap {
+                by_phase[Phase::Exchange as usize] += latency;
+                time = lane.fixed + longest(chains, by_phase);
             }
             slowest = greater(time, slowest);
         }

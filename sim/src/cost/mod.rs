@@ -4,6 +4,7 @@ mod contention;
 mod footprint;
 mod model;
 mod profile;
+mod profiling;
 mod tenants;
 
 pub(crate) use contention::Contention;

@@ -4,11 +4,8 @@ use smallvec::SmallVec;
 
 use super::footprint::{Footprint, Phase, Resource};
 use super::{Path, Profile};
-use crate::app::{Demand, Transfer};
-use crate::{
-    Allocation, App, Calibration, Cluster, GpuId, Grant, JobSpec, LinkUse, Network, NodeId, Rate, Scenario, Time,
-    Topology, Track, Way,
-};
+use crate::app::{Copies, Transfer};
+use crate::{Allocation, Calibration, Cluster, GpuId, Grant, LinkUse, NodeId, Scenario, Time, Topology, Track, Way};
 
 /// A GPU's time, and its PCIe link in each direction.
 const RESOURCES_PER_GPU: u32 = 3;
@@ -22,10 +19,10 @@ pub(super) fn gpu_step(resource: u32) -> (GpuId, Phase) {
 /// The cluster's links and GPUs as numbered resources.
 pub(crate) struct CostModel<'a> {
     cluster: &'a Cluster,
-    calibration: &'a Calibration,
+    pub(super) calibration: &'a Calibration,
     /// Into and out of a GPU.
     pcie: [f64; 2],
-    gpu_link: f64,
+    pub(super) gpu_link: f64,
     port: f64,
     /// By switch.
     uplinks: Vec<f64>,
@@ -63,41 +60,6 @@ impl<'a> CostModel<'a> {
         (self.first_uplink + 2 * self.cluster.switches()) as usize
     }
 
-    /// `None` if the local cycle takes no time, so that the job's work is undefined.
-    pub(crate) fn profile(&self, job: &JobSpec, app: &App) -> Option<Profile> {
-        let Network { bandwidth, latency, recorded, .. } = *self.cluster.network();
-        let mut local = app.demand(&self.calibration.local, Time::ZERO);
-        let mut remote = app.demand(&self.calibration.remote, latency);
-        let exchange_on = |nodes: u32, (port, latency): (Rate, Time)| {
-            if job.shape.gpus == 1 || local.exchange == 0.0 {
-                0.0
-            } else if nodes == 1 {
-                local.exchange / self.gpu_link
-            } else {
-                latency.seconds() + local.exchange / self.gpu_link.min(port.bytes_per_second())
-            }
-        };
-        let exchange = exchange_on(job.asked_nodes, recorded.unwrap_or((bandwidth, latency)));
-        let extra_exchange = exchange_on(job.shape.nodes, (bandwidth, latency)) - exchange;
-        let least_exchange = exchange_on(1, (bandwidth, latency));
-        let unlimited = local.around_kernel() + local.kernel + exchange;
-        // A job held to a part of the GPU's time spends the rest on the host.
-        let local_cycle =
-            job.gpu_time_limit.map_or(unlimited, |part| unlimited.max(local.kernel * 1e3 / f64::from(part.max(1))));
-        local.fixed += local_cycle - unlimited;
-        remote.fixed += local_cycle - unlimited;
-        let top_speed = self.cluster.models().map(|model| self.cluster.model(model).speed).fold(1.0, f64::max);
-        let least_cycle = local.around_kernel().min(remote.around_kernel()) + local.kernel / top_speed + least_exchange;
-        (local_cycle > 0.0).then_some(Profile {
-            local,
-            remote,
-            local_cycle,
-            extra_exchange,
-            least_cycle,
-            conduct: app.conduct(),
-        })
-    }
-
     /// If the job `is_alone` on each of its GPUs, they and their PCIe links only limit its rates, and are no resources.
     pub(crate) fn footprint(&self, profile: &Profile, allocation: &Allocation, is_alone: bool) -> Footprint {
         let (mut ring, mut sorted) = (allocation.grants(), SmallVec::<[Grant; 8]>::new());
@@ -107,7 +69,8 @@ impl<'a> CostModel<'a> {
             sorted.sort_unstable_by_key(order);
             ring = &sorted;
         }
-        let exchange = if ring.len() > 1 { profile.local.exchange } else { 0.0 };
+        let load = |is_remote| profile.overlap(is_remote).map_or(profile.demand(is_remote), |overlap| &overlap.load);
+        let exchange = if ring.len() > 1 { load(false).exchange } else { 0.0 };
         let lane_at = |position: usize| {
             let (Grant { client, host, .. }, next) = (ring[position], ring.get(position + 1).unwrap_or(&ring[0]));
             (client, host, if exchange > 0.0 { next.host } else { host })
@@ -117,9 +80,15 @@ impl<'a> CostModel<'a> {
             let lane @ (client, host, next_host) = lane_at(position);
             let copies = 1 + (position + 1..ring.len()).take_while(|&next| is_alone && lane_at(next) == lane).count();
             let (demand, [compute, into_gpu, out_of_gpu]) =
-                (profile.demand(client != host), self.gpu_resources(ring[position].gpu));
+                (load(client != host), self.gpu_resources(ring[position].gpu));
             let latency = if next_host == host { 0.0 } else { self.cluster.network().latency.seconds() };
-            footprint.add_lane(demand.fixed + latency, (client, host), copies as u16);
+            match profile.overlap(client != host) {
+                None => footprint.add_lane(demand.fixed + latency, (client, host), copies as u16),
+                Some(overlap) => {
+                    footprint.add_lane(profile.padding, (client, host), copies as u16);
+                    footprint.overlap_lane(&overlap.chains, latency);
+                }
+            }
             let mut add_step = |phase, work, top_rate: f64, (from, to), device: Option<Resource>| {
                 let top_rate = device.filter(|_| is_alone).map_or(top_rate, |device| top_rate.min(device.capacity));
                 match device.filter(|_| !is_alone) {
@@ -133,8 +102,8 @@ impl<'a> CostModel<'a> {
             add_step(Phase::Exchange, exchange, self.gpu_link, (host, next_host), None);
             add_step(Phase::Download, download.bytes, download.top_rate, (host, client), Some(out_of_gpu));
             if client != host && self.cluster.network().queueing > Time::ZERO {
-                add_step(Phase::Queueing, self.bytes_ahead(demand), f64::INFINITY, (client, host), None);
-                add_step(Phase::Queueing, self.bytes_ahead(demand), f64::INFINITY, (host, client), None);
+                add_step(Phase::Queueing, self.bytes_ahead(demand.round_trips), f64::INFINITY, (client, host), None);
+                add_step(Phase::Queueing, self.bytes_ahead(demand.round_trips), f64::INFINITY, (host, client), None);
             }
             position += copies;
         }
@@ -176,14 +145,19 @@ impl<'a> CostModel<'a> {
         Transfer { setup: 0.0, bytes, top_rate: self.gpu_link }
     }
 
+    /// What a program's copies take on links that do not hold them back.
+    pub(crate) fn copies(&self, is_remote: bool) -> Copies<'a> {
+        Copies::new(self.calibration, is_remote)
+    }
+
     /// The seconds of a blocking call to another node.
     pub(crate) fn remote_call(&self) -> f64 {
         self.calibration.remote.sync_call.seconds() + 2.0 * self.cluster.network().latency.seconds()
     }
 
-    /// The queued bytes of each other transfer on a link that a cycle's round trips wait for, in all.
-    pub(crate) fn bytes_ahead(&self, demand: &Demand) -> f64 {
-        demand.round_trips * self.cluster.network().queueing.seconds() * self.port
+    /// The queued bytes of each other transfer on a link that so many round trips wait for, in all.
+    pub(crate) fn bytes_ahead(&self, round_trips: f64) -> f64 {
+        round_trips * self.cluster.network().queueing.seconds() * self.port
     }
 
     #[inline]

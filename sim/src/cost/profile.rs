@@ -1,12 +1,23 @@
 //! A request's app, on this cluster.
 
-use crate::app::{Conduct, Demand};
+use std::sync::Arc;
+
+use crate::Program;
+use crate::app::{Conduct, Demand, Overlap, Tolls};
 
 /// What a request's app demands of a local and of a remote GPU.
 #[derive(Debug, Clone)]
 pub(crate) struct Profile {
+    /// Where the steps overlap, these two are steps in series that take as long alone.
     pub(super) local: Demand,
     pub(super) remote: Demand,
+    /// Local and remote, if they do.
+    pub(super) overlaps: Option<Arc<[Overlap; 2]>>,
+    pub(crate) program: Option<Arc<Program>>,
+    /// The seconds on the host that hold a job to its part of a GPU's time.
+    pub(crate) padding: f64,
+    /// The seconds of its exchange here.
+    pub(super) exchange: f64,
     /// The cycle on local GPUs of its own, in the shape that the job asked for, in seconds.
     pub(super) local_cycle: f64,
     /// What its exchange takes longer here: on more nodes than it asked for, or on another link than was recorded.
@@ -21,6 +32,14 @@ impl Profile {
         if is_remote { &self.remote } else { &self.local }
     }
 
+    pub(super) fn overlap(&self, is_remote: bool) -> Option<&Overlap> {
+        self.overlaps.as_ref().map(|overlaps| &overlaps[usize::from(is_remote)])
+    }
+
+    pub(crate) fn tolls(&self, is_remote: bool) -> Tolls {
+        self.overlap(is_remote).map(|overlap| overlap.tolls).unwrap_or_default()
+    }
+
     pub(crate) fn local_cycle(&self) -> f64 {
         self.local_cycle
     }
@@ -32,7 +51,10 @@ impl Profile {
 
     /// The stretch on local GPUs of its own with this speed, on an idle network.
     pub(crate) fn local_stretch(&self, speed: f64) -> f64 {
-        self.stretch(self.local_cycle + self.extra_exchange + self.local.kernel * (speed.recip() - 1.0))
+        self.stretch(match self.overlap(false) {
+            Some(overlap) => self.padding + overlap.alone(self.local.kernel / speed, self.exchange),
+            None => self.local_cycle + self.extra_exchange + self.local.kernel * (speed.recip() - 1.0),
+        })
     }
 
     pub(crate) fn least_stretch(&self) -> f64 {

@@ -4,7 +4,7 @@ use crate::catalog::Catalog;
 use crate::engine::admission::Admission;
 use crate::{Policy, Scenario, SimError, Time};
 
-/// The most cycles of single GPUs that a policy can get through in a scenario, by the apps' means.
+/// The most kernels that a policy can get through in a scenario, by the apps' means.
 pub fn estimate_kernels(scenario: &Scenario<'_>, policy: &Policy) -> Result<f64, SimError> {
     let (catalog, cluster) = (Catalog::new(scenario, policy.is_pooled())?, scenario.cluster);
     let mut admission = Admission::new(&catalog, scenario.settings);
@@ -14,7 +14,9 @@ pub fn estimate_kernels(scenario: &Scenario<'_>, policy: &Policy) -> Result<f64,
         let (spec, request) = (catalog.spec(id), catalog.request(id));
         let Some(profile) = &request.profile else { continue };
         let seconds = spec.runtime.seconds().min((horizon - spec.submit).seconds() / profile.least_stretch());
-        let kernels = f64::from(request.gpus()) * (seconds / profile.local_cycle()).ceil();
+        let replayed = profile.program.as_ref().filter(|_| !policy.is_pooled());
+        let in_cycle = replayed.map_or(1, |program| program.work().len().max(1)) as f64;
+        let kernels = f64::from(request.gpus()) * (seconds / profile.local_cycle()).ceil() * in_cycle;
         let cpus = f64::from(request.nodes()) * request.cpus().count();
         on_gpus.push((kernels, f64::from(request.gpus()) * seconds * profile.duty()));
         on_cpus.push((kernels, cpus * seconds * profile.least_stretch()));

@@ -1,7 +1,7 @@
 //! Kernel fidelity: every step of every cycle is an event.
 //!
 //! The [`Player`] runs between the scheduler's instants, and says when jobs end. `steps` is a process's way through a
-//! cycle, and `pooling` what a mapping adds to it.
+//! cycle, `replaying` its way through a program, and `pooling` what a mapping adds.
 
 mod board;
 mod devices;
@@ -12,6 +12,7 @@ mod occupancy;
 mod pooling;
 mod process;
 mod recorder;
+mod replaying;
 mod steps;
 mod traffic;
 
@@ -165,25 +166,8 @@ impl<'a> Player<'a> {
         self.team_of.insert(job, team);
         let draws = Draws::new(&profile.conduct, self.seed, self.catalog.spec_index(job));
         for &home in allocation.grants() {
-            self.teams[team].members.push(self.processes.insert(Process {
-                team,
-                profile,
-                step: Step::Outside,
-                home,
-                gpu: home.gpu,
-                host: home.host,
-                leaving: None,
-                neighbour: 0,
-                draws: draws.clone(),
-                cycles_done: 0,
-                cycle_start: self.now,
-                part: 0.0,
-                scale: 0.0,
-                kernel: 0.0,
-                since: self.now,
-                waited: 0.0,
-                transfer: (home.client, home.host, 0.0),
-            }));
+            let process = Process { draws: draws.clone(), ..Process::new(team, profile, home, self.now) };
+            self.teams[team].members.push(self.processes.insert(process));
         }
         self.form_ring(team);
         if self.pooling.is_some() { self.join_pool(team, meter) } else { self.release(team) }

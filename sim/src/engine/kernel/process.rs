@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::draws::Draws;
+use super::replaying::Replaying;
 use crate::cost::Profile;
 use crate::{GpuId, Grant, JobId, NodeId, Request, Tally, Time};
 
@@ -31,6 +32,10 @@ pub(super) enum Step {
     Barrier,
     /// The other processes, having done all its cycles.
     Done,
+    /// The end of a program, which takes the place of the steps from `Calls` to `Download`.
+    Replay,
+    /// It is no process, but holds the timer of the stream `cycles_done` of its `neighbour`.
+    Stream,
 }
 
 pub(super) struct Team<'a> {
@@ -72,6 +77,8 @@ pub(super) struct Process<'a> {
     pub(super) cycle_start: Time,
     /// The part of a whole cycle that this one is.
     pub(super) part: f64,
+    /// This cycle's host time, against the mean.
+    pub(super) host_scale: f64,
     /// This cycle's kernel and copies, against their means.
     pub(super) scale: f64,
     /// The seconds of this cycle's kernel on its GPU alone, once it is there.
@@ -82,9 +89,44 @@ pub(super) struct Process<'a> {
     pub(super) waited: f64,
     /// The ends and bytes of its transfer, while it has one.
     pub(super) transfer: (NodeId, NodeId, f64),
+    pub(super) replay: Option<Box<Replaying<'a>>>,
 }
 
-impl Process<'_> {
+impl<'a> Process<'a> {
+    pub(super) fn new(team: u32, profile: &'a Profile, home: Grant, now: Time) -> Self {
+        Self {
+            team,
+            profile,
+            step: Step::Outside,
+            home,
+            gpu: home.gpu,
+            host: home.host,
+            leaving: None,
+            neighbour: 0,
+            draws: None,
+            cycles_done: 0,
+            cycle_start: now,
+            part: 0.0,
+            host_scale: 0.0,
+            scale: 0.0,
+            kernel: 0.0,
+            since: now,
+            waited: 0.0,
+            transfer: (home.client, home.host, 0.0),
+            replay: None,
+        }
+    }
+
+    /// What holds the timer of one of its streams. `id` is its own number.
+    pub(super) fn stream(&self, id: u32, stream: usize) -> Self {
+        Self {
+            step: Step::Stream,
+            neighbour: id,
+            cycles_done: stream as u64,
+            ..Self::new(self.team, self.profile, self.home, self.since)
+        }
+    }
+
     pub(super) fn is_remote(&self) -> bool {
         self.host != self.home.client
     }

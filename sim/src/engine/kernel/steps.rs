@@ -6,12 +6,19 @@ use crate::app::{Demand, Transfer};
 use crate::catalog::Catalog;
 use crate::cost::Path;
 use crate::engine::meter::Meter;
-use crate::{ActivityKind, Fault, GpuId, Grant, NodeId, Time};
+use crate::{ActivityKind, Fault, GpuId, Grant, NodeId, Program, Time};
 
 impl<'a> Player<'a> {
     /// Ends the step that a process was waiting for, and goes on to the next that takes time.
-    pub(super) fn resume(&mut self, id: u32, meter: &mut Meter<'_>) -> Result<(), Fault> {
-        self.close_step(id);
+    pub(super) fn resume(&mut self, mut id: u32, meter: &mut Meter<'_>) -> Result<(), Fault> {
+        if self.processes[id].step < Step::Replay {
+            self.close_step(id);
+        } else {
+            let Some(process) = self.resume_replay(id).filter(|&process| self.end_cycle(process)) else {
+                return Ok(());
+            };
+            id = process;
+        }
         loop {
             let step = self.processes[id].step;
             let goes_on = (step > Step::Mapping || self.reach_mapping(id, step, meter)?)
@@ -25,6 +32,10 @@ impl<'a> Player<'a> {
 
     /// Ends a process's step early, and books the steps of its unfinished cycle at what they take locally.
     pub(super) fn interrupt(&mut self, id: u32) {
+        if let Some(part) = self.interrupt_replay(id) {
+            let done = part * self.processes[id].part * self.processes[id].profile.local_cycle();
+            return self.book_work(id, done);
+        }
         let process = &self.processes[id];
         let (step, local) = (process.step, process.profile.demand(false));
         let host = process.part * local.host().max(0.0);
@@ -45,7 +56,7 @@ impl<'a> Player<'a> {
         let part_done = |of: Step| if of == step { f64::min(reached.max(0.0), 1.0) } else { f64::from(of < step) };
         let done = process.part * steps.into_iter().map(|(of, seconds)| part_done(of) * seconds).sum::<f64>();
         self.close_step(id);
-        if (Step::Host..=Step::Download).contains(&step) {
+        if (Step::Host..=Step::Download).contains(&step) && self.program(id).is_none() {
             self.book_work(id, done);
         }
     }
@@ -62,14 +73,10 @@ impl<'a> Player<'a> {
         if !matches!(process.step, Step::ExchangeSetup | Step::Exchange) {
             process.waited += (self.now - process.since).seconds();
         }
-        let job = || self.catalog.spec_index(self.teams[process.team].job);
-        let kind = match process.step {
+        let Process { step, kernel, since, transfer: (from, to, bytes), .. } = *process;
+        let kind = match step {
             Step::Kernel => {
-                let (left, began) = self.devices.stop(process.gpu, id, self.now, &mut self.timers);
-                if let Some((recorder, began)) = self.recorder.as_mut().zip(began) {
-                    recorder.kernel(job(), process.home.client, process.gpu, began..self.now);
-                }
-                self.teams[process.team].tally.gpu_kernels += process.kernel - left;
+                self.stop_kernel(id, kernel);
                 return;
             }
             Step::Move => ActivityKind::Move,
@@ -78,15 +85,34 @@ impl<'a> Player<'a> {
             Step::Download => ActivityKind::Download,
             _ => return,
         };
-        let (from, to, bytes) = process.transfer;
-        if let Some(recorder) = &mut self.recorder {
-            let links = self.flows.links_of(id).iter().map(|&link| self.catalog.costs.track(link));
-            recorder.transfer(job(), process.home.client, kind, bytes, links, process.since..self.now);
-        }
         if let Some(pooling) = &mut self.pooling {
             pooling.board.add_transfer(from, to, -1);
         }
-        self.flows.stop(id, bytes, self.now);
+        self.stop_flow(id, id, kind, bytes, since);
+    }
+
+    /// Takes a process's kernel of so many seconds off its GPU, and returns what is left of it.
+    #[inline]
+    pub(super) fn stop_kernel(&mut self, id: u32, seconds: f64) -> f64 {
+        let process = &self.processes[id];
+        let (team, (left, began)) =
+            (&mut self.teams[process.team], self.devices.stop(process.gpu, id, self.now, &mut self.timers));
+        if let Some((recorder, began)) = self.recorder.as_mut().zip(began) {
+            recorder.kernel(self.catalog.spec_index(team.job), process.home.client, process.gpu, began..self.now);
+        }
+        team.tally.gpu_kernels += seconds - left;
+        left
+    }
+
+    #[inline]
+    pub(super) fn stop_flow(&mut self, id: u32, flow: u32, kind: ActivityKind, bytes: f64, since: Time) {
+        if let Some(recorder) = &mut self.recorder {
+            let process = &self.processes[id];
+            let job = self.catalog.spec_index(self.teams[process.team].job);
+            let links = self.flows.links_of(flow).iter().map(|&link| self.catalog.costs.track(link));
+            recorder.transfer(job, process.home.client, kind, bytes, links, since..self.now);
+        }
+        self.flows.stop(flow, bytes, self.now);
     }
 
     // The next three are the thirds of a cycle. Each takes the steps that come after the one that has `ended`, up to
@@ -97,8 +123,9 @@ impl<'a> Player<'a> {
             return Ok(false);
         }
         if ended == Step::Ready {
-            let host_scale = self.begin_cycle(id);
-            if !self.pause(id, Step::Host, host_scale * self.demand(id).host()) {
+            self.begin_cycle(id);
+            let host = if self.program(id).is_some() { 0.0 } else { self.demand(id).host() };
+            if !self.pause(id, Step::Host, self.processes[id].host_scale * host) {
                 return Ok(false);
             }
         }
@@ -131,8 +158,16 @@ impl<'a> Player<'a> {
         }
         if ended < Step::Calls {
             self.arrive(id, meter);
+            if let Some(program) = self.program(id) {
+                self.start_replay(id, program);
+                return false;
+            }
             self.processes[id].waited -= part * demand.calls;
-            if !self.pause(id, Step::Calls, part * (demand.calls + demand.upload.setup + self.queueing(id, demand))) {
+            if !self.pause(
+                id,
+                Step::Calls,
+                part * (demand.calls + demand.upload.setup + self.queueing(id, demand.round_trips)),
+            ) {
                 return false;
             }
         }
@@ -212,10 +247,10 @@ impl<'a> Player<'a> {
         bytes <= 0.0
     }
 
-    /// The seconds that a whole cycle's round trips would wait behind the transfers that are under way.
-    fn queueing(&self, id: u32, demand: &Demand) -> f64 {
+    /// The seconds that so many round trips would wait behind the transfers that are under way.
+    pub(super) fn queueing(&self, id: u32, round_trips: f64) -> f64 {
         let (costs, process) = (&self.catalog.costs, &self.processes[id]);
-        let bytes_ahead = costs.bytes_ahead(demand);
+        let bytes_ahead = costs.bytes_ahead(round_trips);
         let crowding = |from, to| self.flows.crowding(&costs.route(from, to));
         let (client, host) = (process.home.client, process.host);
         if bytes_ahead > 0.0 { bytes_ahead * (crowding(client, host) + crowding(host, client)) } else { 0.0 }
@@ -246,26 +281,26 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// Returns the cycle's host time, against the mean of a whole one.
-    fn begin_cycle(&mut self, id: u32) -> f64 {
+    fn begin_cycle(&mut self, id: u32) {
         let process = &mut self.processes[id];
         let team = &self.teams[process.team];
         let (host, kernel) = process.draws.as_mut().map_or((1.0, 1.0), |draws| draws.next());
         process.part = if process.cycles_done + 1 == team.cycles { team.last_part } else { 1.0 };
-        (process.scale, process.cycle_start) = (process.part * kernel, self.now);
-        process.part * host
+        (process.host_scale, process.scale, process.cycle_start) =
+            (process.part * host, process.part * kernel, self.now);
     }
 
     /// Returns whether the process goes straight on.
     fn end_cycle(&mut self, id: u32) -> bool {
         self.end_pooled_call(id);
-        let (has_kernel, process) = (self.demand(id).kernel > 0.0, &self.processes[id]);
+        let kernels = self.program(id).map_or(u64::from(self.demand(id).kernel > 0.0), Program::kernels);
+        let process = &self.processes[id];
         self.book_work(id, process.part * process.profile.local_cycle());
         let process = &mut self.processes[id];
         let (number, team) = (process.team, &mut self.teams[process.team]);
-        if has_kernel {
-            team.tally.kernels += 1;
-            team.tally.remote_kernels += u64::from(process.is_remote());
+        if kernels > 0 {
+            team.tally.kernels += kernels;
+            team.tally.remote_kernels += kernels * u64::from(process.is_remote());
             team.tally.kernel_wait += process.waited.max(0.0);
         }
         process.cycles_done += 1;

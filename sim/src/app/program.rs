@@ -1,0 +1,202 @@
+//! A sequence of calls, and the work that they give the GPU. It holds durations and dependencies, and no start times.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::Cycle;
+use crate::{Bytes, Time};
+
+/// What a call needs of a remote GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CallKind {
+    /// No call, but time on the host, after which it may issue work whose call is not known.
+    Host,
+    /// A client can answer it itself.
+    Local,
+    /// It asks whether work is done.
+    Query,
+    /// It needs no answer.
+    Async,
+    /// It needs the server's answer.
+    Blocking,
+}
+
+impl CallKind {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 5] = [Self::Host, Self::Local, Self::Query, Self::Async, Self::Blocking];
+
+    /// By kind, from the keys of an app file.
+    pub(super) fn counts(sync_calls: u32, queries: u32, async_calls: u32, local_calls: u32) -> [f64; 5] {
+        [0, local_calls, queries, async_calls, sync_calls.saturating_sub(queries)].map(f64::from)
+    }
+}
+
+/// What a stream does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WorkKind {
+    /// A copy to the device.
+    Upload,
+    /// A copy back.
+    Download,
+    /// A collective that sends bytes to the job's next GPU.
+    Exchange,
+    /// What takes the GPU's time and crosses no link: also a memset, and a copy within the device.
+    Kernel,
+    /// Nothing that the trace shows.
+    Stall,
+}
+
+/// The host runs for a time and makes the call, which issues its work and then waits for any that it awaits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Call {
+    /// Since the call before, with what calls cost on a local GPU and without any waiting.
+    pub host: Time,
+    /// What it needs.
+    pub kind: CallKind,
+    first_work: u32,
+    first_awaited: u32,
+}
+
+/// It starts once it is issued, and its stream's earlier work and its dependencies are done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Work {
+    /// What it is.
+    pub kind: WorkKind,
+    /// Numbered from zero.
+    pub stream: u16,
+    /// What it took on a local GPU of its own.
+    pub time: Time,
+    /// What it sends over links.
+    pub bytes: Bytes,
+    first_dependency: u32,
+}
+
+/// Work is numbered from zero as it is issued. Only issued work can be waited for, so a program always ends.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Program {
+    calls: Vec<Call>,
+    work: Vec<Work>,
+    awaited: Vec<u32>,
+    dependencies: Vec<u32>,
+    dispatch: Time,
+    streams: usize,
+    kernels: u64,
+    totals: OnceLock<Cycle>,
+}
+
+impl Program {
+    /// Lets the GPU start each piece of work this long after it could.
+    pub fn set_dispatch(&mut self, dispatch: Time) {
+        self.totals.take();
+        self.dispatch = dispatch;
+    }
+
+    /// Adds a call.
+    pub fn call(&mut self, host: Time, kind: CallKind) {
+        self.totals.take();
+        self.calls.push(Call {
+            host,
+            kind,
+            first_work: self.work.len() as u32,
+            first_awaited: self.awaited.len() as u32,
+        });
+    }
+
+    /// Lets the last call issue work that also waits for `dependencies`, and returns its number.
+    ///
+    /// # Panics
+    /// If there is no call yet, or a dependency has not been issued.
+    pub fn issue(&mut self, kind: WorkKind, stream: u16, time: Time, bytes: Bytes, dependencies: &[u32]) -> u32 {
+        let number = self.work.len() as u32;
+        assert!(!self.calls.is_empty() && dependencies.iter().all(|&earlier| earlier < number));
+        self.totals.take();
+        self.work.push(Work { kind, stream, time, bytes, first_dependency: self.dependencies.len() as u32 });
+        self.dependencies.extend_from_slice(dependencies);
+        self.streams = self.streams.max(usize::from(stream) + 1);
+        self.kernels += u64::from(kind == WorkKind::Kernel);
+        number
+    }
+
+    /// Lets the last call wait for work.
+    ///
+    /// # Panics
+    /// If that has not been issued.
+    pub fn wait(&mut self, work: u32) {
+        assert!((work as usize) < self.work.len());
+        self.totals.take();
+        self.awaited.push(work);
+    }
+
+    /// How many pieces of work take the GPU's time.
+    pub(crate) fn kernels(&self) -> u64 {
+        self.kernels
+    }
+
+    /// In the host's order.
+    pub fn calls(&self) -> &[Call] {
+        &self.calls
+    }
+
+    /// By number.
+    pub fn work(&self) -> &[Work] {
+        &self.work
+    }
+
+    /// The numbers of the work that a call issues.
+    pub fn issued_by(&self, call: usize) -> Range<usize> {
+        let end = self.calls.get(call + 1).map_or(self.work.len(), |next| next.first_work as usize);
+        self.calls[call].first_work as usize..end
+    }
+
+    /// The work that a call waits for.
+    pub fn awaited_by(&self, call: usize) -> &[u32] {
+        let end = self.calls.get(call + 1).map_or(self.awaited.len(), |next| next.first_awaited as usize);
+        &self.awaited[self.calls[call].first_awaited as usize..end]
+    }
+
+    /// The work of other streams that this waits for.
+    pub fn dependencies_of(&self, work: usize) -> &[u32] {
+        let end = self.work.get(work + 1).map_or(self.dependencies.len(), |next| next.first_dependency as usize);
+        &self.dependencies[self.work[work].first_dependency as usize..end]
+    }
+
+    /// The time from when work could start until it does.
+    pub fn dispatch(&self) -> Time {
+        self.dispatch
+    }
+
+    /// One more than the highest number of a stream.
+    pub fn streams(&self) -> usize {
+        self.streams
+    }
+
+    pub(super) fn issuer_of(&self, work: usize) -> usize {
+        self.calls.partition_point(|call| call.first_work as usize <= work) - 1
+    }
+
+    /// Its totals on a local GPU. Kernels that overlap count once, and `host` is the time in which the GPU is not
+    /// computing or copying, so that the steps one after another take about as long as the program.
+    pub fn totals(&self) -> Cycle {
+        let count = |kind| self.calls.iter().filter(|call| call.kind == kind).count() as u32;
+        let bytes = |kind| {
+            let sizes = self.work.iter().filter(|work| work.kind == kind).map(|work| work.bytes.get());
+            Bytes::new(sizes.fold(0, u64::saturating_add))
+        };
+        let totals = self.totals.get_or_init(|| {
+            let (host, kernel) = self.idle_and_kernel_time();
+            Cycle {
+                host,
+                sync_calls: count(CallKind::Blocking) + count(CallKind::Query),
+                queries: count(CallKind::Query),
+                async_calls: count(CallKind::Async),
+                local_calls: count(CallKind::Local),
+                h2d: bytes(WorkKind::Upload),
+                kernel,
+                d2h: bytes(WorkKind::Download),
+                exchange: bytes(WorkKind::Exchange),
+                ..Cycle::default()
+            }
+        });
+        totals.clone()
+    }
+}
