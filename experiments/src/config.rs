@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rgpusim_files::{Count, Fraction, Positive};
 use rgpusim_policies::{Backfill, PolicyChoice, Priority, Sharing};
-use rgpusim_sim::{Bytes, ClusterSpec, Confinement, Cpus, Fidelity, GpuQueue, Power, Rate, Time};
+use rgpusim_sim::{Bytes, ClusterSpec, Confinement, Cpus, Design, Fidelity, GpuQueue, Power, Rate, Time};
 use rgpusim_workloads::{GpuFraction, GpuModelEntry, NodeFormat, TraceFormat, Window, schema};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -88,6 +88,8 @@ pub(crate) struct ClusterConfig {
     #[serde(rename = "costs")]
     #[schemars(with = "BTreeMap<String, Value>")]
     _costs: Option<BTreeMap<String, IgnoredAny>>,
+    /// The design of the remoting layer.
+    pub(crate) remoting: Design,
     pub(crate) network: NetworkConfig,
     pub(crate) power: Option<PowerConfig>,
     /// The CPUs that a job holds on a lender for each GPU that it borrows there. Left out, none.

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rgpusim_files::{Builtins, InputError, Node, Result, Text};
-use rgpusim_workloads::{NodeFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_trace};
+use rgpusim_sim::Program;
+use rgpusim_workloads::{
+    NodeFormat, NodeList, SlurmConf, Trace, TraceFormat, TraceOptions, read_nodes, read_sequence, read_trace,
+};
 
 use crate::digest::sha256;
 
@@ -23,6 +26,7 @@ pub(crate) struct Inputs {
     node_lists: Mutex<HashMap<ListKey, Arc<NodeList>>>,
     slurm_confs: Mutex<HashMap<PathBuf, Arc<SlurmConf>>>,
     documents: Mutex<HashMap<PathBuf, Node>>,
+    sequences: Mutex<HashMap<PathBuf, Arc<Program>>>,
     paths: Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -81,6 +85,17 @@ impl Inputs {
         let document = Node::read(&path)?;
         documents.insert(path, document.clone());
         Ok(document)
+    }
+
+    /// The sequence of calls in the file that a string names.
+    pub(crate) fn sequence(&self, reference: &Node) -> Result<Arc<Program>> {
+        let (path, mut sequences) = (self.file(reference)?, lock(&self.sequences));
+        if let Some(program) = sequences.get(&path) {
+            return Ok(Arc::clone(program));
+        }
+        let program = Arc::new(read_sequence(&path)?);
+        sequences.insert(path, Arc::clone(&program));
+        Ok(program)
     }
 
     /// The existing file that a string names.

@@ -45,6 +45,8 @@ pub(crate) fn apps(schemas: &mut SchemaGenerator) -> Schema {
     let keys = &mut app["properties"];
     keys["file"] = json!({ "type": "string", "description": "An app file or a built-in app to start from." });
     (keys["format"], keys["name"]) = (json!({ "type": "integer" }), json!({ "type": "string" }));
+    keys["sequence"] = json!({ "type": "string", "description": "The file of calls that `import app` wrote." });
+    keys["warnings"] = json!({ "type": "array", "items": { "type": "string" } });
     keys["source"] = schemas.subschema_for::<Source>().to_value();
     json_schema!({ "type": "object", "additionalProperties": app })
 }

@@ -1,7 +1,7 @@
 //! The apps of a point: its own `[apps.NAME]` tables, and the built-in ones.
 
 use rgpusim_files::{Node, Result, unknown};
-use rgpusim_sim::{App, JobSpec, Source};
+use rgpusim_sim::{App, Calibration, JobSpec, Source};
 use rgpusim_workloads::{APPS, AppFile, AppMix, Seed, assign_apps};
 
 use crate::inputs::Inputs;
@@ -9,30 +9,34 @@ use crate::notes::{Notes, Topic, count, percent};
 
 pub(super) struct Apps {
     pub(super) apps: Vec<App>,
-    sources: Vec<Source>,
+    /// Each one's source and warnings.
+    origins: Vec<(Source, Vec<String>)>,
 }
 
 impl Apps {
     pub(super) fn new(document: &Node, inputs: &Inputs) -> Result<Self> {
         let own = document.get("apps").and_then(Node::entries).unwrap_or_default();
+        let decode = |name, table| AppFile::decode(name, table, |reference| inputs.sequence(reference));
         let mut files = Vec::new();
         for (name, table) in own {
             // Keys beside `file` override the file's, so that they can be swept.
-            let mut table = table.clone();
+            let (mut table, mut has_lost_overlap) = (table.clone(), false);
             if let Some(reference) = table.remove("file") {
-                let mut file = inputs.document(&reference, &APPS)?;
-                if table.entries().is_some_and(|overrides| !overrides.is_empty()) {
-                    file.remove("source");
-                }
-                table.fill_from(&file);
+                let file = inputs.document(&reference, &APPS)?;
+                let had_overlap = AppFile::states_overlap(&file);
+                table = AppFile::overridden(table, file);
+                has_lost_overlap = had_overlap && !AppFile::states_overlap(&table);
             }
-            files.push(AppFile::decode(name, table)?);
+            let mut file = decode(name, table)?;
+            file.warnings
+                .extend(has_lost_overlap.then(|| "with a total overridden, its steps no longer overlap".into()));
+            files.push(file);
         }
         for name in APPS.names().filter(|name| own.iter().all(|(own, _)| own != name)) {
-            files.extend(APPS.text(name).map(|text| AppFile::decode(name, Node::parse(text)?)).transpose()?);
+            files.extend(APPS.text(name).map(|text| decode(name, Node::parse(text)?)).transpose()?);
         }
-        let (apps, sources) = files.into_iter().map(|file| (file.app, file.source)).unzip();
-        Ok(Self { apps, sources })
+        let (apps, origins) = files.into_iter().map(|file| (file.app, (file.source, file.warnings))).unzip();
+        Ok(Self { apps, origins })
     }
 
     /// The index of the app of that name, in any letter case if none matches exactly.
@@ -79,7 +83,7 @@ impl Apps {
     }
 
     /// Says which apps the GPU time goes to, and where they came from.
-    pub(super) fn describe(&self, jobs: &[JobSpec], notes: &mut Notes) {
+    pub(super) fn describe(&self, jobs: &[JobSpec], calibration: &Calibration, notes: &mut Notes) {
         let mut gpu_seconds = vec![None::<f64>; self.apps.len()];
         let mut silent = 0;
         for (job, app) in jobs.iter().filter(|job| job.shape.gpus > 0).filter_map(|job| Some((job, job.app?))) {
@@ -88,10 +92,13 @@ impl Apps {
         }
         let total = gpu_seconds.iter().flatten().sum();
         let mut shares = Vec::new();
-        for ((app, source), seconds) in self.apps.iter().zip(&self.sources).zip(gpu_seconds) {
+        for ((app, (source, warnings)), seconds) in self.apps.iter().zip(&self.origins).zip(gpu_seconds) {
             let Some(seconds) = seconds else { continue };
             shares.push(format!("{} {} ({})", app.name(), percent(seconds, total), source.kind));
             notes.add(Topic::Source, format!("the app {} is {source}", app.name()));
+            for warning in warnings.iter().cloned().chain(slower_pcie(app, calibration)) {
+                notes.add(Topic::Warning, format!("the app {}: {warning}", app.name()));
+            }
         }
         if !shares.is_empty() {
             notes.add(Topic::Apps, format!("by GPU seconds: {}", shares.join(", ")));
@@ -104,4 +111,16 @@ impl Apps {
             );
         }
     }
+}
+
+/// A program's copies cross the cluster's PCIe links, which may be slower than those that were recorded.
+fn slower_pcie(app: &App, calibration: &Calibration) -> Option<String> {
+    let recorded = app.program()?.span().seconds();
+    let longer = app.local_cycle(calibration) - recorded;
+    (longer > 0.05 * recorded).then(|| {
+        format!(
+            "the calibration's PCIe link makes its local cycle {} longer than was recorded, so remoting seems to cost it less",
+            percent(longer, recorded)
+        )
+    })
 }

@@ -29,7 +29,8 @@ impl Hardware {
         let open = |key: &str, builtins: &Builtins| {
             inputs.document(point.document.get(key).unwrap_or(&point.document), builtins)
         };
-        let file = calibration(point, open("cluster.calibration", &CALIBRATIONS)?, notes)?;
+        let mut file = calibration(point, open("cluster.calibration", &CALIBRATIONS)?, notes)?;
+        file.calibration.design = point.config.cluster.remoting;
         let nodes = Nodes::new(point, inputs, seed, notes)?;
         let (mut network, link_label) =
             network(point, &nodes, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;

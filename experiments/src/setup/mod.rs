@@ -72,7 +72,7 @@ impl Setup {
             let split = reshape(&mut jobs, &apps.apps, &hardware.cluster);
             notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));
         }
-        apps.describe(&jobs, &mut notes);
+        apps.describe(&jobs, &hardware.calibration, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
         let is_packing = config.workload.pack_to.is_some();

@@ -65,6 +65,14 @@ impl Default for Cycle {
     }
 }
 
+impl Cycle {
+    /// All of it as one chain.
+    pub fn in_series(&self) -> Chain {
+        let Self { host: fixed, sync_calls, queries, async_calls, local_calls, h2d, kernel, d2h, exchange, .. } = *self;
+        Chain { fixed, sync_calls, queries, async_calls, local_calls, h2d, kernel, d2h, exchange }
+    }
+}
+
 /// A part of a cycle's totals whose steps wait for one another.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

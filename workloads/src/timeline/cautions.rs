@@ -50,8 +50,7 @@ pub(super) fn cautions(census: &Census, recording: &Recording, quirks: &[Quirk])
         slow_copies(recording),
         mostly_idle(census),
     ];
-    let memory = "the trace does not tell how much GPU memory the program needs".to_owned();
-    findings.into_iter().flatten().chain(quirks.iter().map(|quirk| quirk.caution())).chain([memory]).collect()
+    findings.into_iter().flatten().chain(quirks.iter().map(|quirk| quirk.caution())).collect()
 }
 
 fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {

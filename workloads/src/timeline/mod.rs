@@ -1,6 +1,8 @@
-//! Profilers' traces of one application: a reader for each format, the choice of a GPU and a window, and a census.
+//! Profilers' traces of one application: a reader for each format, the choice of a GPU and a window, a census,
+//! and the sequence of calls that makes it an app.
 
 mod api;
+mod app;
 mod capture;
 mod cautions;
 mod census;
@@ -14,6 +16,7 @@ mod nsys;
 mod numbers;
 mod nvprof;
 mod recording;
+mod sequence;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -25,13 +28,14 @@ use std::path::Path;
 use rgpusim_files::Result;
 use rgpusim_sim::Time;
 
+pub use app::{Detail, ImportedApp};
 pub use census::Census;
 use recording::Recording;
+pub use sequence::{Sequence, Stalls};
 
 /// What one process did with one GPU, as a profiler saw it.
 #[derive(Debug)]
 pub struct Timeline {
-    #[cfg_attr(not(test), expect(dead_code, reason = "nothing replays it yet"))]
     recording: Recording,
     /// What it holds, and what the trace cannot tell.
     pub census: Census,

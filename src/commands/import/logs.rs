@@ -1,27 +1,19 @@
-//! `rgpusim import`.
+//! `rgpusim import link` and `rgpusim import gpu`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
-use clap::{Args, Subcommand};
+use clap::Args;
 use rgpusim_calibrate::import::{self, Imported, Log};
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile, Provenance, spelling};
-use rgpusim_files::{InputError, check_destination, write_atomically};
+use rgpusim_files::InputError;
 
-use super::say;
+use super::Output;
+use crate::commands::say;
 
 const MOST_LOGS: usize = 100;
 
-#[derive(Subcommand)]
-pub(super) enum Import {
-    /// Write a link file from the output of perftest (ib_write_bw, ib_send_lat, ...) or OSU (osu_bw, osu_latency)
-    Link(Link),
-    /// Write a calibration from the output of CUDA's bandwidthTest
-    Gpu(Gpu),
-}
-
 #[derive(Args)]
-pub(super) struct Link {
+pub(in crate::commands) struct Link {
     /// The saved output: best one bandwidth test and one latency test
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
@@ -33,7 +25,7 @@ pub(super) struct Link {
 }
 
 #[derive(Args)]
-pub(super) struct Gpu {
+pub(in crate::commands) struct Gpu {
     /// The saved output: best that of `bandwidthTest --mode=shmoo`
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
@@ -44,31 +36,9 @@ pub(super) struct Gpu {
     base: PathBuf,
 }
 
-#[derive(Args)]
-struct Output {
-    /// The file to write
-    #[arg(long, value_name = "FILE")]
-    out: PathBuf,
-    /// What results call it [default: the file's name]
-    #[arg(long)]
-    name: Option<String>,
-    /// Replace the file if it exists
-    #[arg(long)]
-    force: bool,
-}
-
-impl Import {
-    pub(super) fn execute(self) -> anyhow::Result<()> {
-        match self {
-            Self::Link(link) => link.execute(),
-            Self::Gpu(gpu) => gpu.execute(),
-        }
-    }
-}
-
 impl Link {
-    fn execute(self) -> anyhow::Result<()> {
-        self.output.check(&self.logs)?;
+    pub(super) fn execute(self) -> anyhow::Result<()> {
+        self.output.check(&self.output.out, &self.logs)?;
         let base = self.base.map(|base| LinkFile::decode(LINKS.open(&base)?)).transpose()?;
         let imported = import::link(&self.output.name()?, &read(&self.logs)?, base)?;
         let link = &imported.file;
@@ -77,13 +47,13 @@ impl Link {
             ("bandwidth".to_owned(), spelling::rate(link.bandwidth)),
             ("latency".to_owned(), spelling::time(link.latency)),
         ];
-        Ok(say(&(account(&imported, &link.provenance, &values) + &self.output.usage("cluster.network", "link")))?)
+        Ok(say(&(account(&imported, &link.provenance, &values) + &usage(&self.output, "cluster.network", "link")))?)
     }
 }
 
 impl Gpu {
-    fn execute(self) -> anyhow::Result<()> {
-        self.output.check(&self.logs)?;
+    pub(super) fn execute(self) -> anyhow::Result<()> {
+        self.output.check(&self.output.out, &self.logs)?;
         let base = CalibrationFile::decode(CALIBRATIONS.open(&self.base)?)?;
         let imported = import::gpu(&self.output.name()?, &read(&self.logs)?, &base)?;
         let CalibrationFile { provenance, calibration, .. } = &imported.file;
@@ -97,43 +67,17 @@ impl Gpu {
             values.push((format!("{path}.sync_call"), spelling::time(costs.sync_call)));
             values.push((format!("{path}.async_call"), spelling::time(costs.async_call)));
         }
-        Ok(say(&(account(&imported, provenance, &values) + &self.output.usage("cluster", "calibration")))?)
+        Ok(say(&(account(&imported, provenance, &values) + &usage(&self.output, "cluster", "calibration")))?)
     }
 }
 
-impl Output {
-    fn check(&self, inputs: &[PathBuf]) -> Result<(), InputError> {
-        let is_input = |out: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == out));
-        if self.out.canonicalize().is_ok_and(is_input) {
-            return Err(InputError::new(
-                self.out.display(),
-                "this file is being imported; choose another with `--out`",
-            ));
-        }
-        check_destination(&self.out, false, self.force)
-    }
-
-    fn name(&self) -> Result<String, InputError> {
-        let name = self.name.clone().unwrap_or_else(|| self.out.file_stem().unwrap_or_default().display().to_string());
-        if name.trim().is_empty() || name.contains(char::is_control) {
-            return Err(InputError::new("--name", "a name is one line of text, and not empty"));
-        }
-        Ok(name)
-    }
-
-    fn write(&self, text: &str) -> anyhow::Result<()> {
-        write_atomically(&self.out, text.as_bytes()).with_context(|| format!("cannot write {}", self.out.display()))
-    }
-
-    fn usage(&self, table: &str, key: &str) -> String {
-        // A bare word could be taken for the built-in of that name.
-        let path = if self.out.extension().is_some() { self.out.clone() } else { Path::new(".").join(&self.out) };
-        format!(
-            "\nwrote {0}; use it with `--set {table}.{key}={0}`, or in an experiment in this folder:\n\n\
+fn usage(output: &Output, table: &str, key: &str) -> String {
+    let path = output.reference();
+    format!(
+        "\nwrote {0}; use it with `--set {table}.{key}={0}`, or in an experiment in this folder:\n\n\
              [{table}]\n{key} = {path:?}\n",
-            path.display()
-        )
-    }
+        path.display()
+    )
 }
 
 fn read(logs: &[PathBuf]) -> Result<Vec<Log>, InputError> {

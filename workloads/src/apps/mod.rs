@@ -1,13 +1,16 @@
 //! Application profiles, and giving one to each GPU job that names none.
 
+mod file;
+mod sequence_file;
+
 use rand::RngExt;
-use rgpusim_files::{Builtins, Node, Result, builtins};
-use rgpusim_sim::{App, Cycle, GpuMemory, JobSpec, Source, SourceKind};
+use rgpusim_files::{Builtins, builtins};
+use rgpusim_sim::{App, GpuMemory, JobSpec};
 
+pub use self::file::AppFile;
+pub(crate) use self::file::encode;
+pub use self::sequence_file::{read_sequence, write_sequence};
 use crate::random::{Purpose, Seed};
-
-const FORMAT: i64 = 1;
-const MAX_CV: f64 = 10.0;
 
 /// The apps that come with rgpusim.
 pub const APPS: Builtins = builtins!("app", "apps", ["compute-bound", "copy-bound", "call-bound", "training"]);
@@ -18,37 +21,6 @@ const ONE_GPU_MIX: &[(&str, f64)] =
 
 /// The assumed weights for jobs with several GPUs, which must pay for being scattered.
 const MULTI_GPU_MIX: &[(&str, f64)] = &[("training", 1.0)];
-
-/// An app and its source.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct AppFile {
-    /// The program.
-    pub app: App,
-    /// Where its figures came from.
-    pub source: Source,
-}
-
-impl AppFile {
-    /// Decodes an app file, or an experiment's `[apps.NAME]` table, under the name that jobs use.
-    pub fn decode(name: &str, mut table: Node) -> Result<Self> {
-        table.check_format(FORMAT)?;
-        table.remove("format");
-        table.remove("name");
-        let source = table.remove("source").map(|source| source.decode()).transpose()?;
-        let cycle: Cycle = table.decode()?;
-        for (key, cv) in [("host_cv", cycle.host_cv), ("kernel_cv", cycle.kernel_cv)] {
-            if !(0.0..=MAX_CV).contains(&cv) {
-                return Err(table.error_at(key, format!("must be a number from 0 to {MAX_CV}")));
-            }
-        }
-        if cycle.gpu_memory.is_some_and(|memory| cycle.state > memory) {
-            return Err(table.error_at("state", "the state is a part of `gpu_memory`, and cannot be larger"));
-        }
-        let source = source.unwrap_or_else(|| Source::new(SourceKind::Assumed, "as the experiment states it"));
-        Ok(Self { app: App::repeating(name, cycle), source })
-    }
-}
 
 /// Apps by index, each with a weight. At least one weight is positive.
 #[derive(Debug, Clone)]
@@ -111,6 +83,8 @@ pub fn assign_apps(jobs: &mut [JobSpec], apps: &[App], one_gpu: &AppMix, several
 
 #[cfg(test)]
 mod tests {
+    use rgpusim_files::Node;
+
     use super::*;
 
     #[test]
@@ -122,7 +96,8 @@ mod tests {
     #[test]
     fn every_built_in_app_has_a_source_and_only_training_exchanges() {
         for name in APPS.names() {
-            let file = AppFile::decode(name, Node::parse(APPS.text(name).unwrap()).unwrap()).unwrap();
+            let file =
+                AppFile::decode(name, Node::parse(APPS.text(name).unwrap()).unwrap(), |_| unreachable!()).unwrap();
             assert!(file.source.note.contains(" in "), "{name} names where its figures are");
             assert_eq!(file.app.exchanges(), name == "training");
         }

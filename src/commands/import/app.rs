@@ -1,0 +1,101 @@
+//! `rgpusim import app`.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use rgpusim_files::{InputError, printable, stream_atomically};
+use rgpusim_sim::{Bytes, Time};
+use rgpusim_workloads::{Choice, Detail, Stalls, Timeline, write_sequence};
+
+use super::Output;
+use crate::commands::say;
+
+#[derive(Args)]
+pub(in crate::commands) struct App {
+    /// PyTorch's Kineto JSON, an SQLite export of Nsight Systems, or nvprof's GPU trace as CSV; gzipped or not
+    timeline: PathBuf,
+    #[command(flatten)]
+    output: Output,
+    /// The GPU's number in the trace [default: the lowest that did any work]
+    #[arg(long, value_name = "N")]
+    device: Option<u32>,
+    /// The process's id [default: the busiest on that GPU]
+    #[arg(long, value_name = "PID")]
+    process: Option<u64>,
+    /// Keep only the range ProfilerStep#N, or those from N to M
+    #[arg(long, value_name = "N[-M]", value_parser = steps)]
+    step: Option<RangeInclusive<u64>>,
+    /// Keep only what follows this time, such as "1.5 s", counted from the first call or GPU activity
+    #[arg(long, value_name = "TIME")]
+    from: Option<Time>,
+    /// Keep only what precedes this time
+    #[arg(long, value_name = "TIME")]
+    to: Option<Time>,
+    /// The memory that it needs, such as "8 GiB", which no trace tells [default: a whole GPU, never shared]
+    #[arg(long, value_name = "SIZE")]
+    gpu_memory: Option<Bytes>,
+    /// Take the time in which a stream stalls for kernels that the profiler missed, as it does those of CUDA graphs
+    #[arg(long)]
+    stalls_as_kernels: bool,
+    /// Write a few figures in place of the sequence of calls; copies then count by their sizes, not their times
+    #[arg(long)]
+    figures_only: bool,
+    /// Whose trace this is, for the app's source [default: the file's name]
+    #[arg(long, value_name = "TEXT")]
+    credit: Option<String>,
+}
+
+fn steps(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range = first.trim().parse().and_then(|first| Ok(first..=last.trim().parse()?));
+    range.ok().filter(|range| !range.is_empty()).ok_or("expected a step's number, or a range such as 5-8")
+}
+
+impl App {
+    pub(super) fn execute(self) -> anyhow::Result<()> {
+        let Self { timeline, output, device, process, step: steps, from, to, .. } = self;
+        let (name, calls) = (output.name()?, output.out.with_extension("calls.csv"));
+        let inputs = std::slice::from_ref(&timeline);
+        output.check(&output.out, inputs)?;
+        if !self.figures_only {
+            output.check(&calls, inputs)?;
+        }
+        let calls_name = calls.file_name().and_then(|name| name.to_str());
+        let calls_name = calls_name.ok_or_else(|| InputError::new("--out", "the file's name must be UTF-8"))?;
+
+        let stalls = if self.stalls_as_kernels { Stalls::Kernels } else { Stalls::Delays };
+        let app = Timeline::read(&timeline, &Choice { device, process, steps, from, to })?.into_app(stalls);
+        let origin = self.credit.unwrap_or_else(|| timeline.file_name().unwrap_or_default().display().to_string());
+        let detail = if self.figures_only { Detail::Figures } else { Detail::Sequence(calls_name) };
+        let text = app.encode(&name, &origin, self.gpu_memory, detail);
+        if !self.figures_only {
+            stream_atomically(&calls, |file| {
+                write_sequence(file, &app.sequence.program, |call| app.sequence.name(call))
+            })
+            .with_context(|| format!("cannot write {}", calls.display()))?;
+        }
+        output.write(&text)?;
+
+        let memory = self.gpu_memory.is_none().then(|| {
+            "no trace tells how much GPU memory it needs; without `--gpu-memory` it never shares a GPU".to_owned()
+        });
+        let warnings = app.census.cautions.iter().chain(&app.warnings).chain(&memory);
+        let warnings: String = warnings.map(|warning| format!("warning: {}\n", printable(warning))).collect();
+        let (path, key) = (output.reference(), toml_key(&name));
+        let beside = if self.figures_only { String::new() } else { format!(" and {}", calls.display()) };
+        Ok(say(&format!(
+            "{}{warnings}\nwrote {}{beside}; try `rgpusim predict {}`, or in an experiment in this folder:\n\n\
+             [apps.{key}]\nfile = {path:?}\n\n[workload]\napps = {{ {key} = 1 }}\n",
+            app.summary(),
+            output.out.display(),
+            path.display(),
+        ))?)
+    }
+}
+
+fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+    if is_bare { name.to_owned() } else { format!("{name:?}") }
+}

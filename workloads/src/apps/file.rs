@@ -1,0 +1,186 @@
+//! The app file, and an experiment's `[apps.NAME]` table.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use rgpusim_files::{Node, Result};
+use rgpusim_sim::{App, Bytes, Chain, Cycle, Program, Source, SourceKind, Time};
+
+const FORMAT: i64 = 1;
+const MAX_CV: f64 = 10.0;
+const MAX_CHAINS: usize = 1000;
+/// By which a stated time may differ from its sequence's, as a part of the whole cycle.
+const TOTALS_TOLERANCE: f64 = 0.05;
+
+/// An app and its source.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct AppFile {
+    /// The program.
+    pub app: App,
+    /// Where its figures came from.
+    pub source: Source,
+    /// What every result that uses it must say.
+    pub warnings: Vec<String>,
+}
+
+impl AppFile {
+    /// Decodes a file or table under the name that jobs use. `sequence` reads the file that a string names.
+    pub fn decode(name: &str, mut table: Node, sequence: impl FnOnce(&Node) -> Result<Arc<Program>>) -> Result<Self> {
+        table.check_format(FORMAT)?;
+        table.remove("format");
+        table.remove("name");
+        let source = table.remove("source").map(|source| source.decode()).transpose()?;
+        let source = source.unwrap_or_else(|| Source::new(SourceKind::Assumed, "as the experiment states it"));
+        let mut warnings: Vec<String> = table.remove("warnings").map_or(Ok(Vec::new()), |list| list.decode())?;
+        let reference = table.remove("sequence");
+        let cycle: Cycle = table.decode()?;
+        check(&cycle, &table)?;
+        let Some(reference) = reference else { return Ok(Self { app: App::repeating(name, cycle), source, warnings }) };
+        if !cycle.chains.is_empty() {
+            return Err(table.error_at("chains", "an app has `chains` or a `sequence`, and not both"));
+        }
+        let app = App::replaying(name, sequence(&reference)?, &cycle);
+        let span = app.program().map_or(0.0, |program| program.span().seconds());
+        for ((key, stated), (_, replayed)) in totals(&cycle).into_iter().zip(totals(app.totals())) {
+            let differs = match (stated, replayed) {
+                (Total::Time(a), Total::Time(b)) => (a.seconds() - b.seconds()).abs() > TOTALS_TOLERANCE * span,
+                _ => stated != replayed,
+            };
+            if differs && table.get(key).is_some() {
+                warnings.push(format!(
+                    "`{key}` is {stated}, but its `sequence` has {replayed} and is what counts; remove that key to use the totals"
+                ));
+            }
+        }
+        Ok(Self { app, source, warnings })
+    }
+
+    /// The `overrides` with the rest of `file`. New totals fit no sequence or chains, which are then left out.
+    pub fn overridden(mut overrides: Node, mut file: Node) -> Node {
+        if overrides.entries().is_some_and(|keys| !keys.is_empty()) {
+            file.remove("source");
+        }
+        let changed = totals(&Cycle::default()).map(|(key, _)| key);
+        if changed.iter().chain(&OVERLAPS).any(|key| overrides.get(key).is_some()) {
+            OVERLAPS.iter().for_each(|key| drop(file.remove(key)));
+        }
+        overrides.fill_from(&file);
+        overrides
+    }
+
+    /// Whether a file or table says how its steps overlap.
+    pub fn states_overlap(table: &Node) -> bool {
+        OVERLAPS.iter().any(|key| table.get(key).is_some())
+    }
+}
+
+const OVERLAPS: [&str; 2] = ["sequence", "chains"];
+
+fn check(cycle: &Cycle, table: &Node) -> Result<()> {
+    for (key, cv) in [("host_cv", cycle.host_cv), ("kernel_cv", cycle.kernel_cv)] {
+        if !(0.0..=MAX_CV).contains(&cv) {
+            return Err(table.error_at(key, format!("must be a number from 0 to {MAX_CV}")));
+        }
+    }
+    if cycle.gpu_memory.is_some_and(|memory| cycle.state > memory) {
+        return Err(table.error_at("state", "the state is a part of `gpu_memory`, and cannot be larger"));
+    }
+    if cycle.queries > cycle.sync_calls {
+        return Err(table.error_at("queries", "the queries are among the `sync_calls`, and cannot be more"));
+    }
+    if cycle.chains.len() > MAX_CHAINS {
+        return Err(table.error_at("chains", format!("more than the limit of {MAX_CHAINS} chains")));
+    }
+    for (index, chain) in cycle.chains.iter().enumerate() {
+        let mut pairs = parts(chain).into_iter().zip(totals(cycle)).skip(1);
+        if let Some(((key, _), (_, total))) = pairs.find(|((_, part), (_, total))| part > total) {
+            let cause = format!(
+                "a chain holds a part of the app's `{key}`, which is {total}; remove `chains` to use the totals"
+            );
+            return Err(table.error_at(&format!("chains.{index}.{key}"), cause));
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Total {
+    Time(Time),
+    Calls(u32),
+    Bytes(Bytes),
+}
+
+/// Exactly, as TOML.
+impl std::fmt::Display for Total {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Time(time) => write!(f, "\"{} ms\"", time.nanos() as f64 / 1e6),
+            Self::Calls(count) => count.fmt(f),
+            Self::Bytes(bytes) => write!(f, "\"{} B\"", bytes.get()),
+        }
+    }
+}
+
+fn parts(chain: &Chain) -> [(&'static str, Total); 9] {
+    [
+        ("fixed", Total::Time(chain.fixed)),
+        ("sync_calls", Total::Calls(chain.sync_calls)),
+        ("queries", Total::Calls(chain.queries)),
+        ("async_calls", Total::Calls(chain.async_calls)),
+        ("local_calls", Total::Calls(chain.local_calls)),
+        ("h2d", Total::Bytes(chain.h2d)),
+        ("kernel", Total::Time(chain.kernel)),
+        ("d2h", Total::Bytes(chain.d2h)),
+        ("exchange", Total::Bytes(chain.exchange)),
+    ]
+}
+
+fn totals(cycle: &Cycle) -> [(&'static str, Total); 9] {
+    let mut totals = parts(&cycle.in_series());
+    totals[0].0 = "host";
+    totals
+}
+
+/// The text of an app file that has either the cycle's chains or the file of a `sequence`.
+pub(crate) fn encode(
+    name: &str,
+    source: &Source,
+    warnings: &[String],
+    cycle: &Cycle,
+    sequence: Option<&str>,
+) -> String {
+    let quoted = toml::Value::from;
+    let (name, kind, note) = (quoted(name), source.kind, quoted(&source.note));
+    let mut text = format!("format = {FORMAT}\nname = {name}\nsource = {{ kind = \"{kind}\", note = {note} }}\n");
+    if !warnings.is_empty() {
+        let lines: String = warnings.iter().map(|warning| format!("  {},\n", quoted(warning))).collect();
+        let _ = writeln!(text, "warnings = [\n{lines}]");
+    }
+    text += "\n";
+    text.extend(totals(cycle).map(|(key, total)| format!("{key} = {total}\n")));
+    text += &match cycle.gpu_memory {
+        Some(memory) => format!("gpu_memory = \"{} GiB\"\n", memory.get() as f64 / Bytes::GIB.get() as f64),
+        None => "# gpu_memory = \"8 GiB\" # left out, the app takes a whole GPU and never shares one\n".to_owned(),
+    };
+    if let Some(file) = sequence {
+        let _ = writeln!(
+            text,
+            "\n# The model replays these calls. Without them, it takes the totals in series.\nsequence = {}",
+            quoted(file)
+        );
+    }
+    if !cycle.chains.is_empty() {
+        let none = parts(&Chain::default());
+        let line = |chain: &Chain| {
+            let stated = parts(chain).into_iter().filter(|part| !none.contains(part));
+            format!("  {{ {} }},\n", stated.map(|(key, part)| format!("{key} = {part}")).collect::<Vec<_>>().join(", "))
+        };
+        let lines: String = cycle.chains.iter().map(line).collect();
+        let _ = writeln!(
+            text,
+            "\n# The steps overlap, and a cycle takes as long as the longest of these.\nchains = [\n{lines}]"
+        );
+    }
+    text
+}

@@ -1,0 +1,170 @@
+//! Writes the program call by call. Time in which the host or a stream waited is left out, for the replay to find.
+
+use rgpusim_sim::{Bytes, CallKind, Program, Time};
+
+use super::Stalls;
+use super::order::{Issued, waits_for_copy};
+use super::streams::{Mark, Streams};
+use crate::timeline::api::Role;
+use crate::timeline::recording::{Call, WorkKind};
+
+pub(super) const NO_NAME: u16 = u16::MAX;
+
+// The times are nanoseconds. All four are judged from real traces.
+/// Work that starts later than this after it could has stalled. Most starts within 1 to 10 us.
+const LONGEST_DISPATCH: u64 = 50_000;
+/// How far the GPU's clock in a trace is taken to be ahead of the host's, until it shows more, and at most.
+const SKEW: [u64; 2] = [5_000, 1_000_000];
+/// A launch that takes this long, behind so much queued work, has waited for room in the driver's queue.
+const SLOW_LAUNCH: u64 = 100_000;
+const FULL_QUEUE: usize = 128;
+
+pub(super) struct Builder {
+    program: Program,
+    name_of: Vec<u16>,
+    streams: Streams,
+    stalls: Stalls,
+    /// The recorded time up to which the host is accounted for.
+    clock: u64,
+    skew: u64,
+    /// Whether a stream has been told to wait since the last work. The next work is taken to be on that stream.
+    is_fenced: bool,
+    /// The sum of the times from when work could start until it did.
+    dispatching: u64,
+    dispatched: u64,
+}
+
+impl Builder {
+    pub(super) fn new(stalls: Stalls) -> Self {
+        Self {
+            program: Program::default(),
+            name_of: Vec::new(),
+            streams: Streams::default(),
+            stalls,
+            clock: 0,
+            skew: SKEW[0],
+            is_fenced: false,
+            dispatching: 0,
+            dispatched: 0,
+        }
+    }
+
+    /// `own` is the work that it issued. A call of no known role is sent without waiting only if it has some.
+    pub(super) fn add_call(&mut self, call: &Call, role: Option<Role>, own: &mut [Issued]) {
+        let is_awaited = |issued: &Issued| waits_for_copy(role, call, &issued.work);
+        let mut awaited = self.earlier_work_awaited(call, role);
+        let has_waited = awaited.iter().any(|mark| mark.end > call.start);
+        // What a copy does before an idle stream starts it, such as staging, is the host's.
+        if let Some(copy) = own.first_mut().filter(|copy| is_awaited(copy))
+            && self.streams.readiness(copy, self.is_fenced).0 <= copy.at
+        {
+            copy.at = copy.work.start.clamp(copy.at, call.end.max(copy.at));
+        }
+        let kind = match role {
+            _ if own.iter().any(is_awaited) => CallKind::Blocking,
+            Some(Role::Local) => CallKind::Local,
+            Some(Role::Query) => CallKind::Query,
+            Some(Role::Async | Role::Fence) => CallKind::Async,
+            Some(Role::Copy) | None if !own.is_empty() => CallKind::Async,
+            _ => CallKind::Blocking,
+        };
+        self.run_host(
+            if has_waited { call.start } else { own.first().map_or(call.end, |first| first.at) },
+            kind,
+            call.name,
+        );
+        for issued in &*own {
+            let mark = self.add_work(issued);
+            awaited.extend(is_awaited(issued).then_some(mark));
+        }
+        for mark in awaited {
+            if self.streams.wait(&mark) {
+                self.program.wait(mark.number);
+            }
+            self.clock = self.clock.max(mark.end.min(call.end));
+            if role == Some(Role::WaitAll) {
+                self.skew = self.skew.max(mark.end.saturating_sub(call.end));
+            }
+        }
+        self.is_fenced |= role == Some(Role::Fence);
+    }
+
+    pub(super) fn add_work_without_call(&mut self, issued: Issued) {
+        if issued.at > self.clock || self.name_of.last() != Some(&NO_NAME) {
+            self.run_host(issued.at, CallKind::Host, NO_NAME);
+        }
+        self.add_work(&issued);
+    }
+
+    pub(super) fn finish(mut self, span: u64) -> (Program, Vec<u16>) {
+        // Where the window ends with the GPU still at work, the host may have been done or waiting.
+        let last: Vec<Mark> = self.streams.ended_by(span).collect();
+        let end = last.iter().map(|mark| mark.end).fold(self.clock, u64::max);
+        if end < span {
+            self.run_host(self.clock, CallKind::Host, NO_NAME);
+            last.iter().filter(|mark| mark.end > self.clock).for_each(|mark| self.program.wait(mark.number));
+            self.clock = end;
+            self.run_host(span, CallKind::Host, NO_NAME);
+        }
+        self.program.set_dispatch(Time::from_nanos((self.dispatching + self.dispatched / 2) / self.dispatched.max(1)));
+        (self.program, self.name_of)
+    }
+
+    fn run_host(&mut self, until: u64, kind: CallKind, name: u16) {
+        self.program.call(Time::from_nanos(until.saturating_sub(self.clock)), kind);
+        self.name_of.push(name);
+        self.clock = self.clock.max(until);
+    }
+
+    /// Few traces say which stream or event a call waited for, so it is all that had ended when it returned.
+    fn earlier_work_awaited(&self, call: &Call, role: Option<Role>) -> Vec<Mark> {
+        let streams = &self.streams;
+        match role {
+            Some(Role::Wait) => streams.ended_by(call.end + self.skew).collect(),
+            Some(Role::WaitAll) => {
+                streams.issued_by(call.start).filter(|mark| mark.end <= call.end + SKEW[1]).collect()
+            }
+            Some(Role::Async | Role::Fence)
+                if call.end - call.start >= SLOW_LAUNCH && streams.backlog(call.start) >= FULL_QUEUE =>
+            {
+                streams
+                    .ended_by(call.end)
+                    .max_by_key(|mark| mark.end)
+                    .filter(|mark| mark.end > call.start)
+                    .into_iter()
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn add_work(&mut self, issued: &Issued) -> Mark {
+        use rgpusim_sim::WorkKind as Kind;
+        let Issued { work, at } = *issued;
+        let (ready, dependencies) = self.streams.readiness(issued, std::mem::take(&mut self.is_fenced));
+        let mut numbers: Vec<u32> = dependencies.iter().map(|&(_, number)| number).collect();
+        let delay = work.start.saturating_sub(ready.max(at));
+        if delay > LONGEST_DISPATCH {
+            let kind = if self.stalls == Stalls::Kernels { Kind::Kernel } else { Kind::Stall };
+            self.program.issue(
+                kind,
+                work.stream,
+                Time::from_nanos(delay),
+                Bytes::new(0),
+                &std::mem::take(&mut numbers),
+            );
+        } else {
+            self.dispatching += delay;
+        }
+        self.dispatched += 1;
+        let (kind, bytes) = match work.kind {
+            WorkKind::Upload => (Kind::Upload, work.bytes),
+            WorkKind::Download => (Kind::Download, work.bytes),
+            WorkKind::Exchange => (Kind::Exchange, work.bytes),
+            WorkKind::Kernel | WorkKind::Collective | WorkKind::DeviceCopy | WorkKind::Memset => (Kind::Kernel, 0),
+        };
+        let time = Time::from_nanos(work.end - work.start);
+        let number = self.program.issue(kind, work.stream, time, Bytes::new(bytes), &numbers);
+        self.streams.add(number, issued, &dependencies)
+    }
+}
