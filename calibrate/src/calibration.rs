@@ -81,6 +81,13 @@ impl CalibrationFile {
         self.measurement.as_ref().is_some_and(|measurement| measurement.stand_in)
     }
 
+    /// All that a result must say which uses it on a link of this `bandwidth`.
+    pub fn warnings_on(&self, bandwidth: Rate) -> impl Iterator<Item = String> {
+        let Provenance { name, warnings, .. } = &self.provenance;
+        let faults = warnings.iter().map(move |fault| format!("the calibration `{name}`: {fault}"));
+        self.caveats().chain(self.cap_on(bandwidth)).chain(self.overruled_bandwidths()).chain(faults)
+    }
+
     /// The ways in which the measurement was not one of a GPU on another machine.
     pub fn caveats(&self) -> impl Iterator<Item = String> {
         let caveats = |measurement: &Measurement| {

@@ -100,10 +100,7 @@ impl Inputs {
 
     /// The existing file that a string names.
     pub(crate) fn file(&self, reference: &Node) -> Result<PathBuf> {
-        let path = reference.as_path().ok_or_else(|| reference.error("expected the name of a file"))?;
-        if !path.is_file() {
-            return Err(reference.error(format!("there is no file `{}`", path.display())));
-        }
+        let path = reference.existing_file()?;
         self.record(&path);
         Ok(path)
     }

@@ -7,7 +7,7 @@
 //! Each finished run goes into a [`Store`], whose [`Manifest`] says what it belongs to. A [`ResultFolder`] is gathered
 //! from one store, or from those of all [`Shards`].
 //!
-//! A [`Validation`] sets the simulator beside applications that really ran.
+//! A [`Validation`] sets the simulator beside applications that really ran, and a [`Prediction`] is of one app alone.
 //!
 //! This crate writes tables and draws nothing.
 
@@ -29,6 +29,7 @@ mod output;
 mod perfetto;
 mod plan;
 mod precision;
+mod predict;
 mod resolved;
 mod run;
 mod schema;
@@ -48,6 +49,7 @@ pub use merge::Shards;
 pub use output::ResultFolder;
 pub use plan::{Bound, Curve, Judge, Plan, Sample, Trial};
 pub use precision::Precision;
+pub use predict::{Need, Prediction};
 pub use schema::schema;
 pub use shard::Shard;
 pub use store::{Earlier, Store};

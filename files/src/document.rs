@@ -160,6 +160,12 @@ impl Node {
         self.as_str().map(|path| self.value.text.folder().join(path))
     }
 
+    /// The same, if that is a file.
+    pub fn existing_file(&self) -> Result<PathBuf> {
+        let path = self.as_path().ok_or_else(|| self.error("expected the name of a file"))?;
+        if path.is_file() { Ok(path) } else { Err(self.error(format!("there is no file `{}`", path.display()))) }
+    }
+
     /// The items of an array.
     pub fn items(&self) -> Option<&[Self]> {
         match &self.content {

@@ -45,7 +45,7 @@ use rgpusim_files::{InputError, write_atomically};
 pub use crate::curves::{Curves, Mean, Station};
 use crate::grouping::Study;
 pub use crate::plot::{Look, Plot, Points, Scale};
-pub use crate::words::{duration, number, printable};
+pub use crate::words::{digits, duration, number, printable};
 
 /// Why figures could not be drawn.
 #[derive(Debug, thiserror::Error)]

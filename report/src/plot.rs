@@ -16,6 +16,10 @@ pub enum Scale {
     Sizes(String),
     /// Seconds, on a log scale.
     Durations(String),
+    /// Bytes a second, on a log scale.
+    Rates(String),
+    /// Multiples, from one or below, on a log scale.
+    Factors(String),
     /// Numbers from zero.
     Linear(String),
     /// These names, at 0, 1, 2 and so on.
@@ -123,6 +127,8 @@ impl Scale {
         match self {
             Self::Sizes(label) => Axis::log_size(label, min, max),
             Self::Durations(label) => Axis::log_short_time(label, min, max),
+            Self::Rates(label) => Axis::log_rate(label, min, max),
+            Self::Factors(label) => Axis::log_factor(label, min, max),
             // With room for a bar's label.
             Self::Linear(label) => Axis::from_zero(label, 1.08 * max),
             Self::Names(label, names) => Axis::categories(label, &names.iter().map(String::as_str).collect::<Vec<_>>()),

@@ -63,6 +63,11 @@ pub(crate) fn change_within(estimate: Estimate) -> String {
     }
 }
 
+/// Nine significant digits, which drops the noise of floating point and the sign of a zero.
+pub fn digits(number: f64) -> String {
+    (format!("{number:.8e}").parse().unwrap_or(number) + 0.0).to_string()
+}
+
 /// Seconds in the two largest units that matter.
 pub fn duration(seconds: f64) -> String {
     let [whole, minutes, hours] = [1.0, 60.0, 3600.0].map(|unit| (seconds / unit).round() as u64);

@@ -8,6 +8,7 @@ mod init;
 mod merge;
 mod plan;
 mod plot;
+mod predict;
 mod run;
 mod selftest;
 mod serve;
@@ -17,7 +18,7 @@ mod validate;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
@@ -46,6 +47,8 @@ enum Command {
     Check(check::Check),
     /// Find the fewest GPUs that meet a bound on wait or turnaround, with and without remoting
     Plan(plan::Plan),
+    /// Predict what a remote GPU costs one application on each link, and the network that it needs
+    Predict(predict::Predict),
     /// Write a commented experiment to start from
     Init(init::Init),
     /// Draw the figures of a result again from its tables
@@ -105,6 +108,7 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
         Command::Run(run) => run.execute(registry),
         Command::Check(check) => check.execute(registry),
         Command::Plan(plan) => plan.execute(registry),
+        Command::Predict(predict) => predict.execute(),
         Command::Init(init) => init.execute(),
         Command::Plot(plot) => plot.execute(),
         Command::Merge(merge) => merge.execute(),
@@ -131,6 +135,14 @@ fn is_bad_input(error: &anyhow::Error) -> bool {
         || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Input(_)))
         || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Runs { is_bad_input: true, .. }))
         || matches!(error.downcast_ref(), Some(ReportError::Input(_)))
+}
+
+/// `INPUT-RESULT` in the current folder, with a number if that exists.
+fn new_folder(input: &Path, result: &str) -> PathBuf {
+    let name = format!("{}-{result}", input.file_stem().unwrap_or_default().display());
+    let numbered = (2..u32::MAX).map(|number| format!("{name}-{number}"));
+    let mut names = std::iter::once(name.clone()).chain(numbered).map(PathBuf::from);
+    names.find(|path| !path.exists()).unwrap_or_default()
 }
 
 /// Prints to standard output. A reader that has gone, as `head` does, must not cost the user a run.

@@ -1,6 +1,6 @@
 //! `rgpusim validate`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
@@ -11,7 +11,7 @@ use rgpusim_remoting::Site;
 use rgpusim_report::{Look, Plot, Points, Scale};
 
 use super::target::Target;
-use super::{say, with_spinner};
+use super::{new_folder, say, with_spinner};
 
 #[derive(Args)]
 pub(super) struct Validate {
@@ -30,7 +30,7 @@ pub(super) struct Validate {
 impl Validate {
     pub(super) fn execute(self) -> anyhow::Result<()> {
         let file = CalibrationFile::decode(CALIBRATIONS.open(&self.calibration)?)?;
-        let folder = self.out.clone().unwrap_or_else(|| new_folder(&self.calibration));
+        let folder = self.out.clone().unwrap_or_else(|| new_folder(&self.calibration, "validation"));
         check_destination(&folder, true, self.force)?;
         let server = self.target.reach()?;
         let validation = with_spinner(|progress| Validation::run(&file, &server.endpoint, progress))?;
@@ -50,13 +50,6 @@ impl Validate {
         write_folder(&folder, &files).with_context(|| format!("cannot write {}", folder.display()))?;
         Ok(say(&format!("{text}\ntable and plot: {}\n", folder.display()))?)
     }
-}
-
-fn new_folder(calibration: &Path) -> PathBuf {
-    let name = format!("{}-validation", calibration.file_stem().unwrap_or_default().display());
-    let numbered = (2..u32::MAX).map(|number| format!("{name}-{number}"));
-    let mut names = std::iter::once(name.clone()).chain(numbered).map(PathBuf::from);
-    names.find(|path| !path.exists()).unwrap_or_default()
 }
 
 fn plot(validation: &Validation, basis: &str) -> Plot {

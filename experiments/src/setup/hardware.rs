@@ -76,14 +76,10 @@ fn calibration(point: &Point, file: Node, notes: &mut Notes) -> Result<Calibrati
 
 /// Notes the calibration's sources and faults, and returns what the results call it.
 fn describe_calibration(file: &CalibrationFile, link: Rate, notes: &mut Notes) -> String {
-    let cap = file.cap_on(link);
-    let label = file.label() + if cap.is_some() { ", capped by a slower wire" } else { "" };
+    let label = file.label() + if file.cap_on(link).is_some() { ", capped by a slower wire" } else { "" };
     notes.add(Topic::Calibration, &label);
     file.provenance.lines().for_each(|line| notes.add(Topic::Source, line));
-    let faults =
-        file.provenance.warnings.iter().map(|fault| format!("the calibration `{}`: {fault}", file.provenance.name));
-    let warnings = file.caveats().chain(cap).chain(file.overruled_bandwidths()).chain(faults);
-    warnings.for_each(|warning| notes.add(Topic::Warning, warning));
+    file.warnings_on(link).for_each(|warning| notes.add(Topic::Warning, warning));
     label
 }
 

@@ -7,6 +7,7 @@ use rgpusim_files::guard_text;
 use crate::grouping::Study;
 use crate::interval::Estimate;
 use crate::paired::{Compared, Paired};
+use crate::words::digits;
 
 /// What [`statistics`] fills.
 pub(super) const STATISTICS: [&str; 11] = [
@@ -63,9 +64,4 @@ pub(super) fn statistics(mean: Option<Estimate>, paired: Option<Paired>) -> Vec<
     let withheld = paired.and_then(|paired| Some(paired.ratio.err()?.reason()));
     let no_interval = estimates.into_iter().rev().find_map(|estimate| Some(estimate?.interval.err()?.reason().into()));
     numbers.map(|number| number.map(digits)).chain([withheld, no_interval]).map(Option::unwrap_or_default).collect()
-}
-
-/// Nine significant digits, which drops the noise of floating point and the sign of a zero.
-fn digits(number: f64) -> String {
-    (format!("{number:.8e}").parse().unwrap_or(number) + 0.0).to_string()
 }

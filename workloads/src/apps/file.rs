@@ -1,10 +1,13 @@
 //! The app file, and an experiment's `[apps.NAME]` table.
 
 use std::fmt::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use rgpusim_files::{Node, Result};
 use rgpusim_sim::{App, Bytes, Chain, Cycle, Program, Source, SourceKind, Time};
+
+use super::{APPS, read_sequence};
 
 const FORMAT: i64 = 1;
 const MAX_CV: f64 = 10.0;
@@ -54,6 +57,16 @@ impl AppFile {
             }
         }
         Ok(Self { app, source, warnings })
+    }
+
+    /// The built-in app or the file that an argument names.
+    pub fn open(argument: &Path) -> Result<Self> {
+        let table = APPS.open(argument)?;
+        let has_source = table.get("source").is_some();
+        let stem = || argument.file_stem().unwrap_or_default().display().to_string();
+        let name = table.get("name").and_then(Node::as_str).map_or_else(stem, str::to_owned);
+        let file = Self::decode(&name, table, |reference| read_sequence(&reference.existing_file()?).map(Arc::new))?;
+        Ok(if has_source { file } else { Self { source: Source::new(SourceKind::Assumed, ""), ..file } })
     }
 
     /// The `overrides` with the rest of `file`. New totals fit no sequence or chains, which are then left out.

@@ -1,0 +1,138 @@
+//! `rgpusim predict`.
+
+mod figures;
+mod tables;
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rayon::prelude::*;
+use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
+use rgpusim_experiments::{Need, Prediction};
+use rgpusim_files::{InputError, check_destination, write_folder};
+use rgpusim_sim::{Breakdown, Design};
+use rgpusim_workloads::{APPS, AppFile};
+
+use super::{new_folder, say};
+
+/// As many as a figure can tell apart beside the designs.
+const MOST_LINKS: usize = 8;
+
+#[derive(Args)]
+pub(super) struct Predict {
+    #[arg(help = format!("An app file, or a built-in app: {}", APPS.names().collect::<Vec<_>>().join(", ")))]
+    app: PathBuf,
+    #[arg(long, value_name = "NAME|FILE", num_args = 1.., value_delimiter = ',',
+        help = format!("Link files or built-in links [default: {}]", LINKS.names().collect::<Vec<_>>().join(", ")))]
+    link: Vec<PathBuf>,
+    /// What the remoting layer's calls and copies cost
+    #[arg(long, value_name = "NAME|FILE", default_value = "rcuda-k40")]
+    calibration: PathBuf,
+    /// The layer's design for which to show where the time goes; the slowdown is shown for all
+    #[arg(long, value_name = "DESIGN", default_value = "async", ignore_case = true, value_parser = design())]
+    remoting: Design,
+    /// The slowdown, in %, for which to find the network
+    #[arg(long, value_name = "PERCENT", default_value = "5", value_parser = percent)]
+    within: f64,
+    /// The folder for the tables and the plots [default: a new one, NAME-prediction]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace an earlier prediction in that folder
+    #[arg(long, requires = "out")]
+    force: bool,
+}
+
+fn design() -> impl TypedValueParser<Value = Design> {
+    let named = |name: String| Design::ALL.into_iter().find(|design| design.name().eq_ignore_ascii_case(&name));
+    PossibleValuesParser::new(Design::ALL.map(Design::name)).map(move |name| named(name).unwrap_or_default())
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim_end_matches(['%', ' ']).parse().ok();
+    percent.filter(|percent| (0.01..=1e4).contains(percent)).ok_or("expected a number from 0.01 to 10000")
+}
+
+/// All that is predicted of one app.
+struct Findings<'a> {
+    file: &'a AppFile,
+    calibration: &'a CalibrationFile,
+    links: &'a [LinkFile],
+    within: f64,
+    /// In the order of [`Design::ALL`].
+    designs: Vec<Finding<'a>>,
+}
+
+struct Finding<'a> {
+    prediction: Prediction<'a>,
+    /// By link.
+    cycles: Vec<Breakdown>,
+    need: Option<Need>,
+}
+
+impl Findings<'_> {
+    fn bound(&self) -> f64 {
+        1.0 + self.within / 100.0
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let Self { file, calibration, links, .. } = self;
+        let of_app = file.warnings.iter().map(|warning| format!("the app {}: {warning}", file.app.name()));
+        let fastest = links.iter().map(|link| link.bandwidth).reduce(|a, b| if b > a { b } else { a });
+        let of_links = links.iter().flat_map(|link| {
+            link.provenance.warnings.iter().map(|fault| format!("the link `{}`: {fault}", link.provenance.name))
+        });
+        of_app.chain(fastest.into_iter().flat_map(|fastest| calibration.warnings_on(fastest))).chain(of_links).collect()
+    }
+}
+
+impl Finding<'_> {
+    fn slowdowns(&self) -> impl Iterator<Item = f64> {
+        self.cycles.iter().map(|cycle| cycle.total() / self.prediction.local().total())
+    }
+}
+
+impl Predict {
+    pub(super) fn execute(self) -> anyhow::Result<()> {
+        let folder = self.out.clone().unwrap_or_else(|| new_folder(&self.app, "prediction"));
+        check_destination(&folder, true, self.force)?;
+        let (links, file) = (self.links()?, AppFile::open(&self.app)?);
+        let calibration = CalibrationFile::decode(CALIBRATIONS.open(&self.calibration)?)?;
+        let mut findings = Findings {
+            file: &file,
+            calibration: &calibration,
+            links: &links,
+            within: self.within,
+            designs: Vec::new(),
+        };
+        let find = |design| {
+            let prediction = Prediction::new(&file.app, &calibration.calibration, design)?;
+            let cycle = |link: &LinkFile| prediction.remote(link.latency.seconds(), link.bandwidth.bytes_per_second());
+            let (cycles, need) = (links.iter().map(cycle).collect(), prediction.need(findings.bound()));
+            Some(Finding { prediction, cycles, need })
+        };
+        let designs = Design::ALL.into_par_iter().map(find).collect::<Option<_>>();
+        findings.designs = designs
+            .ok_or_else(|| InputError::new(self.app.display(), "a cycle of this app takes no time on a local GPU"))?;
+
+        let text = findings.text(self.remoting);
+        let mut files = vec![
+            ("prediction.txt".into(), text.clone().into()),
+            ("prediction.csv".into(), findings.csv()?),
+            ("network.csv".into(), findings.network_csv()?),
+        ];
+        files.extend(findings.slowdown_plot().files("slowdown")?);
+        files.extend(findings.network_plot().files("network")?);
+        write_folder(&folder, &files).with_context(|| format!("cannot write {}", folder.display()))?;
+        Ok(say(&format!("{text}\ntables and plots: {}\n", folder.display()))?)
+    }
+
+    fn links(&self) -> Result<Vec<LinkFile>, InputError> {
+        if self.link.len() > MOST_LINKS {
+            return Err(InputError::new("--link", format!("more than the limit of {MOST_LINKS} links")));
+        }
+        let names = if self.link.is_empty() { LINKS.names().map(PathBuf::from).collect() } else { self.link.clone() };
+        names.iter().map(|name| LinkFile::decode(LINKS.open(name)?)).collect()
+    }
+}
