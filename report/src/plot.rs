@@ -90,8 +90,11 @@ impl Plot {
             title: printable(&self.title),
             subtitle: printable(&self.subtitle),
             legend: self.series.iter().enumerate().map(swatch).collect(),
-            x: self.x.axis(all().map(|point| point.0)),
-            y: self.y.axis(all().map(|point| point.1)),
+            x: self.x.axis(all().map(|point| point.0)).with_margin(matches!(self.x, Scale::Durations(_))),
+            y: self
+                .y
+                .axis(all().map(|point| point.1))
+                .with_margin(matches!(self.y, Scale::Rates(_) | Scale::Factors(_))),
             panels: self.panels.iter().map(|(title, series)| self.panel(title, series)).collect(),
             is_wide: matches!(&self.x, Scale::Names(_, names) if names.len() > MOST_NAMES_SIDE_BY_SIDE),
             layout: None,

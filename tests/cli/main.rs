@@ -1,5 +1,6 @@
 //! The `rgpusim` binary, end to end.
 
+mod applications;
 mod bad_input;
 mod browser;
 mod cases;

@@ -30,7 +30,7 @@ pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};
 pub use slurm::{SlurmConf, expand_hosts};
-pub use timeline::{Census, Choice, Detail, ImportedApp, Sequence, Stalls, Timeline};
+pub use timeline::{Census, Choice, ImportedApp, Sequence, Stalls, Timeline, Treatment};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

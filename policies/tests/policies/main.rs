@@ -17,6 +17,7 @@ mod overtaking;
 mod partitions;
 mod placement;
 mod priority;
+mod programs;
 mod queueing;
 mod random;
 mod serving;

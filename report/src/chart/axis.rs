@@ -215,6 +215,13 @@ impl Axis {
         Self { label, min: first as f64 * step, max: last as f64 * step, ticks, ..Self::default() }
     }
 
+    /// With room beyond the ends, if wanted, for the marks and labels that stand there.
+    pub(crate) fn with_margin(self, is_wanted: bool) -> Self {
+        let min = self.value(-0.04);
+        let max = if self.is_log { self.max * (self.min / min) } else { self.max + (self.min - min) };
+        if is_wanted { Self { min, max, ..self } } else { self }
+    }
+
     /// Ends the axis just after `max`, rather than at the next tick.
     pub(crate) fn ending_at(mut self, max: f64) -> Self {
         if max > 1e-9 {

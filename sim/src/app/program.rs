@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::Cycle;
-use crate::{Bytes, Time};
+use super::rates::COPY_START;
+use crate::{Bytes, Rate, Time};
 
 /// What a call needs of a remote GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,6 +90,15 @@ impl Program {
     pub fn set_dispatch(&mut self, dispatch: Time) {
         self.totals.take();
         self.dispatch = dispatch;
+    }
+
+    /// Lets no upload or download take longer than it would at this rate.
+    pub fn speed_up_copies(&mut self, rate: Rate) {
+        self.totals.take();
+        for copy in self.work.iter_mut().filter(|work| matches!(work.kind, WorkKind::Upload | WorkKind::Download)) {
+            copy.time =
+                copy.time.min(Time::from_seconds(COPY_START + copy.bytes.get() as f64 / rate.bytes_per_second()));
+        }
     }
 
     /// Adds a call.

@@ -4,7 +4,7 @@ use super::{CallKind, Work, WorkKind};
 use crate::{Calibration, Time};
 
 /// Assumed: the part of a recorded copy that no faster link would save. Copies of a few bytes take 1 to 2 us in traces.
-const COPY_START: f64 = 2e-6;
+pub(super) const COPY_START: f64 = 2e-6;
 
 /// The seconds that remoting adds to each kind of call.
 ///

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use rgpusim_files::{InputError, printable, stream_atomically};
-use rgpusim_sim::{Bytes, Time};
-use rgpusim_workloads::{Choice, Detail, Stalls, Timeline, write_sequence};
+use rgpusim_sim::{Bytes, Rate, Time};
+use rgpusim_workloads::{Choice, Stalls, Timeline, Treatment, write_sequence};
 
 use super::Output;
 use crate::commands::say;
@@ -36,6 +36,9 @@ pub(in crate::commands) struct App {
     /// The memory that it needs, such as "8 GiB", which no trace tells [default: a whole GPU, never shared]
     #[arg(long, value_name = "SIZE")]
     gpu_memory: Option<Bytes>,
+    /// Raise slower uploads and downloads to this rate, such as "12 GB/s" [default: as recorded]
+    #[arg(long, value_name = "RATE")]
+    copy_rate: Option<Rate>,
     /// Take the time in which a stream stalls for kernels that the profiler missed, as it does those of CUDA graphs
     #[arg(long)]
     stalls_as_kernels: bool,
@@ -66,10 +69,15 @@ impl App {
         let calls_name = calls_name.ok_or_else(|| InputError::new("--out", "the file's name must be UTF-8"))?;
 
         let stalls = if self.stalls_as_kernels { Stalls::Kernels } else { Stalls::Delays };
-        let app = Timeline::read(&timeline, &Choice { device, process, steps, from, to })?.into_app(stalls);
+        let treatment = Treatment {
+            stalls,
+            copy_rate: self.copy_rate,
+            gpu_memory: self.gpu_memory,
+            is_figures_only: self.figures_only,
+        };
+        let app = Timeline::read(&timeline, &Choice { device, process, steps, from, to })?.into_app(treatment);
         let origin = self.credit.unwrap_or_else(|| timeline.file_name().unwrap_or_default().display().to_string());
-        let detail = if self.figures_only { Detail::Figures } else { Detail::Sequence(calls_name) };
-        let text = app.encode(&name, &origin, self.gpu_memory, detail);
+        let text = app.encode(&name, &origin, (!self.figures_only).then_some(calls_name));
         if !self.figures_only {
             stream_atomically(&calls, |file| {
                 write_sequence(file, &app.sequence.program, |call| app.sequence.name(call))
@@ -81,7 +89,7 @@ impl App {
         let memory = self.gpu_memory.is_none().then(|| {
             "no trace tells how much GPU memory it needs; without `--gpu-memory` it never shares a GPU".to_owned()
         });
-        let warnings = app.census.cautions.iter().chain(&app.warnings).chain(&memory);
+        let warnings = app.cautions().chain(&memory);
         let warnings: String = warnings.map(|warning| format!("warning: {}\n", printable(warning))).collect();
         let (path, key) = (output.reference(), toml_key(&name));
         let beside = if self.figures_only { String::new() } else { format!(" and {}", calls.display()) };

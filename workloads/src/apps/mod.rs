@@ -13,14 +13,29 @@ pub use self::sequence_file::{read_sequence, write_sequence};
 use crate::random::{Purpose, Seed};
 
 /// The apps that come with rgpusim.
-pub const APPS: Builtins = builtins!("app", "apps", ["compute-bound", "copy-bound", "call-bound", "training"]);
+pub const APPS: Builtins = builtins!(
+    "app",
+    "apps",
+    [
+        "compute-bound",
+        "copy-bound",
+        "call-bound",
+        "training",
+        "resnet50",
+        "resnet50-ddp",
+        "recommender",
+        "heartwall",
+        "conjugate-gradient",
+        "streaming"
+    ]
+);
 
 /// The assumed weights for jobs with one GPU.
 const ONE_GPU_MIX: &[(&str, f64)] =
-    &[("training", 4.0), ("compute-bound", 3.0), ("copy-bound", 2.0), ("call-bound", 1.0)];
+    &[("resnet50", 4.0), ("heartwall", 3.0), ("conjugate-gradient", 2.0), ("recommender", 1.0)];
 
 /// The assumed weights for jobs with several GPUs, which must pay for being scattered.
-const MULTI_GPU_MIX: &[(&str, f64)] = &[("training", 1.0)];
+const MULTI_GPU_MIX: &[(&str, f64)] = &[("resnet50-ddp", 1.0), ("recommender", 1.0)];
 
 /// Apps by index, each with a weight. At least one weight is positive.
 #[derive(Debug, Clone)]
@@ -94,12 +109,12 @@ mod tests {
     }
 
     #[test]
-    fn every_built_in_app_has_a_source_and_only_training_exchanges() {
+    fn every_built_in_app_has_a_source_and_those_for_several_gpus_exchange() {
         for name in APPS.names() {
             let file =
                 AppFile::decode(name, Node::parse(APPS.text(name).unwrap()).unwrap(), |_| unreachable!()).unwrap();
             assert!(file.source.note.contains(" in "), "{name} names where its figures are");
-            assert_eq!(file.app.exchanges(), name == "training");
+            assert_eq!(file.app.exchanges(), name == "training" || MULTI_GPU_MIX.iter().any(|(app, _)| *app == name));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A timeline as an app.
 
-use rgpusim_sim::{Bytes, Cycle, Source, SourceKind, Time};
+use rgpusim_sim::{Bytes, Cycle, Rate, Source, SourceKind, Time};
 
+use super::cautions::lasting;
 use super::census::union;
 use super::numbers::{duration, percent, share};
 use super::recording::WorkKind;
@@ -14,6 +15,19 @@ const SPAN_TOLERANCE: f64 = 0.05;
 /// The part of the span from which stalls get one.
 const NOTABLE_STALLS: f64 = 0.01;
 
+/// How to make an app of a timeline.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Treatment {
+    /// What stalls are taken for.
+    pub stalls: Stalls,
+    /// A rate to which slower uploads and downloads are raised.
+    pub copy_rate: Option<Rate>,
+    /// What the app holds on a GPU; `None` is all of it.
+    pub gpu_memory: Option<Bytes>,
+    /// Whether chains take the place of the sequence.
+    pub is_figures_only: bool,
+}
+
 /// An app, and what it was made of.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -23,34 +37,34 @@ pub struct ImportedApp {
     /// Its calls and work.
     pub sequence: Sequence,
     /// What every result that uses it must say.
-    pub warnings: Vec<String>,
-    totals: Cycle,
+    warnings: Vec<String>,
+    cycle: Cycle,
+    /// The replay with the recorded durations, and how much of it is for the stalls.
+    replayed: Time,
     stalled: Time,
-}
-
-/// What an app file holds beside its totals.
-#[derive(Debug, Clone, Copy)]
-pub enum Detail<'a> {
-    /// The name of the file with its sequence.
-    Sequence(&'a str),
-    /// Its chains, and nothing of the trace itself.
-    Figures,
 }
 
 impl Timeline {
     /// The whole of it as one cycle.
-    pub fn into_app(self, stalls: Stalls) -> ImportedApp {
-        let Self { recording, census } = self;
+    pub fn into_app(self, treatment: Treatment) -> ImportedApp {
+        let (Self { recording, census }, Treatment { stalls, copy_rate, gpu_memory, is_figures_only }) =
+            (self, treatment);
         let crosses_link = |kind| matches!(kind, WorkKind::Upload | WorkKind::Download | WorkKind::Exchange);
-        let kernel = union(recording.work.iter().filter(|work| !crosses_link(work.kind)));
-        let sequence = Sequence::of(recording, stalls);
-        let mut totals = sequence.program.totals();
-        if stalls == Stalls::Delays {
-            totals.kernel = kernel;
-        }
-        let stalled = sequence.stalled();
-        let mut app = ImportedApp { census, sequence, warnings: Vec::new(), totals, stalled };
-        app.warnings = app.doubts();
+        let recorded_kernel = union(recording.work.iter().filter(|work| !crosses_link(work.kind)));
+        let warnings = lasting(&census, &recording, copy_rate.is_none() && !is_figures_only);
+        let mut sequence = Sequence::of(recording, stalls);
+        let program = &mut sequence.program;
+        let replayed = program.span();
+        let stalled = replayed - program.span_without_stalls();
+        copy_rate.into_iter().for_each(|rate| program.speed_up_copies(rate));
+        let mut cycle = program.totals();
+        cycle.gpu_memory = gpu_memory;
+        cycle.chains = if is_figures_only { program.chains() } else { Vec::new() };
+        // Kernels that overlapped by a hair in the trace follow one another in a chain.
+        let kernel = if stalls == Stalls::Delays { recorded_kernel } else { cycle.kernel };
+        cycle.kernel = cycle.chains.iter().map(|chain| chain.kernel).fold(kernel, Time::max);
+        let mut app = ImportedApp { census, sequence, warnings, cycle, replayed, stalled };
+        app.warnings.extend(app.doubts());
         app
     }
 }
@@ -58,15 +72,12 @@ impl Timeline {
 impl ImportedApp {
     /// How far the replay on a local GPU is above the recorded span, as a part of it.
     fn error(&self) -> f64 {
-        share(self.sequence.program.span(), self.census.span) - 1.0
+        share(self.replayed, self.census.span) - 1.0
     }
 
     fn doubts(&self) -> Vec<String> {
         let (stalled, spinning) = (share(self.stalled, self.census.span), self.sequence.spinning_queries());
         let doubts = [
-            (self.census.calls == 0).then(|| {
-                "its calls are inferred, one for each kernel and copy, so remoting will cost more than is predicted".into()
-            }),
             (self.error().abs() > SPAN_TOLERANCE)
                 .then(|| format!("its replay misses the recorded span by {:+.1} %", 100.0 * self.error())),
             (stalled > NOTABLE_STALLS).then(|| {
@@ -88,7 +99,7 @@ impl ImportedApp {
 
     /// The census and the replay, as lines for the terminal.
     pub fn summary(&self) -> String {
-        let (span, background) = (self.sequence.program.span(), self.sequence.background_calls);
+        let (span, background) = (self.replayed, self.sequence.background_calls);
         let mut text = self.census.to_string();
         if background > 0 {
             text += &format!(
@@ -106,24 +117,21 @@ impl ImportedApp {
         text + "\n"
     }
 
-    /// The app file. `origin` says whose trace it was.
-    pub fn encode(&self, name: &str, origin: &str, gpu_memory: Option<Bytes>, detail: Detail<'_>) -> String {
+    /// All that there is to say against it.
+    pub fn cautions(&self) -> impl Iterator<Item = &String> {
+        self.census
+            .cautions
+            .iter()
+            .chain(self.warnings.iter().filter(|warning| !self.census.cautions.contains(warning)))
+    }
+
+    /// The app file. `origin` says whose trace it was, and `sequence` names the file of its calls.
+    pub fn encode(&self, name: &str, origin: &str, sequence: Option<&str>) -> String {
         let Census { format, device, device_name, window, span, .. } = &self.census;
         let gpu = device_name.clone().unwrap_or_else(|| format!("device {device}"));
-        let from =
-            window.as_ref().map(|window| format!(" from {}", duration(window.start.nanos()))).unwrap_or_default();
-        let note = format!("{}{from} on {gpu}, in {origin} ({format})", duration(span.nanos()));
-        let mut cycle = self.totals.clone();
-        cycle.gpu_memory = gpu_memory;
-        let sequence = match detail {
-            Detail::Sequence(file) => Some(file),
-            Detail::Figures => {
-                cycle.chains = self.sequence.program.chains();
-                // Kernels that overlapped by a hair in the trace do not in the replay.
-                cycle.kernel = cycle.chains.iter().map(|chain| chain.kernel).fold(cycle.kernel, Time::max);
-                None
-            }
-        };
-        encode(name, &Source::new(SourceKind::Imported, note), &self.warnings, &cycle, sequence)
+        let start = window.as_ref().map(|window| window.start).filter(|&start| start > Time::ZERO);
+        let from = start.map(|start| format!(", from {}", duration(start.nanos()))).unwrap_or_default();
+        let note = format!("{} on {gpu}{from} ({format}), in {origin}", duration(span.nanos()));
+        encode(name, &Source::new(SourceKind::Imported, note), &self.warnings, &self.cycle, sequence)
     }
 }

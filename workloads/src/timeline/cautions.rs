@@ -53,10 +53,16 @@ pub(super) fn cautions(census: &Census, recording: &Recording, quirks: &[Quirk])
     findings.into_iter().flatten().chain(quirks.iter().map(|quirk| quirk.caution())).collect()
 }
 
+/// Those of the cautions that make a prediction wrong. Copies' times matter only if they are kept.
+pub(super) fn lasting(census: &Census, recording: &Recording, keeps_copy_times: bool) -> Vec<String> {
+    let slow = slow_copies(recording).filter(|_| keeps_copy_times);
+    [missing_calls(census, recording), unsized_copies(recording), slow].into_iter().flatten().collect()
+}
+
 fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {
     let issues_work = |name: &String| ["Launch", "Memcpy", "Memset"].iter().any(|word| name.contains(word));
     if census.calls == 0 {
-        Some("there are no API calls, so their number, and where the host waits, are unknown".into())
+        Some("the trace has no API calls, so one is assumed for each kernel and copy; remoting will cost more".into())
     } else if recording.names.iter().all(issues_work) {
         Some("only launches, copies and memsets were recorded, so any waits and queries are missing".into())
     } else {
@@ -99,7 +105,7 @@ fn slow_copies(recording: &Recording) -> Option<String> {
     // A byte each nanosecond is 1 GB/s.
     (bytes < nanos).then(|| {
         let rate = size((1e9 * bytes / nanos) as u64);
-        format!("large copies ran at only {rate}/s, far below PCIe's usual rate: trust their sizes, not their times")
+        format!("large copies ran at only {rate}/s, far below PCIe's usual rate, which hides what a link costs unless it is imported with `--copy-rate`")
     })
 }
 

@@ -28,7 +28,7 @@ use std::path::Path;
 use rgpusim_files::Result;
 use rgpusim_sim::Time;
 
-pub use app::{Detail, ImportedApp};
+pub use app::{ImportedApp, Treatment};
 pub use census::Census;
 use recording::Recording;
 pub use sequence::{Sequence, Stalls};

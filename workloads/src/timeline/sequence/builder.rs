@@ -78,10 +78,7 @@ impl Builder {
             awaited.extend(is_awaited(issued).then_some(mark));
         }
         for mark in awaited {
-            if self.streams.wait(&mark) {
-                self.program.wait(mark.number);
-            }
-            self.clock = self.clock.max(mark.end.min(call.end));
+            self.wait(&mark, call.end);
             if role == Some(Role::WaitAll) {
                 self.skew = self.skew.max(mark.end.saturating_sub(call.end));
             }
@@ -96,14 +93,25 @@ impl Builder {
         self.add_work(&issued);
     }
 
-    pub(super) fn finish(mut self, span: u64) -> (Program, Vec<u16>) {
-        // Where the window ends with the GPU still at work, the host may have been done or waiting.
-        let last: Vec<Mark> = self.streams.ended_by(span).collect();
-        let end = last.iter().map(|mark| mark.end).fold(self.clock, u64::max);
-        if end < span {
+    /// Where a trace does not tell what the host did while the GPU worked, it is taken to have waited.
+    pub(super) fn wait_without_call(&mut self, until: u64) {
+        let last: Vec<Mark> = self.streams.ended_by(until).filter(|mark| mark.end > self.clock).collect();
+        if !last.is_empty() {
             self.run_host(self.clock, CallKind::Host, NO_NAME);
-            last.iter().filter(|mark| mark.end > self.clock).for_each(|mark| self.program.wait(mark.number));
-            self.clock = end;
+            last.iter().for_each(|mark| self.wait(mark, until));
+        }
+    }
+
+    fn wait(&mut self, mark: &Mark, returned: u64) {
+        if self.streams.wait(mark) {
+            self.program.wait(mark.number);
+        }
+        self.clock = self.clock.max(mark.end.min(returned));
+    }
+
+    pub(super) fn finish(mut self, span: u64) -> (Program, Vec<u16>) {
+        if self.streams.ended_by(span).all(|mark| mark.end < span) && self.clock < span {
+            self.wait_without_call(span);
             self.run_host(span, CallKind::Host, NO_NAME);
         }
         self.program.set_dispatch(Time::from_nanos((self.dispatching + self.dispatched / 2) / self.dispatched.max(1)));

@@ -6,10 +6,8 @@
 mod builder;
 mod order;
 mod streams;
-#[cfg(test)]
-mod tests;
 
-use rgpusim_sim::{CallKind, Program, Time};
+use rgpusim_sim::{CallKind, Program};
 
 use self::builder::Builder;
 use super::api::role;
@@ -19,9 +17,10 @@ use super::recording::Recording;
 const SPIN: usize = 100;
 
 /// What the time is taken for in which a stream had work that could start, and did not start it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Stalls {
     /// A delay, in which other jobs could use the GPU.
+    #[default]
     Delays,
     /// Kernels that the profiler did not record.
     Kernels,
@@ -63,10 +62,5 @@ impl Sequence {
     pub fn spinning_queries(&self) -> usize {
         let runs = self.program.calls().chunk_by(|a, b| a.kind == b.kind);
         runs.filter(|run| run[0].kind == CallKind::Query && run.len() >= SPIN).map(<[_]>::len).sum()
-    }
-
-    /// How much longer the replay takes for its stalls.
-    pub fn stalled(&self) -> Time {
-        self.program.span() - self.program.span_without_stalls()
     }
 }

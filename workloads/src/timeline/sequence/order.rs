@@ -104,6 +104,9 @@ pub(super) fn infer_calls(mut work: Vec<Work>, builder: &mut Builder) {
     for work in from_the_back(work) {
         let blocks = matches!(work.kind, WorkKind::Upload | WorkKind::Download) && work.memory != HostMemory::Pinned;
         let was_queued = returned < busy_until && work.start <= busy_until + BACK_TO_BACK;
+        if !was_queued {
+            builder.wait_without_call(work.start);
+        }
         let start = if was_queued { returned } else { work.start.max(returned) };
         (returned, busy_until) = (if blocks { work.end.max(start) } else { start }, busy_until.max(work.end));
         let call = Call { start, end: returned, correlation: work.correlation, name: NO_NAME, thread: 0 };

@@ -5,6 +5,7 @@ mod faults;
 mod kineto;
 mod nsys;
 mod nvprof;
+mod sequence;
 
 use std::io::Write;
 
