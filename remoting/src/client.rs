@@ -161,6 +161,12 @@ impl Client {
         times
     }
 
+    /// A request and its reply, which waits for nothing on the device, as a query does.
+    pub fn round_trip(&mut self) -> Result<()> {
+        // The server confirms a bare exchange without asking its device, and this one has no rounds.
+        self.line.ask(&Request::Bare(Exchange { up: 1, down: 1, count: 0 }), done)
+    }
+
     /// The time of each of `count` exchanges on the bare stream: `up` bytes there and `down` bytes back.
     pub fn time_wire(&mut self, up: usize, down: usize, count: u32) -> Result<Vec<Duration>> {
         let mut scratch = zeroed(up.max(down).min(CHUNK))?;

@@ -27,6 +27,7 @@ pub use api::{Buffer, Context, Direction, Event, HostBuffer, Kernel, Memory, Tra
 pub use client::{Client, Endpoint, Site};
 pub use device::{Description, Device, Guard, LONGEST_KERNEL};
 pub use error::{Error, Result};
+pub use pause::pause;
 pub use routine::Routine;
 pub use server::{Background, Limits, Server};
 pub use token::Token;

@@ -9,7 +9,7 @@ const SLEEP_ERROR: Duration = Duration::from_micros(300);
 const LONGEST_SLEEP: Duration = Duration::from_millis(50);
 
 /// Waits until no time is left.
-pub(crate) fn pause(mut time_left: impl FnMut() -> Duration) {
+pub fn pause(mut time_left: impl FnMut() -> Duration) {
     loop {
         match time_left() {
             Duration::ZERO => return,

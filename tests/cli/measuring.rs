@@ -86,6 +86,47 @@ fn a_validation_covers_each_kind_of_application_and_shows_a_wrong_calibration() 
     assert_says(&project.read("slow-validation/validation.svg"), &["predicted", "measured", "3 × filter"]);
 }
 
+/// Two kernels of 3 ms that overlap, a query, and a copy of 1 MB that waits for the first.
+const SEQUENCE: &str = "step,ns,stream,bytes,after
+async,1000000,,,
+kernel,3000000,0,,
+async,0,,,
+kernel,3000000,1,,
+query,0,,,
+blocking,0,,,2
+download,500000,0,1000000,
+";
+
+#[test]
+fn a_sequence_of_calls_runs_for_real_and_shows_a_wrong_calibration() {
+    let project = Project::new();
+    let slow = include_str!("../cases/round.toml").replace("sync_call = \"6 us\"", "sync_call = \"100 s\"");
+    project.write("slow.toml", slow).write("calls.csv", SEQUENCE).write("a,b.toml", "sequence = \"calls.csv\"");
+    let server = Server::start(&project, &[]);
+    let output = project.command(0, &["validate", "slow.toml", "--app", "a,b.toml", "--server", &server.address]);
+    assert_says(&output, &["remote: median error", "as recorded", "say nothing of a GPU"]);
+
+    let [row] = &rows(&project.path("slow-validation/validation.csv"))[..] else { panic!("one app has one row") };
+    assert_eq!([&row["app"], &row["bound_by"]], ["a,b", "calls"]);
+    // As recorded, 1 + 3 + 0.5 ms. On one stream 1 + 3 + 3 ms, and 125 + 10 - 2 us for the copy without its call.
+    assert_eq!([&row["recorded_local_s"], &row["local_s"]], ["0.004500", "0.007133"]);
+    // The query and the copy take 100 s each, in the model alone.
+    let [predicted, error] = ["predicted_s", "error"].map(|key| row[key].parse::<f64>().unwrap());
+    assert!((200.0..210.0).contains(&predicted) && error > 1.0, "{row:?}");
+    assert_says(&project.read("slow-validation/validation.svg"), &["a,b", "no remoting"]);
+}
+
+#[test]
+fn an_app_with_no_sequence_or_an_endless_one_is_not_run() {
+    let project = Project::new();
+    project.write("totals.toml", "kernel = \"1 ms\"").write("long.toml", "sequence = \"calls.csv\"");
+    project.write("calls.csv", "step,ns\nhost,3600000000000\n");
+    let validate = |app| project.command(2, &["validate", "bulk.toml", "--device", "host", "--app", app]);
+    assert_says(&validate("totals.toml"), &["totals.toml", "no `sequence`", "rgpusim import app"]);
+    assert_says(&validate("long.toml"), &["long", "600 s", "--step"]);
+    assert!(!project.path("bulk-validation").exists());
+}
+
 #[test]
 fn a_server_with_a_token_admits_only_those_who_have_it() {
     let project = Project::new();

@@ -1,7 +1,10 @@
-//! Runs small applications for real, simulates the same, and sets the two side by side.
+//! Runs applications for real, simulates the same, and sets the two side by side.
 
 mod apps;
+mod one_stream;
+mod play;
 mod predict;
+mod sequence;
 mod table;
 mod trial;
 
@@ -10,8 +13,9 @@ use std::time::Duration;
 use rgpusim_calibrate::measure::{measure_wire, median};
 use rgpusim_calibrate::{CalibrationFile, Wire};
 use rgpusim_remoting::{Client, Description, Endpoint, Site};
-use rgpusim_sim::Time;
+use rgpusim_sim::{App, Time};
 
+use self::sequence::{Background, Sequence};
 use self::trial::Trial;
 use crate::error::{Error, Result};
 
@@ -37,12 +41,19 @@ pub struct Comparison {
     pub repeats: Vec<f64>,
     /// The seconds in the simulator.
     pub predicted: f64,
+    /// Only of a sequence of calls.
+    background: Option<Background>,
 }
 
 impl Comparison {
     /// The median of the repeats.
     pub fn measured(&self) -> f64 {
         median(self.repeats.iter().copied())
+    }
+
+    /// For a sequence of calls, the seconds in the model with no remoting.
+    pub fn without_remoting(&self) -> Option<f64> {
+        self.background.map(|background| background.local)
     }
 
     /// How far the prediction is above the measurement, as a part of it.
@@ -80,18 +91,7 @@ impl Validation {
                 trials.push(Trial::warm_up(&mut clients, site, apps)?);
             }
         }
-        // A machine's speed drifts over seconds, so the repeats of a trial are far apart, with round trips between.
-        let pings = ((PING_TIME / (2.0 * wire.latency.seconds())) as u32).clamp(2, 1000);
-        let mut latencies = Vec::new();
-        for repeat in 1..=REPEATS {
-            progress(&format!("the applications, {repeat} of {REPEATS}"));
-            for trial in &mut trials {
-                trial.repeat(&mut clients)?;
-                let whole: Duration = clients[0].time_wire(1, 1, pings)?.iter().sum();
-                latencies.push(whole.as_secs_f64() / f64::from(2 * pings));
-            }
-        }
-        wire.latency = Time::from_seconds(median(latencies));
+        wire.latency = take_turns(&mut trials, &mut clients, Trial::repeat, wire, progress)?;
 
         let mut comparisons = Vec::new();
         for trial in trials {
@@ -101,6 +101,48 @@ impl Validation {
         let warnings = differences(file, endpoint, &clients[0], wire);
         Ok(Self { device: clients[0].device().clone(), wire, comparisons, warnings })
     }
+
+    /// Tests the replay of each app's sequence of calls, which runs through the remoting layer.
+    pub fn of_sequences(
+        file: &CalibrationFile,
+        apps: &[App],
+        endpoint: &Endpoint,
+        progress: &dyn Fn(&str),
+    ) -> Result<Self> {
+        progress("the bare wire");
+        let mut wire = measure_wire(endpoint)?;
+        let mut clients = [endpoint.connect()?];
+        let prepare = |app| Sequence::new(app, &file.calibration, wire, clients[0].memory_limit());
+        let mut sequences = apps.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+        let repeat = |sequence: &mut Sequence<'_>, clients: &mut [Client]| sequence.repeat(&mut clients[0]);
+        wire.latency = take_turns(&mut sequences, &mut clients, repeat, wire, progress)?;
+        let comparisons = sequences.into_iter().map(|sequence| sequence.compare(wire)).collect();
+        let warnings = differences(file, endpoint, &clients[0], wire);
+        Ok(Self { device: clients[0].device().clone(), wire, comparisons, warnings })
+    }
+}
+
+/// Repeats the trials, and returns the wire's latency meanwhile.
+///
+/// A machine's speed drifts over seconds, so the repeats of a trial are far apart, with round trips between.
+fn take_turns<T>(
+    trials: &mut [T],
+    clients: &mut [Client],
+    run: impl Fn(&mut T, &mut [Client]) -> rgpusim_remoting::Result<()>,
+    wire: Wire,
+    progress: &dyn Fn(&str),
+) -> Result<Time> {
+    let pings = ((PING_TIME / (2.0 * wire.latency.seconds())) as u32).clamp(2, 1000);
+    let mut latencies = Vec::new();
+    for repeat in 1..=REPEATS {
+        progress(&format!("the applications, {repeat} of {REPEATS}"));
+        for trial in &mut *trials {
+            run(trial, clients)?;
+            let whole: Duration = clients[0].time_wire(1, 1, pings)?.iter().sum();
+            latencies.push(whole.as_secs_f64() / f64::from(2 * pings));
+        }
+    }
+    Ok(Time::from_seconds(median(latencies)))
 }
 
 fn differences(file: &CalibrationFile, endpoint: &Endpoint, client: &Client, wire: Wire) -> Vec<String> {

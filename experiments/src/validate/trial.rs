@@ -59,7 +59,8 @@ impl<'a> Trial<'a> {
                 (_, count) => format!("{count} × {name}"),
             };
             let (cycles, repeats) = (self.real[equals[0]].1, self.repeats.iter().map(mean).collect());
-            Comparison { site, app, bound_by, clients: apps.len(), cycles, repeats, predicted: mean(&predicted) }
+            let (clients, predicted) = (apps.len(), mean(&predicted));
+            Comparison { site, app, bound_by, clients, cycles, repeats, predicted, background: None }
         };
         Ok((0..apps.len()).collect::<Vec<_>>().chunk_by(|&a, &b| apps[a].name == apps[b].name).map(row).collect())
     }

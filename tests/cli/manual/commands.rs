@@ -16,7 +16,7 @@ const NOT_RUN: [(&str, &str); 7] = [
     ("cargo test --workspace", IN_CI),
     ("cargo install --locked --path .", IN_CI),
     ("cargo bench --bench speed", "it installs its peers and takes 25 minutes; `.ci/run` builds it"),
-    ("cargo build --release && sudo scripts/shaped-links", "it needs root"),
+    ("cargo build --release && sudo scripts/shaped-", "it needs root"),
     ("sudo scripts/record-slurm", "it needs root and a real Slurm"),
     ("curl ", "it downloads"),
     ("results/rebuild  ", "with no study named, it needs the downloaded traces"),
