@@ -7,6 +7,7 @@ use rgpusim_files::{Count, InputError, Layout, Result, Table, Text, guard_text, 
 use rgpusim_sim::{Bytes, CallKind, Program, Time, WorkKind};
 
 const LIMIT_MIB: u64 = 2048;
+const LAST_STREAM: u32 = u16::MAX as u32 - 1;
 const COLUMNS: Layout = Layout { required: &["step", "ns"], optional: &["work", "stream", "bytes", "after", "name"] };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,7 +96,7 @@ pub fn read_sequence(path: &Path) -> Result<Program> {
                     );
                 }
                 check_issued(&program, &after).map_err(|cause| row.error(cause))?;
-                let stream = row.optional_number(stream, Count::<0, 4095>::parse)?.unwrap_or(0) as u16;
+                let stream = row.optional_number(stream, Count::<0, LAST_STREAM>::parse)?.unwrap_or(0) as u16;
                 let bytes = row.optional_number(bytes, |text| Bytes::parse_in(text, Bytes::new(1)))?;
                 program.issue(kind, stream, time, bytes.unwrap_or_default(), &after);
             }
