@@ -30,7 +30,7 @@ pub struct Breakdown {
     pub copies: f64,
     /// The wire's latency.
     pub round_trips: f64,
-    /// What the remoting layer adds to calls and copies.
+    /// What the remoting layer adds to calls, and to the start of copies.
     pub layer: f64,
     /// Collectives, stalls and the gaps between kernels.
     pub other: f64,

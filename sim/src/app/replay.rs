@@ -168,10 +168,7 @@ impl<'a> Replay<'a> {
                     match work.kind {
                         WorkKind::Kernel => tally.kernel += recorded,
                         WorkKind::Stall | WorkKind::Exchange => tally.other += recorded,
-                        WorkKind::Upload | WorkKind::Download => {
-                            tally.copies += least.min(recorded);
-                            tally.layer += (least - recorded).max(0.0);
-                        }
+                        WorkKind::Upload | WorkKind::Download => tally.copies += least,
                     }
                     Point::Start(number)
                 }

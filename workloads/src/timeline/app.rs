@@ -111,7 +111,7 @@ impl ImportedApp {
             duration(span.nanos()),
             100.0 * self.error()
         );
-        if self.stalled > Time::ZERO {
+        if share(self.stalled, span) > NOTABLE_STALLS {
             text += &format!("; {} without its stalls", duration((span - self.stalled).nanos()));
         }
         text + "\n"
