@@ -30,7 +30,8 @@ impl Case {
             .set("workload.generate.jobs", self.jobs)
             .set("cluster.nodes.n.count", self.nodes);
         if self.placement == "pool" {
-            run = run.set("model.fidelity", "kernel").set("workload.apps", "{ coarse = 1 }");
+            run = run.set("model.fidelity", "kernel");
+            run = run.set("workload.apps", "{ coarse = 1 }").set("workload.multi_gpu_apps", "{ coarse = 1 }");
         }
         Ok(if self.is_burst {
             run.set("workload.generate.arrivals", "batch")
