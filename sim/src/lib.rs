@@ -36,7 +36,7 @@ mod view;
 
 pub use activity::{Activity, ActivityKind, Track, Way};
 pub use allocation::{Allocation, Grant};
-pub use app::{App, Breakdown, Call, CallKind, Chain, Cycle, Program, Reach, Work, WorkKind};
+pub use app::{App, Breakdown, Call, CallKind, Chain, Coverage, Cycle, Program, Reach, Stopwatch, Work, WorkKind};
 pub use calibration::{Calibration, CopyCost, Curve, PathCosts};
 pub use catalog::{Job, JobId, Owner};
 pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Network, NodeId, Topology};

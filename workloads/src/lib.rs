@@ -19,7 +19,7 @@ pub mod schema;
 mod slurm;
 mod timeline;
 
-pub use apps::{APPS, AppFile, AppMix, assign_apps, read_sequence, write_sequence};
+pub use apps::{APPS, AppFile, AppMix, assign_apps, read_sequence};
 pub use generate::Generator;
 pub use gpu_models::{GpuModelEntry, builtin_gpu_models, memory_by_name};
 pub use groups::expand_groups;
@@ -30,7 +30,7 @@ pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};
 pub use slurm::{SlurmConf, expand_hosts};
-pub use timeline::{Census, Choice, ImportedApp, Sequence, Stalls, Timeline, Treatment};
+pub use timeline::{Census, Choice, ImportedApp, Stalls, Timeline, Treatment};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

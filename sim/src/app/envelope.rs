@@ -51,10 +51,7 @@ impl Program {
                         // Small slowdowns are differences between points near this one.
                         let is_alone = kernel == 1.0 && tolls.round_trip < 1e-5 && link > 1e9 && *exchange > 1e9;
                         let tolerance = if is_alone { FIGURES_TOLERANCE / 4.0 } else { FIGURES_TOLERANCE };
-                        probes.push((
-                            Rates { tolls, copies: Copies::BySize, kernel, per_byte, has_stalls: true },
-                            tolerance,
-                        ));
+                        probes.push((Rates { tolls, copies: Copies::BySize, kernel, per_byte }, tolerance));
                     }
                 }
             }

@@ -13,6 +13,7 @@ mod overlap;
 mod program;
 mod rates;
 mod replay;
+mod stopwatch;
 mod tally;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub(crate) use self::demand::{Demand, Transfer};
 pub(crate) use self::overlap::{Overlap, Surroundings, Weights, longest};
 pub use self::program::{Call, CallKind, Program, Work, WorkKind};
 pub(crate) use self::rates::{Copies, Tolls};
+pub use self::stopwatch::{Coverage, Stopwatch};
 use crate::{Bytes, Calibration};
 
 /// How an app goes from one cycle to the next, which only kernel fidelity plays.

@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::Cycle;
+use serde::{Deserialize, Serialize};
+
 use super::rates::COPY_START;
+use super::{Cycle, Stopwatch};
 use crate::{Bytes, Rate, Time};
 
 /// What a call needs of a remote GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CallKind {
     /// No call, but time on the host, after which it may issue work whose call is not known.
     Host,
@@ -33,7 +35,7 @@ impl CallKind {
 }
 
 /// What a stream does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WorkKind {
     /// A copy to the device.
     Upload,
@@ -82,28 +84,24 @@ pub struct Program {
     dispatch: Time,
     streams: usize,
     kernels: u64,
-    totals: OnceLock<Cycle>,
+    timing: OnceLock<(Time, Cycle)>,
 }
 
 impl Program {
     /// Lets the GPU start each piece of work this long after it could.
     pub fn set_dispatch(&mut self, dispatch: Time) {
-        self.totals.take();
+        self.timing.take();
         self.dispatch = dispatch;
     }
 
-    /// Lets no upload or download take longer than it would at this rate.
-    pub fn speed_up_copies(&mut self, rate: Rate) {
-        self.totals.take();
-        for copy in self.work.iter_mut().filter(|work| matches!(work.kind, WorkKind::Upload | WorkKind::Download)) {
-            copy.time =
-                copy.time.min(Time::from_seconds(COPY_START + copy.bytes.get() as f64 / rate.bytes_per_second()));
-        }
+    /// What a copy would be recorded to take at a rate.
+    pub fn copy_time(bytes: Bytes, rate: Rate) -> Time {
+        Time::from_seconds(COPY_START + bytes.get() as f64 / rate.bytes_per_second())
     }
 
     /// Adds a call.
     pub fn call(&mut self, host: Time, kind: CallKind) {
-        self.totals.take();
+        self.timing.take();
         self.calls.push(Call {
             host,
             kind,
@@ -119,7 +117,7 @@ impl Program {
     pub fn issue(&mut self, kind: WorkKind, stream: u16, time: Time, bytes: Bytes, dependencies: &[u32]) -> u32 {
         let number = self.work.len() as u32;
         assert!(!self.calls.is_empty() && dependencies.iter().all(|&earlier| earlier < number));
-        self.totals.take();
+        self.timing.take();
         self.work.push(Work { kind, stream, time, bytes, first_dependency: self.dependencies.len() as u32 });
         self.dependencies.extend_from_slice(dependencies);
         self.streams = self.streams.max(usize::from(stream) + 1);
@@ -133,7 +131,7 @@ impl Program {
     /// If that has not been issued.
     pub fn wait(&mut self, work: u32) {
         assert!((work as usize) < self.work.len());
-        self.totals.take();
+        self.timing.take();
         self.awaited.push(work);
     }
 
@@ -184,29 +182,28 @@ impl Program {
         self.calls.partition_point(|call| call.first_work as usize <= work) - 1
     }
 
-    /// Its totals on a local GPU. Kernels that overlap count once, and `host` is the time in which the GPU is not
-    /// computing or copying, so that the steps one after another take about as long as the program.
+    /// What it takes on a local GPU of its own, from its durations and dependencies.
+    pub fn span(&self) -> Time {
+        self.timing().0
+    }
+
+    /// Its totals there, as [`Stopwatch::stop`] gives them.
     pub fn totals(&self) -> Cycle {
-        let count = |kind| self.calls.iter().filter(|call| call.kind == kind).count() as u32;
-        let bytes = |kind| {
-            let sizes = self.work.iter().filter(|work| work.kind == kind).map(|work| work.bytes.get());
-            Bytes::new(sizes.fold(0, u64::saturating_add))
-        };
-        let totals = self.totals.get_or_init(|| {
-            let (host, kernel) = self.idle_and_kernel_time();
-            Cycle {
-                host,
-                sync_calls: count(CallKind::Blocking) + count(CallKind::Query),
-                queries: count(CallKind::Query),
-                async_calls: count(CallKind::Async),
-                local_calls: count(CallKind::Local),
-                h2d: bytes(WorkKind::Upload),
-                kernel,
-                d2h: bytes(WorkKind::Download),
-                exchange: bytes(WorkKind::Exchange),
-                ..Cycle::default()
+        self.timing().1.clone()
+    }
+
+    fn timing(&self) -> &(Time, Cycle) {
+        self.timing.get_or_init(|| {
+            let mut watch = Stopwatch::new(self.dispatch);
+            for (index, call) in self.calls.iter().enumerate() {
+                watch.call(call.host, call.kind);
+                for number in self.issued_by(index) {
+                    let Work { kind, stream, time, bytes, .. } = self.work[number];
+                    watch.issue(kind, stream, time, bytes, self.dependencies_of(number));
+                }
+                self.awaited_by(index).iter().for_each(|&work| watch.wait(work));
             }
-        });
-        totals.clone()
+            watch.stop()
+        })
     }
 }

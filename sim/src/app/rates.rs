@@ -92,7 +92,6 @@ pub(super) struct Rates<'a> {
     pub(super) kernel: f64,
     /// The seconds for a byte on the links of an upload, a download and an exchange.
     pub(super) per_byte: [f64; 3],
-    pub(super) has_stalls: bool,
 }
 
 impl<'a> Rates<'a> {
@@ -101,12 +100,8 @@ impl<'a> Rates<'a> {
         Self {
             tolls: Tolls::new(calibration, latency),
             copies: Copies::new(calibration, latency.is_some()),
+            kernel: 1.0,
             per_byte: [up.recip(), down.recip(), 0.0],
-            ..Self::recorded()
         }
-    }
-
-    pub(super) fn recorded() -> Self {
-        Self { tolls: Tolls::default(), copies: Copies::Recorded, kernel: 1.0, per_byte: [0.0; 3], has_stalls: true }
     }
 }

@@ -5,7 +5,6 @@
 use super::rates::Rates;
 use super::tally::Tally;
 use super::{Program, Work, WorkKind};
-use crate::Time;
 
 /// In place of the number of a piece of work: the host.
 const HOST: u32 = u32::MAX;
@@ -49,36 +48,8 @@ enum Point {
 }
 
 impl Program {
-    /// What it takes on a local GPU of its own, from its durations and dependencies.
-    pub fn span(&self) -> Time {
-        Time::from_seconds(Replay::new(self, &Rates::recorded()).end.0)
-    }
-
-    /// The same if its stalls took no time, which is what the recorded work alone explains.
-    pub fn span_without_stalls(&self) -> Time {
-        Time::from_seconds(Replay::new(self, &Rates { has_stalls: false, ..Rates::recorded() }).end.0)
-    }
-
     pub(super) fn longest_chain(&self, rates: &Rates<'_>) -> Tally {
         Replay::new(self, rates).longest_chain()
-    }
-
-    pub(super) fn idle_and_kernel_time(&self) -> (Time, Time) {
-        let rates = Rates::recorded();
-        let Replay { work: played, end: (span, _), .. } = Replay::new(self, &rates);
-        let start = |number: u32| played[number as usize].end - self.work()[number as usize].time.seconds();
-        let mut order: Vec<u32> = (0..played.len() as u32).collect();
-        order.sort_unstable_by(|&a, &b| start(a).total_cmp(&start(b)));
-        let union = |kinds: &[WorkKind]| {
-            let counted = order.iter().filter(|&&number| kinds.contains(&self.work()[number as usize].kind));
-            let add = |(sum, reached): (f64, f64), &number: &u32| {
-                let end = played[number as usize].end.max(reached);
-                (sum + end - start(number).max(reached), end)
-            };
-            counted.fold((0.0, 0.0), add).0
-        };
-        let busy = union(&[WorkKind::Kernel, WorkKind::Upload, WorkKind::Download]);
-        (Time::from_seconds((span - busy).max(0.0)), Time::from_seconds(union(&[WorkKind::Kernel])))
     }
 }
 
@@ -138,7 +109,7 @@ impl<'a> Replay<'a> {
     fn setup_and_least(&self, work: &Work) -> (f64, f64) {
         let (setup, least) = self.rates.copies.setup_and_least(work);
         match work.kind {
-            WorkKind::Stall => (0.0, least * f64::from(self.rates.has_stalls)),
+            WorkKind::Stall => (0.0, least),
             WorkKind::Kernel => (self.program.dispatch().seconds(), least * self.rates.kernel),
             _ => (self.program.dispatch().seconds() + setup, least),
         }

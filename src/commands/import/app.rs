@@ -7,7 +7,7 @@ use anyhow::Context;
 use clap::Args;
 use rgpusim_files::{InputError, printable, stream_atomically};
 use rgpusim_sim::{Bytes, Rate, Time};
-use rgpusim_workloads::{Choice, Stalls, Timeline, Treatment, write_sequence};
+use rgpusim_workloads::{Choice, Stalls, Timeline, Treatment};
 
 use super::Output;
 use crate::commands::say;
@@ -75,14 +75,12 @@ impl App {
             gpu_memory: self.gpu_memory,
             is_figures_only: self.figures_only,
         };
-        let app = Timeline::read(&timeline, &Choice { device, process, steps, from, to })?.into_app(treatment);
+        let app = Timeline::read(&timeline, &Choice { device, process, steps, from, to })?.into_app(treatment)?;
         let origin = self.credit.unwrap_or_else(|| timeline.file_name().unwrap_or_default().display().to_string());
         let text = app.encode(&name, &origin, (!self.figures_only).then_some(calls_name));
         if !self.figures_only {
-            stream_atomically(&calls, |file| {
-                write_sequence(file, &app.sequence.program, |call| app.sequence.name(call))
-            })
-            .with_context(|| format!("cannot write {}", calls.display()))?;
+            stream_atomically(&calls, |file| app.write_sequence(file))
+                .with_context(|| format!("cannot write {}", calls.display()))?;
         }
         output.write(&text)?;
 

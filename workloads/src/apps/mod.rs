@@ -9,7 +9,8 @@ use rgpusim_sim::{App, GpuMemory, JobSpec};
 
 pub use self::file::AppFile;
 pub(crate) use self::file::encode;
-pub use self::sequence_file::{read_sequence, write_sequence};
+pub(crate) use self::sequence_file::SequenceWriter;
+pub use self::sequence_file::read_sequence;
 use crate::random::{Purpose, Seed};
 
 /// The apps that come with rgpusim.

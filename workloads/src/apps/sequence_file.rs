@@ -42,27 +42,50 @@ impl Step {
     }
 }
 
-/// Writes a program, with the name of each call's function.
-pub fn write_sequence<'a>(file: &mut dyn Write, program: &Program, name: impl Fn(usize) -> &'a str) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(file);
-    let list = |numbers: &[u32]| numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(" ");
-    let nanos = |time: Time| time.nanos().to_string();
-    table.write_record(COLUMNS.required.iter().chain(COLUMNS.optional))?;
-    table.write_record([Step::Dispatch.name(), &nanos(program.dispatch()), "", "", "", "", ""])?;
-    for (index, call) in program.calls().iter().enumerate() {
-        let (step, awaited) = (Step::Call(call.kind).name(), list(program.awaited_by(index)));
-        table.write_record([step, &nanos(call.host), "", "", "", &awaited, &guard_text(name(index))])?;
-        for number in program.issued_by(index) {
-            let (work, after) = (program.work()[number], list(program.dependencies_of(number)));
-            let (step, stream) = (Step::Work(work.kind).name(), work.stream.to_string());
-            let bytes = if work.bytes.get() > 0 { work.bytes.get().to_string() } else { String::new() };
-            table.write_record([step, &nanos(work.time), &number.to_string(), &stream, &bytes, &after, ""])?;
-        }
-    }
-    table.flush()
+/// Takes the steps with which a program is built.
+pub(crate) struct SequenceWriter<'a> {
+    table: csv::Writer<&'a mut dyn Write>,
+    issued: u32,
 }
 
-/// Reads what [`write_sequence`] wrote, or a user did.
+impl<'a> SequenceWriter<'a> {
+    pub(crate) fn new(file: &'a mut dyn Write, dispatch: Time) -> io::Result<Self> {
+        let mut writer = Self { table: csv::Writer::from_writer(file), issued: 0 };
+        writer.table.write_record(COLUMNS.required.iter().chain(COLUMNS.optional))?;
+        writer.row(Step::Dispatch, dispatch, Default::default(), &[], "")?;
+        Ok(writer)
+    }
+
+    pub(crate) fn call(&mut self, host: Time, kind: CallKind, awaited: &[u32], name: &str) -> io::Result<()> {
+        self.row(Step::Call(kind), host, Default::default(), awaited, name)
+    }
+
+    pub(crate) fn issue(
+        &mut self,
+        kind: WorkKind,
+        stream: u16,
+        time: Time,
+        bytes: Bytes,
+        after: &[u32],
+    ) -> io::Result<()> {
+        let bytes = if bytes.get() > 0 { bytes.get().to_string() } else { String::new() };
+        let cells = [self.issued.to_string(), stream.to_string(), bytes];
+        self.issued += 1;
+        self.row(Step::Work(kind), time, cells, after, "")
+    }
+
+    pub(crate) fn finish(mut self) -> io::Result<()> {
+        self.table.flush()
+    }
+
+    fn row(&mut self, step: Step, time: Time, of_work: [String; 3], after: &[u32], name: &str) -> io::Result<()> {
+        let after = after.iter().map(u32::to_string).collect::<Vec<_>>().join(" ");
+        let (ns, [work, stream, bytes]) = (time.nanos().to_string(), of_work);
+        Ok(self.table.write_record([step.name(), &ns, &work, &stream, &bytes, &after, &guard_text(name)])?)
+    }
+}
+
+/// Reads what an import wrote, or a user did.
 pub fn read_sequence(path: &Path) -> Result<Program> {
     let text = Text::read(path, LIMIT_MIB)?;
     let table = Table::open(&text, &[&COLUMNS])?;

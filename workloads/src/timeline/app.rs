@@ -1,11 +1,11 @@
 //! A timeline as an app.
 
+use std::io::{self, Write};
+
 use rgpusim_sim::{Bytes, Cycle, Rate, Source, SourceKind, Time};
 
 use super::cautions::lasting;
-use super::census::union;
 use super::numbers::{duration, percent, share};
-use super::recording::WorkKind;
 use super::sequence::{Sequence, Stalls};
 use super::{Census, Timeline};
 use crate::apps::encode;
@@ -30,12 +30,9 @@ pub struct Treatment {
 
 /// An app, and what it was made of.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct ImportedApp {
-    /// What the trace held.
-    pub census: Census,
-    /// Its calls and work.
-    pub sequence: Sequence,
+    census: Census,
+    pub(super) sequence: Sequence,
     /// What every result that uses it must say.
     warnings: Vec<String>,
     cycle: Cycle,
@@ -45,27 +42,26 @@ pub struct ImportedApp {
 }
 
 impl Timeline {
-    /// The whole of it as one cycle.
-    pub fn into_app(self, treatment: Treatment) -> ImportedApp {
+    /// The whole of it as one cycle. Only a temporary file can fail.
+    pub fn into_app(self, treatment: Treatment) -> io::Result<ImportedApp> {
         let (Self { recording, census }, Treatment { stalls, copy_rate, gpu_memory, is_figures_only }) =
             (self, treatment);
-        let crosses_link = |kind| matches!(kind, WorkKind::Upload | WorkKind::Download | WorkKind::Exchange);
-        let recorded_kernel = union(recording.work.iter().filter(|work| !crosses_link(work.kind)));
         let warnings = lasting(&census, &recording, copy_rate.is_none() && !is_figures_only);
-        let mut sequence = Sequence::of(recording, stalls);
-        let program = &mut sequence.program;
-        let replayed = program.span();
-        let stalled = replayed - program.span_without_stalls();
-        copy_rate.into_iter().for_each(|rate| program.speed_up_copies(rate));
-        let mut cycle = program.totals();
+        let mut sequence = Sequence::of(recording, stalls)?;
+        let (replayed, mut cycle) = sequence.time(true)?;
+        let (stalled, spinning) = (replayed - sequence.time(false)?.0, sequence.spinning_queries()?);
+        if let Some(rate) = copy_rate {
+            sequence.speed_up_copies(rate)?;
+            cycle = sequence.time(true)?.1;
+        }
         cycle.gpu_memory = gpu_memory;
-        cycle.chains = if is_figures_only { program.chains() } else { Vec::new() };
+        cycle.chains = if is_figures_only { sequence.program()?.chains() } else { Vec::new() };
         // Kernels that overlapped by a hair in the trace follow one another in a chain.
-        let kernel = if stalls == Stalls::Delays { recorded_kernel } else { cycle.kernel };
+        let kernel = if stalls == Stalls::Delays { census.sums.within_device.total() } else { cycle.kernel };
         cycle.kernel = cycle.chains.iter().map(|chain| chain.kernel).fold(kernel, Time::max);
         let mut app = ImportedApp { census, sequence, warnings, cycle, replayed, stalled };
-        app.warnings.extend(app.doubts());
-        app
+        app.warnings.extend(app.doubts(spinning));
+        Ok(app)
     }
 }
 
@@ -75,8 +71,8 @@ impl ImportedApp {
         share(self.replayed, self.census.span) - 1.0
     }
 
-    fn doubts(&self) -> Vec<String> {
-        let (stalled, spinning) = (share(self.stalled, self.census.span), self.sequence.spinning_queries());
+    fn doubts(&self, spinning: usize) -> Vec<String> {
+        let stalled = share(self.stalled, self.census.span);
         let doubts = [
             (self.error().abs() > SPAN_TOLERANCE)
                 .then(|| format!("its replay misses the recorded span by {:+.1} %", 100.0 * self.error())),
@@ -123,6 +119,11 @@ impl ImportedApp {
             .cautions
             .iter()
             .chain(self.warnings.iter().filter(|warning| !self.census.cautions.contains(warning)))
+    }
+
+    /// The file of its calls.
+    pub fn write_sequence(&self, file: &mut dyn Write) -> io::Result<()> {
+        self.sequence.write(file)
     }
 
     /// The app file. `origin` says whose trace it was, and `sequence` names the file of its calls.

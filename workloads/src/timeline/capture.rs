@@ -158,8 +158,7 @@ impl Capture {
         self.recording.names.extend_from_slice(&self.names.items[self.recording.names.len()..]);
         let thread = self.threads.number(thread, "threads")?;
         let correlation = correlation as u32;
-        self.recording.calls.push(Call { start: time.start, end: time.end, correlation, name, thread });
-        Ok(())
+        self.recording.calls.push(Call { start: time.start, end: time.end, correlation, name, thread })
     }
 
     /// An `activity` of `None` is a copy within the host, which is only noted.
@@ -181,8 +180,7 @@ impl Capture {
         self.quirks.extend(quirk.map(|quirk| (stream.device, quirk)));
         let stream = self.streams.number(stream, "streams")?;
         let correlation = correlation as u32;
-        self.recording.work.push(Work { start: time.start, end: time.end, bytes, correlation, stream, kind, memory });
-        Ok(())
+        self.recording.work.push(Work { start: time.start, end: time.end, bytes, correlation, stream, kind, memory })
     }
 
     pub(super) fn add_step(&mut self, process: u64, number: u64, time: Range<u64>) -> Result<(), Fault> {

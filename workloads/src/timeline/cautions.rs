@@ -2,10 +2,8 @@
 
 use super::Census;
 use super::numbers::{percent, share, size};
-use super::recording::{Recording, Work, WorkKind};
+use super::recording::Recording;
 
-/// From this size on, a copy's time is its bandwidth's and not its latency's.
-const LARGE_COPY_BYTES: u64 = 1 << 20;
 const MOSTLY_IDLE_SHARE: f64 = 0.05;
 
 /// Something that a reader had to interpret.
@@ -40,14 +38,18 @@ impl Quirk {
     }
 }
 
-/// The calls must be in the order of their correlation ids.
-pub(super) fn cautions(census: &Census, recording: &Recording, quirks: &[Quirk]) -> Vec<String> {
+pub(super) fn cautions(
+    census: &Census,
+    recording: &Recording,
+    work_without_call: usize,
+    quirks: &[Quirk],
+) -> Vec<String> {
     let findings = [
         missing_calls(census, recording),
-        work_without_calls(census, recording),
-        unsized_copies(recording),
+        work_without_calls(census, work_without_call, recording.work.len()),
+        unsized_copies(census),
         unsized_collectives(census),
-        slow_copies(recording),
+        slow_copies(census),
         mostly_idle(census),
     ];
     findings.into_iter().flatten().chain(quirks.iter().map(|quirk| quirk.caution())).collect()
@@ -55,8 +57,8 @@ pub(super) fn cautions(census: &Census, recording: &Recording, quirks: &[Quirk])
 
 /// Those of the cautions that make a prediction wrong. Copies' times matter only if they are kept.
 pub(super) fn lasting(census: &Census, recording: &Recording, keeps_copy_times: bool) -> Vec<String> {
-    let slow = slow_copies(recording).filter(|_| keeps_copy_times);
-    [missing_calls(census, recording), unsized_copies(recording), slow].into_iter().flatten().collect()
+    let slow = slow_copies(census).filter(|_| keeps_copy_times);
+    [missing_calls(census, recording), unsized_copies(census), slow].into_iter().flatten().collect()
 }
 
 fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {
@@ -70,21 +72,13 @@ fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {
     }
 }
 
-fn work_without_calls(census: &Census, recording: &Recording) -> Option<String> {
-    let has_call = |id: u32| id != 0 && recording.calls.binary_search_by_key(&id, |call| call.correlation).is_ok();
-    let (count, all) = (recording.work.iter().filter(|work| !has_call(work.correlation)).count(), recording.work.len());
+fn work_without_calls(census: &Census, count: usize, all: usize) -> Option<String> {
     let place = if census.window.is_some() { "window" } else { "trace" };
-    (count > 0 && census.calls > 0)
-        .then(|| format!("the {place} lacks the call of {count} of its {all} GPU activities"))
+    (count > 0).then(|| format!("the {place} lacks the call of {count} of its {all} GPU activities"))
 }
 
-fn crosses_link(work: &Work) -> bool {
-    matches!(work.kind, WorkKind::Upload | WorkKind::Download)
-}
-
-fn unsized_copies(recording: &Recording) -> Option<String> {
-    let copies = recording.work.iter().filter(|work| crosses_link(work) || work.kind == WorkKind::DeviceCopy);
-    let (count, all) = (copies.clone().filter(|work| work.bytes == 0).count(), copies.count());
+fn unsized_copies(census: &Census) -> Option<String> {
+    let (count, all) = (census.sums.unsized_copies, census.uploads + census.downloads + census.device_copies);
     (count > 0).then(|| format!("the trace gives no size for {count} of {all} copies, which count as 0 bytes"))
 }
 
@@ -98,14 +92,15 @@ fn unsized_collectives(census: &Census) -> Option<String> {
     })
 }
 
-fn slow_copies(recording: &Recording) -> Option<String> {
-    let large = recording.work.iter().filter(|work| crosses_link(work) && work.bytes >= LARGE_COPY_BYTES);
-    let (bytes, nanos) = large
-        .fold((0.0, 0.0), |(bytes, nanos), work| (bytes + work.bytes as f64, nanos + (work.end - work.start) as f64));
+fn slow_copies(census: &Census) -> Option<String> {
+    let [bytes, nanos] = census.sums.large_copies;
     // A byte each nanosecond is 1 GB/s.
     (bytes < nanos).then(|| {
         let rate = size((1e9 * bytes / nanos) as u64);
-        format!("large copies ran at only {rate}/s, far below PCIe's usual rate, which hides what a link costs unless it is imported with `--copy-rate`")
+        format!(
+            "large copies ran at only {rate}/s, far below PCIe's usual rate, which hides what a link costs unless it is \
+             imported with `--copy-rate`"
+        )
     })
 }
 

@@ -8,8 +8,10 @@ use rgpusim_sim::{Bytes, Time};
 use super::api::{Role, role};
 use super::cautions::cautions;
 use super::choose::Chosen;
+use super::fault::Fault;
 use super::numbers::share;
-use super::recording::{Recording, Work, WorkKind};
+use super::recording::{Recording, WorkKind};
+use super::sums::Sums;
 use super::window::Window;
 
 /// What the chosen part of a trace holds. It prints as a few aligned lines, without the cautions.
@@ -77,19 +79,24 @@ pub struct Census {
     pub collective_time: Time,
     /// What the trace cannot tell, and what looks wrong with it.
     pub cautions: Vec<String>,
+    pub(super) sums: Sums,
 }
 
 impl Census {
-    /// The work must be in the order of its start. The calls are left in the order of their correlation ids.
-    pub(super) fn take(format: &'static str, chosen: &mut Chosen, window: Option<Window>) -> Self {
-        chosen.recording.calls.sort_unstable_by_key(|call| (call.correlation, call.start, call.thread));
-        let recording = &chosen.recording;
-        let of = |kinds: &'static [WorkKind]| recording.work.iter().filter(move |work| kinds.contains(&work.kind));
-        let count = |kinds| of(kinds).count() as u64;
-        let bytes = |kinds| Bytes::new(of(kinds).fold(0, |sum, work| work.bytes.saturating_add(sum)));
-        let kernels = &[WorkKind::Kernel, WorkKind::Collective, WorkKind::Exchange];
-        let collectives = &kernels[1..];
-        let busy_time = union(recording.work.iter());
+    /// The work must be in the order of its start. The recording is left sorted by correlation.
+    pub(super) fn take(format: &'static str, chosen: &mut Chosen, window: Option<Window>) -> Result<Self, Fault> {
+        let (recording, mut sums, mut work_without_call) = (&mut chosen.recording, Sums::default(), 0);
+        recording.work.for_each(|work| sums.add(&work))?;
+        if !recording.calls.is_empty() {
+            recording.sort_by_correlation()?;
+            recording.pair(|_, call| {
+                work_without_call += usize::from(call.is_none());
+                Ok(())
+            })?;
+        }
+        let (count, bytes) = (|kinds| sums.count(kinds), |kind| sums.bytes(kind));
+        let kernels = &[WorkKind::Kernel, WorkKind::Collective, WorkKind::Exchange][..];
+        let busy_time = sums.busy.total();
         let whole_busy = window.as_ref().map_or(busy_time, |window| window.whole_busy);
         let mut census = Self {
             format,
@@ -105,22 +112,23 @@ impl Census {
             kernels: count(kernels),
             memsets: count(&[WorkKind::Memset]),
             uploads: count(&[WorkKind::Upload]),
-            upload_bytes: bytes(&[WorkKind::Upload]),
+            upload_bytes: bytes(WorkKind::Upload),
             downloads: count(&[WorkKind::Download]),
-            download_bytes: bytes(&[WorkKind::Download]),
+            download_bytes: bytes(WorkKind::Download),
             device_copies: count(&[WorkKind::DeviceCopy]),
-            device_copy_bytes: bytes(&[WorkKind::DeviceCopy]),
-            kernel_time: union(of(kernels)),
+            device_copy_bytes: bytes(WorkKind::DeviceCopy),
+            kernel_time: sums.kernels.total(),
             busy_time,
-            collectives: count(collectives),
+            collectives: count(&kernels[1..]),
             sized_collectives: count(&[WorkKind::Exchange]),
-            exchange_bytes: bytes(&[WorkKind::Exchange]),
-            collective_time: union(of(collectives)),
+            exchange_bytes: bytes(WorkKind::Exchange),
+            collective_time: sums.collectives.total(),
+            sums: sums.clone(),
             ..Self::default()
         };
-        census.count_calls(recording);
-        census.cautions = cautions(&census, recording, &chosen.quirks);
-        census
+        census.count_calls(recording)?;
+        census.cautions = cautions(&census, recording, work_without_call, &chosen.quirks);
+        Ok(census)
     }
 
     /// The share of the time in kernels in which a collective ran, from 0 to 1.
@@ -128,11 +136,9 @@ impl Census {
         share(self.collective_time, self.kernel_time)
     }
 
-    fn count_calls(&mut self, recording: &Recording) {
+    fn count_calls(&mut self, recording: &Recording) -> Result<(), Fault> {
         let mut counts = vec![0; recording.names.len()];
-        for call in &recording.calls {
-            counts[usize::from(call.name)] += 1;
-        }
+        recording.calls.for_each(|call| counts[usize::from(call.name)] += 1)?;
         for (name, count) in recording.names.iter().zip(counts).filter(|&(_, count)| count > 0) {
             self.calls += count;
             match role(name) {
@@ -144,15 +150,6 @@ impl Census {
             }
         }
         self.unknown_calls.sort_by_key(|&(_, count)| Reverse(count));
+        Ok(())
     }
-}
-
-/// The time that work covers, given in the order of its start.
-pub(super) fn union<'a>(work: impl Iterator<Item = &'a Work>) -> Time {
-    let (mut total, mut covered_until) = (0, 0);
-    for work in work {
-        total += work.end.saturating_sub(work.start.max(covered_until));
-        covered_until = work.end.max(covered_until);
-    }
-    Time::from_nanos(total)
 }

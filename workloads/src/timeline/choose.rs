@@ -9,7 +9,8 @@ use super::capture::{Capture, Stream};
 use super::cautions::Quirk;
 use super::fault::Fault;
 use super::numbers::list;
-use super::recording::{Call, Recording, Work};
+use super::recording::{Recording, Work};
+use super::tape::Tape;
 
 pub(super) struct Chosen {
     /// On the trace's clock until the window is cut.
@@ -32,7 +33,7 @@ pub(super) fn choose(mut capture: Capture, choice: &Choice) -> Result<Chosen, Fa
         let help = format!("give --device one of these: {}", list(&devices));
         return Err(Fault::new(format!("device {device} has no GPU activity in this trace"), help));
     }
-    let (device, process) = busiest(&capture, choice).ok_or_else(|| {
+    let (device, process) = busiest(&capture, choice)?.ok_or_else(|| {
         let on_device = streams.iter().filter(|stream| choice.device.is_none_or(|device| device == stream.device));
         let known = on_device.map(|stream| stream.process).filter(|&process| process != 0);
         let help = match list(known.collect::<BTreeSet<_>>()) {
@@ -42,7 +43,10 @@ pub(super) fn choose(mut capture: Capture, choice: &Choice) -> Result<Chosen, Fa
         let place = choice.device.map_or("in this trace".to_owned(), |device| format!("on device {device}"));
         Fault::new(format!("process {} has no GPU activity {place}", choice.process.unwrap_or(0)), help)
     })?;
-    keep(&mut capture, device, process);
+    if devices.len() > 1 || processes.len() > 1 || capture.threads.items.iter().any(|thread| thread.process != process)
+    {
+        keep(&mut capture, device, process)?;
+    }
     let steps = capture.steps.into_iter().filter(|((owner, _), _)| *owner == process);
     let quirks = capture.quirks.into_iter().filter(|&(place, _)| place == device).map(|(_, quirk)| quirk);
     Ok(Chosen {
@@ -58,37 +62,40 @@ pub(super) fn choose(mut capture: Capture, choice: &Choice) -> Result<Chosen, Fa
 }
 
 /// The lowest device that `choice` allows, and the allowed process whose work on it adds up to the most time.
-fn busiest(capture: &Capture, choice: &Choice) -> Option<(u32, u64)> {
+fn busiest(capture: &Capture, choice: &Choice) -> Result<Option<(u32, u64)>, Fault> {
     let mut times = BTreeMap::<(u32, u64), u128>::new();
-    for work in &capture.recording.work {
+    capture.recording.work.for_each(|work| {
         let Stream { device, process, .. } = capture.streams.items[usize::from(work.stream)];
         if choice.device.is_none_or(|wanted| wanted == device) && choice.process.is_none_or(|wanted| wanted == process)
         {
             *times.entry((device, process)).or_default() += u128::from(work.end - work.start);
         }
-    }
-    times.into_iter().min_by_key(|&((device, _), time)| (device, Reverse(time))).map(|(key, _)| key)
+    })?;
+    Ok(times.into_iter().min_by_key(|&((device, _), time)| (device, Reverse(time))).map(|(key, _)| key))
 }
 
-fn keep(capture: &mut Capture, device: u32, process: u64) {
+fn keep(capture: &mut Capture, device: u32, process: u64) -> Result<(), Fault> {
     let Capture { recording: Recording { calls, work, .. }, threads, streams, .. } = capture;
     let stream = |work: &Work| streams.items[usize::from(work.stream)];
-    work.retain(|work| stream(work).process == process);
-    calls.retain(|call| threads.items[usize::from(call.thread)].process == process);
+    *work = work.filter_map(|work| (stream(&work).process == process).then_some(work))?;
+    *calls = calls.filter_map(|call| (threads.items[usize::from(call.thread)].process == process).then_some(call))?;
 
     // Of the work of one call, that on our device comes first.
-    work.sort_unstable_by_key(|work| (work.correlation, stream(work).device != device));
-    let issues_here = |call: &Call| {
-        let first = work.get(work.partition_point(|work| work.correlation < call.correlation))?;
-        (first.correlation == call.correlation && call.correlation != 0).then(|| stream(first).device == device)
-    };
+    work.sort_by_key(|work| (work.correlation, stream(work).device != device))?;
+    calls.sort_by_key(|call| call.correlation)?;
     // For each thread: `None` if it issued no work, else whether any was for our device.
-    let mut thread_issues_here = vec![None; threads.items.len()];
-    calls.retain(|call| {
-        let (here, so_far) = (issues_here(call), &mut thread_issues_here[usize::from(call.thread)]);
-        *so_far = here.max(*so_far);
-        here != Some(false)
-    });
-    calls.retain(|call| thread_issues_here[usize::from(call.thread)] != Some(false));
-    work.retain(|work| stream(work).device == device);
+    let (mut thread_issues_here, mut kept) = (vec![None; threads.items.len()], Tape::default());
+    let (mut all_calls, mut all_work) = (calls.read()?, work.read()?);
+    while let Some(call) = all_calls.next()? {
+        while all_work.next_if(|work| work.correlation < call.correlation)?.is_some() {}
+        let first = all_work.peek().filter(|work| work.correlation == call.correlation && call.correlation != 0);
+        let (here, thread) = (first.map(|work| stream(work).device == device), usize::from(call.thread));
+        thread_issues_here[thread] = here.max(thread_issues_here[thread]);
+        if here != Some(false) {
+            kept.push(call)?;
+        }
+    }
+    *calls = kept.filter_map(|call| (thread_issues_here[usize::from(call.thread)] != Some(false)).then_some(call))?;
+    *work = work.filter_map(|work| (stream(&work).device == device).then_some(work))?;
+    Ok(())
 }

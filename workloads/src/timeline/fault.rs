@@ -50,6 +50,12 @@ impl From<io::Error> for Fault {
     }
 }
 
+impl From<Fault> for io::Error {
+    fn from(Fault { cause, help, .. }: Fault) -> Self {
+        Self::other(format!("{cause}; {help}"))
+    }
+}
+
 /// A cause may quote a value of any length.
 fn shown(cause: &str) -> String {
     const MAX_BYTES: usize = 400;

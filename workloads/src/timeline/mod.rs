@@ -18,6 +18,8 @@ mod nvprof;
 mod recording;
 mod sequence;
 mod summary;
+mod sums;
+mod tape;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -31,7 +33,7 @@ use rgpusim_sim::Time;
 pub use app::{ImportedApp, Treatment};
 pub use census::Census;
 use recording::Recording;
-pub use sequence::{Sequence, Stalls};
+pub use sequence::Stalls;
 
 /// What one process did with one GPU, as a profiler saw it.
 #[derive(Debug)]
@@ -63,7 +65,7 @@ impl Timeline {
             let (format, capture) = format::read(path)?;
             let mut chosen = choose::choose(capture, choice)?;
             let window = window::cut(&mut chosen, choice)?;
-            let census = Census::take(format, &mut chosen, window);
+            let census = Census::take(format, &mut chosen, window)?;
             Ok(Self { recording: chosen.recording, census })
         };
         read().map_err(|fault: fault::Fault| fault.in_file(path))

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use rgpusim_sim::Time;
+use rgpusim_sim::{Coverage, Time};
 
 use super::Choice;
-use super::census::union;
 use super::choose::Chosen;
 use super::fault::Fault;
 use super::numbers::{duration, runs};
-use super::recording::{Recording, Work};
+use super::recording::{Call, Recording, Work};
 
 const MAX_SPAN_DAYS: u64 = 30;
 
@@ -23,12 +22,15 @@ pub(super) struct Window {
 
 /// Leaves the work in the order of its start. The result is `None` if no window was asked for.
 pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>, Fault> {
-    chosen.recording.work.sort_unstable_by_key(|work| (work.start, work.end, work.stream));
-    let Recording { calls, work, .. } = &chosen.recording;
-    let times = calls.iter().map(|call| call.start..call.end).chain(work.iter().map(|work| work.start..work.end));
-    let whole = times.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
-    let whole_busy = union(work.iter());
-    let gpu = work.first().map_or(0, |work| work.start)..work.iter().map(|work| work.end).max().unwrap_or(0);
+    chosen.recording.work.sort_by_key(|work| (work.start, work.end, work.stream))?;
+    let widen = |range: &mut Range<u64>, start, end| *range = range.start.min(start)..range.end.max(end);
+    let (mut gpu, mut whole_busy) = (Range { start: u64::MAX, end: 0 }, Coverage::default());
+    chosen.recording.work.for_each(|work| {
+        widen(&mut gpu, work.start, work.end);
+        work.cover(&mut whole_busy);
+    })?;
+    let mut whole = gpu.clone();
+    chosen.recording.calls.for_each(|call| widen(&mut whole, call.start, call.end))?;
 
     let is_asked = choice.steps.is_some() || choice.from.is_some() || choice.to.is_some();
     let kept = bounds(chosen, choice, &whole)?;
@@ -39,17 +41,15 @@ pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>
     }
     let is_empty = is_asked && kept.is_empty();
     if !is_empty {
-        clip(&mut chosen.recording, &kept, whole.end);
+        clip(&mut chosen.recording, &kept, whole.end)?;
     }
     if is_empty || chosen.recording.work.is_empty() {
         let [from, to] = [gpu.start, gpu.end].map(|time| duration(time - whole.start));
         let help = format!("the GPU works from {from} to {to}; choose --step, or --from and --to, to overlap that");
         return Err(Fault::new(format!("device {} has no GPU activity in the chosen window", chosen.device), help));
     }
-    renumber(chosen.recording.calls.iter_mut().map(|call| &mut call.thread));
-    renumber(chosen.recording.work.iter_mut().map(|work| &mut work.stream));
     let [from, to] = [kept.start, kept.end].map(|time| Time::from_nanos(time - whole.start));
-    Ok(is_asked.then_some(Window { time: from..to, whole_busy }))
+    Ok(is_asked.then_some(Window { time: from..to, whole_busy: whole_busy.total() }))
 }
 
 /// On the trace's clock. It may be empty or reversed.
@@ -80,7 +80,7 @@ fn bounds(chosen: &Chosen, choice: &Choice, whole: &Range<u64>) -> Result<Range<
     Ok(kept)
 }
 
-fn clip(recording: &mut Recording, window: &Range<u64>, trace_end: u64) {
+fn clip(recording: &mut Recording, window: &Range<u64>, trace_end: u64) -> Result<(), Fault> {
     let clip = |start: &mut u64, end: &mut u64| {
         // An instant on the edge between two windows belongs to the later one.
         let is_instant_inside = start == end && (window.contains(start) || *start == trace_end && *start == window.end);
@@ -88,26 +88,30 @@ fn clip(recording: &mut Recording, window: &Range<u64>, trace_end: u64) {
         [*start, *end] = [*start, *end].map(|time| time.clamp(window.start, window.end) - window.start);
         overlaps || is_instant_inside
     };
-    recording.calls.retain_mut(|call| clip(&mut call.start, &mut call.end));
-    recording.work.retain_mut(|work| {
-        let Work { start, end, bytes, .. } = *work;
+    let (mut thread, mut stream) = (renumbering(), renumbering());
+    recording.calls = recording.calls.filter_map(|mut call| {
+        clip(&mut call.start, &mut call.end).then(|| Call { thread: thread(call.thread), ..call })
+    })?;
+    recording.work = recording.work.filter_map(|mut work| {
+        let Work { start, end, bytes, .. } = work;
         let is_kept = clip(&mut work.start, &mut work.end);
         if let Some(part) = (u128::from(bytes) * u128::from(work.end - work.start)).checked_div((end - start).into()) {
             // Zero would say that the size is unknown.
             work.bytes = (part as u64).max(bytes.min(1));
         }
-        is_kept
-    });
+        is_kept.then(|| Work { stream: stream(work.stream), ..work })
+    })?;
     recording.span = window.end - window.start;
+    Ok(())
 }
 
 /// Closes the gaps that dropped threads or streams left.
-fn renumber<'a>(numbers: impl Iterator<Item = &'a mut u16>) {
+fn renumbering() -> impl FnMut(u16) -> u16 {
     let (mut new_numbers, mut count) = (vec![None; 1 << u16::BITS], 0);
-    for number in numbers {
-        *number = *new_numbers[usize::from(*number)].get_or_insert_with(|| {
+    move |number| {
+        *new_numbers[usize::from(number)].get_or_insert_with(|| {
             count += 1;
             count - 1
-        });
+        })
     }
 }

@@ -8,6 +8,7 @@ use crate::timeline::cautions::Quirk;
 use crate::timeline::collective::Operation;
 use crate::timeline::fault::Fault;
 use crate::timeline::recording::{Call, Work, WorkKind};
+use crate::timeline::tape::Tape;
 
 const MAX_ANNOTATIONS: usize = 10_000_000;
 
@@ -40,43 +41,39 @@ impl Links {
     }
 
     pub(super) fn apply(mut self, capture: &mut Capture) -> Result<(), Fault> {
-        capture.recording.calls.sort_unstable_by_key(|call| (call.correlation, call.start, call.thread));
+        capture.recording.sort_by_correlation()?;
         self.copy_sizes.sort_unstable();
         self.annotations.sort_unstable_by_key(|annotation| (annotation.thread, annotation.time.start));
-        assign_processes(capture)?;
-        self.size_copies(capture);
-        self.size_collectives(capture);
+        let (usual, unassigned) = (usual_process(capture)?, std::mem::take(&mut capture.streams).items);
+        // The work with the annotation around it, and by annotation how many collectives share its bytes.
+        let (mut linked, mut enclosed) = (Tape::default(), vec![0; self.annotations.len()]);
+        capture.recording.pair(|mut work, call| {
+            let process = call.map_or(usual, |call| capture.threads.items[usize::from(call.thread)].process);
+            let stream = Stream { process, ..unassigned[usize::from(work.stream)] };
+            work.stream = capture.streams.number(stream, "streams")?;
+            work.bytes = self.copy_size(process, &work).unwrap_or(work.bytes);
+            let around =
+                call.filter(|_| work.kind == WorkKind::Collective).and_then(|call| self.annotation_around(&call));
+            around.into_iter().for_each(|annotation| enclosed[annotation] += 1);
+            linked.push((work, around))
+        })?;
+        capture.recording.work = linked.filter_map(|(mut work, around)| {
+            if let Some((at, ranks)) = around.zip(self.world_size)
+                && let Some(sent) = self.annotations[at].operation.sent(self.annotations[at].input, ranks)
+            {
+                (work.kind, work.bytes) = (WorkKind::Exchange, sent / enclosed[at]);
+                let device = capture.streams.items[usize::from(work.stream)].device;
+                capture.quirks.insert((device, Quirk::GroupIsWorld(ranks)));
+            }
+            Some(work)
+        })?;
         Ok(())
     }
 
-    fn size_copies(&self, capture: &mut Capture) {
-        let is_copy = |kind| matches!(kind, WorkKind::Upload | WorkKind::Download | WorkKind::DeviceCopy);
-        let unsized_copies = capture.recording.work.iter_mut().filter(|work| is_copy(work.kind) && work.bytes == 0);
-        for work in unsized_copies.filter(|work| work.correlation != 0) {
-            let key = (capture.streams.items[usize::from(work.stream)].process, work.correlation);
-            if let Ok(at) = self.copy_sizes.binary_search_by_key(&key, |&(process, id, _)| (process, id)) {
-                work.bytes = self.copy_sizes[at].2;
-            }
-        }
-    }
-
-    fn size_collectives(&self, capture: &mut Capture) {
-        let Some(ranks) = self.world_size else { return };
-        let (calls, work) = (&capture.recording.calls, &mut capture.recording.work);
-        let collectives = work.iter().enumerate().filter(|(_, work)| work.kind == WorkKind::Collective);
-        let mut enclosed: Vec<(usize, usize)> = collectives
-            .filter_map(|(index, work)| Some((self.annotation_around(call_of(work, calls)?)?, index)))
-            .collect();
-        enclosed.sort_unstable();
-        for kernels in enclosed.chunk_by(|a, b| a.0 == b.0) {
-            let annotation = &self.annotations[kernels[0].0];
-            let Some(sent) = annotation.operation.sent(annotation.input, ranks) else { continue };
-            for &(_, index) in kernels {
-                work[index] = Work { kind: WorkKind::Exchange, bytes: sent / kernels.len() as u64, ..work[index] };
-                let device = capture.streams.items[usize::from(work[index].stream)].device;
-                capture.quirks.insert((device, Quirk::GroupIsWorld(ranks)));
-            }
-        }
+    fn copy_size(&self, process: u64, work: &Work) -> Option<u64> {
+        let key = (work.is_unsized_copy() && work.correlation != 0).then_some((process, work.correlation))?;
+        let at = self.copy_sizes.binary_search_by_key(&key, |&(process, id, _)| (process, id)).ok()?;
+        Some(self.copy_sizes[at].2)
     }
 
     fn annotation_around(&self, call: &Call) -> Option<usize> {
@@ -86,27 +83,11 @@ impl Links {
     }
 }
 
-/// Work without a call goes to the process with the most calls.
-fn assign_processes(capture: &mut Capture) -> Result<(), Fault> {
-    let process_of = |call: &Call| capture.threads.items[usize::from(call.thread)].process;
+/// The process with the most calls, to which work without a call goes.
+fn usual_process(capture: &Capture) -> Result<u64, Fault> {
     let mut counts = BTreeMap::<u64, usize>::new();
-    for call in &capture.recording.calls {
-        *counts.entry(process_of(call)).or_default() += 1;
-    }
+    let process_of = |call: Call| capture.threads.items[usize::from(call.thread)].process;
+    capture.recording.calls.for_each(|call| *counts.entry(process_of(call)).or_default() += 1)?;
     let busiest = counts.iter().max_by_key(|&(_, count)| count).map(|(&process, _)| process);
-    let usual = busiest.or_else(|| Some(capture.steps.keys().next()?.0)).unwrap_or(0);
-    let unassigned = std::mem::take(&mut capture.streams).items;
-    for work in &mut capture.recording.work {
-        let process = call_of(work, &capture.recording.calls).map_or(usual, process_of);
-        work.stream = capture.streams.number(Stream { process, ..unassigned[usize::from(work.stream)] }, "streams")?;
-    }
-    Ok(())
-}
-
-/// In a merged trace, processes share correlation ids; the last such call before the work is taken to be its own.
-fn call_of<'a>(work: &Work, sorted_calls: &'a [Call]) -> Option<&'a Call> {
-    let after = sorted_calls.partition_point(|call| (call.correlation, call.start) <= (work.correlation, work.start));
-    // The two clocks may differ by enough that work seems to precede its call.
-    let mut nearest = sorted_calls[after.saturating_sub(1)..].iter().take(2);
-    nearest.find(|call| call.correlation == work.correlation && work.correlation != 0)
+    Ok(busiest.or_else(|| Some(capture.steps.keys().next()?.0)).unwrap_or(0))
 }

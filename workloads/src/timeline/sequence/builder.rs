@@ -1,12 +1,14 @@
 //! Writes the program call by call. Time in which the host or a stream waited is left out, for the replay to find.
 
-use rgpusim_sim::{Bytes, CallKind, Program, Time};
+use rgpusim_sim::{CallKind, Time};
 
-use super::Stalls;
 use super::order::{Issued, waits_for_copy};
 use super::streams::{Mark, Streams};
+use super::{Piece, Stalls, Step};
 use crate::timeline::api::Role;
-use crate::timeline::recording::{Call, WorkKind};
+use crate::timeline::fault::Fault;
+use crate::timeline::recording::{Call, Work, WorkKind};
+use crate::timeline::tape::Tape;
 
 pub(super) const NO_NAME: u16 = u16::MAX;
 
@@ -20,8 +22,10 @@ const SLOW_LAUNCH: u64 = 100_000;
 const FULL_QUEUE: usize = 128;
 
 pub(super) struct Builder {
-    program: Program,
-    name_of: Vec<u16>,
+    steps: Tape<Step>,
+    /// The step after those, which can still take work and waits.
+    last: Option<Step>,
+    issued: u32,
     streams: Streams,
     stalls: Stalls,
     /// The recorded time up to which the host is accounted for.
@@ -37,8 +41,9 @@ pub(super) struct Builder {
 impl Builder {
     pub(super) fn new(stalls: Stalls) -> Self {
         Self {
-            program: Program::default(),
-            name_of: Vec::new(),
+            steps: Tape::default(),
+            last: None,
+            issued: 0,
             streams: Streams::default(),
             stalls,
             clock: 0,
@@ -50,7 +55,7 @@ impl Builder {
     }
 
     /// `own` is the work that it issued. A call of no known role is sent without waiting only if it has some.
-    pub(super) fn add_call(&mut self, call: &Call, role: Option<Role>, own: &mut [Issued]) {
+    pub(super) fn add_call(&mut self, call: &Call, role: Option<Role>, own: &mut [Issued]) -> Result<(), Fault> {
         let is_awaited = |issued: &Issued| waits_for_copy(role, call, &issued.work);
         let mut awaited = self.earlier_work_awaited(call, role);
         let has_waited = awaited.iter().any(|mark| mark.end > call.start);
@@ -72,7 +77,7 @@ impl Builder {
             if has_waited { call.start } else { own.first().map_or(call.end, |first| first.at) },
             kind,
             call.name,
-        );
+        )?;
         for issued in &*own {
             let mark = self.add_work(issued);
             awaited.extend(is_awaited(issued).then_some(mark));
@@ -84,44 +89,58 @@ impl Builder {
             }
         }
         self.is_fenced |= role == Some(Role::Fence);
+        Ok(())
     }
 
-    pub(super) fn add_work_without_call(&mut self, issued: Issued) {
-        if issued.at > self.clock || self.name_of.last() != Some(&NO_NAME) {
-            self.run_host(issued.at, CallKind::Host, NO_NAME);
+    pub(super) fn add_work_without_call(&mut self, issued: Issued) -> Result<(), Fault> {
+        if issued.at > self.clock || self.last.as_ref().is_none_or(|step| step.name != NO_NAME) {
+            self.run_host(issued.at, CallKind::Host, NO_NAME)?;
         }
         self.add_work(&issued);
+        Ok(())
     }
 
     /// Where a trace does not tell what the host did while the GPU worked, it is taken to have waited.
-    pub(super) fn wait_without_call(&mut self, until: u64) {
+    pub(super) fn wait_without_call(&mut self, until: u64) -> Result<(), Fault> {
         let last: Vec<Mark> = self.streams.ended_by(until).filter(|mark| mark.end > self.clock).collect();
         if !last.is_empty() {
-            self.run_host(self.clock, CallKind::Host, NO_NAME);
+            self.run_host(self.clock, CallKind::Host, NO_NAME)?;
             last.iter().for_each(|mark| self.wait(mark, until));
         }
+        Ok(())
     }
 
     fn wait(&mut self, mark: &Mark, returned: u64) {
         if self.streams.wait(mark) {
-            self.program.wait(mark.number);
+            self.step().awaited.push(mark.number);
         }
         self.clock = self.clock.max(mark.end.min(returned));
     }
 
-    pub(super) fn finish(mut self, span: u64) -> (Program, Vec<u16>) {
+    /// The steps, and the mean time of dispatch.
+    pub(super) fn finish(mut self, span: u64) -> Result<(Tape<Step>, Time), Fault> {
         if self.streams.ended_by(span).all(|mark| mark.end < span) && self.clock < span {
-            self.wait_without_call(span);
-            self.run_host(span, CallKind::Host, NO_NAME);
+            self.wait_without_call(span)?;
+            self.run_host(span, CallKind::Host, NO_NAME)?;
         }
-        self.program.set_dispatch(Time::from_nanos((self.dispatching + self.dispatched / 2) / self.dispatched.max(1)));
-        (self.program, self.name_of)
+        self.last.into_iter().try_for_each(|step| self.steps.push(step))?;
+        Ok((self.steps, Time::from_nanos((self.dispatching + self.dispatched / 2) / self.dispatched.max(1))))
     }
 
-    fn run_host(&mut self, until: u64, kind: CallKind, name: u16) {
-        self.program.call(Time::from_nanos(until.saturating_sub(self.clock)), kind);
-        self.name_of.push(name);
+    fn run_host(&mut self, until: u64, kind: CallKind, name: u16) -> Result<(), Fault> {
+        let step = Step { host: until.saturating_sub(self.clock), kind, name, work: Vec::new(), awaited: Vec::new() };
         self.clock = self.clock.max(until);
+        self.last.replace(step).into_iter().try_for_each(|done| self.steps.push(done))
+    }
+
+    fn step(&mut self) -> &mut Step {
+        self.last.as_mut().expect("the host runs before any work or wait")
+    }
+
+    fn issue(&mut self, piece: Piece) -> u32 {
+        self.step().work.push(piece);
+        self.issued += 1;
+        self.issued - 1
     }
 
     /// Few traces say which stream or event a call waited for, so it is all that had ended when it returned.
@@ -148,19 +167,13 @@ impl Builder {
 
     fn add_work(&mut self, issued: &Issued) -> Mark {
         use rgpusim_sim::WorkKind as Kind;
-        let Issued { work, at } = *issued;
+        let Issued { work: work @ Work { stream, .. }, at } = *issued;
         let (ready, dependencies) = self.streams.readiness(issued, std::mem::take(&mut self.is_fenced));
         let mut numbers: Vec<u32> = dependencies.iter().map(|&(_, number)| number).collect();
         let delay = work.start.saturating_sub(ready.max(at));
         if delay > LONGEST_DISPATCH {
             let kind = if self.stalls == Stalls::Kernels { Kind::Kernel } else { Kind::Stall };
-            self.program.issue(
-                kind,
-                work.stream,
-                Time::from_nanos(delay),
-                Bytes::new(0),
-                &std::mem::take(&mut numbers),
-            );
+            self.issue(Piece { kind, stream, time: delay, bytes: 0, dependencies: std::mem::take(&mut numbers) });
         } else {
             self.dispatching += delay;
         }
@@ -171,8 +184,7 @@ impl Builder {
             WorkKind::Exchange => (Kind::Exchange, work.bytes),
             WorkKind::Kernel | WorkKind::Collective | WorkKind::DeviceCopy | WorkKind::Memset => (Kind::Kernel, 0),
         };
-        let time = Time::from_nanos(work.end - work.start);
-        let number = self.program.issue(kind, work.stream, time, Bytes::new(bytes), &numbers);
+        let number = self.issue(Piece { kind, stream, time: work.end - work.start, bytes, dependencies: numbers });
         self.streams.add(number, issued, &dependencies)
     }
 }

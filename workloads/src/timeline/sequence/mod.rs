@@ -7,11 +7,17 @@ mod builder;
 mod order;
 mod streams;
 
-use rgpusim_sim::{CallKind, Program};
+use std::io::{self, Write};
+
+use rgpusim_sim::{Bytes, CallKind, Cycle, Program, Rate, Stopwatch, Time, WorkKind};
+use serde::{Deserialize, Serialize};
 
 use self::builder::Builder;
 use super::api::role;
+use super::fault::Fault;
 use super::recording::Recording;
+use super::tape::Tape;
+use crate::apps::SequenceWriter;
 
 /// So many queries in a row are a loop that waits for the GPU.
 const SPIN: usize = 100;
@@ -26,41 +32,118 @@ pub enum Stalls {
     Kernels,
 }
 
-/// A program, and what else is known of its calls.
+/// A call of a program, with its work. Times are nanoseconds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Step {
+    host: u64,
+    kind: CallKind,
+    /// It is past the names if the call has none.
+    name: u16,
+    work: Vec<Piece>,
+    awaited: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Piece {
+    kind: WorkKind,
+    stream: u16,
+    time: u64,
+    bytes: u64,
+    dependencies: Vec<u32>,
+}
+
+impl Piece {
+    fn parts(&self) -> (WorkKind, u16, Time, Bytes) {
+        (self.kind, self.stream, Time::from_nanos(self.time), Bytes::new(self.bytes))
+    }
+}
+
+/// A program that need not fit in memory, and the names of its calls.
 #[derive(Debug)]
-pub struct Sequence {
-    /// What can be replayed.
-    pub program: Program,
-    /// The calls of threads that neither give the GPU work nor wait for it. They delay nothing, and are left out.
-    pub background_calls: usize,
+pub(super) struct Sequence {
+    steps: Tape<Step>,
+    dispatch: Time,
     names: Vec<String>,
-    /// By call of the program. It is past the names if the call has none.
-    name_of: Vec<u16>,
+    /// The calls of threads that neither give the GPU work nor wait for it. They delay nothing, and are left out.
+    pub(super) background_calls: usize,
 }
 
 impl Sequence {
-    pub(super) fn of(recording: Recording, stalls: Stalls) -> Self {
-        let Recording { names, calls, work, span } = recording;
+    pub(super) fn of(mut recording: Recording, stalls: Stalls) -> Result<Self, Fault> {
+        let (names, span) = (std::mem::take(&mut recording.names), recording.span);
         let roles: Vec<_> = names.iter().map(|name| role(name)).collect();
-        let (mut builder, recorded_calls) = (Builder::new(stalls), calls.len());
-        let kept_calls = if calls.is_empty() {
-            order::infer_calls(work, &mut builder);
+        let mut builder = Builder::new(stalls);
+        let background_calls = if recording.calls.is_empty() {
+            order::infer_calls(recording.work, &mut builder)?;
             0
         } else {
-            order::merge(calls, work, &roles, &mut builder)
+            order::merge(recording, &roles, &mut builder)?
         };
-        let (program, name_of) = builder.finish(span);
-        Self { program, background_calls: recorded_calls - kept_calls, names, name_of }
+        let (steps, dispatch) = builder.finish(span)?;
+        Ok(Self { steps, dispatch, names, background_calls })
     }
 
-    /// The function of a call of the program, or nothing if the trace does not name it.
-    pub fn name(&self, call: usize) -> &str {
-        self.names.get(usize::from(self.name_of[call])).map_or("", String::as_str)
+    /// Lets no upload or download take longer than it would at this rate.
+    pub(super) fn speed_up_copies(&mut self, rate: Rate) -> Result<(), Fault> {
+        self.steps = self.steps.filter_map(|mut step| {
+            for copy in step.work.iter_mut().filter(|work| matches!(work.kind, WorkKind::Upload | WorkKind::Download)) {
+                copy.time = copy.time.min(Program::copy_time(Bytes::new(copy.bytes), rate).nanos());
+            }
+            Some(step)
+        })?;
+        Ok(())
+    }
+
+    /// Its span and its totals on a local GPU. Without its stalls, that is what the recorded work alone explains.
+    pub(super) fn time(&self, has_stalls: bool) -> Result<(Time, Cycle), Fault> {
+        let mut watch = Stopwatch::new(self.dispatch);
+        self.steps.for_each(|step| {
+            watch.call(Time::from_nanos(step.host), step.kind);
+            for piece in &step.work {
+                let (kind, stream, time, bytes) = piece.parts();
+                let time = if has_stalls || kind != WorkKind::Stall { time } else { Time::ZERO };
+                watch.issue(kind, stream, time, bytes, &piece.dependencies);
+            }
+            step.awaited.iter().for_each(|&work| watch.wait(work));
+        })?;
+        Ok(watch.stop())
+    }
+
+    /// All of it in memory.
+    pub(super) fn program(&self) -> Result<Program, Fault> {
+        let mut program = Program::default();
+        program.set_dispatch(self.dispatch);
+        self.steps.for_each(|step| {
+            program.call(Time::from_nanos(step.host), step.kind);
+            for piece in &step.work {
+                let (kind, stream, time, bytes) = piece.parts();
+                program.issue(kind, stream, time, bytes, &piece.dependencies);
+            }
+            step.awaited.iter().for_each(|&work| program.wait(work));
+        })?;
+        Ok(program)
+    }
+
+    pub(super) fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+        let (mut table, mut steps) = (SequenceWriter::new(file, self.dispatch)?, self.steps.read()?);
+        while let Some(step) = steps.next()? {
+            let name = self.names.get(usize::from(step.name)).map_or("", String::as_str);
+            table.call(Time::from_nanos(step.host), step.kind, &step.awaited, name)?;
+            for piece in &step.work {
+                let (kind, stream, time, bytes) = piece.parts();
+                table.issue(kind, stream, time, bytes, &piece.dependencies)?;
+            }
+        }
+        table.finish()
     }
 
     /// The queries that stand in long loops of nothing else.
-    pub fn spinning_queries(&self) -> usize {
-        let runs = self.program.calls().chunk_by(|a, b| a.kind == b.kind);
-        runs.filter(|run| run[0].kind == CallKind::Query && run.len() >= SPIN).map(<[_]>::len).sum()
+    pub(super) fn spinning_queries(&self) -> Result<usize, Fault> {
+        let (mut spinning, mut in_a_row) = (0, 0);
+        self.steps.for_each(|step| {
+            in_a_row = if step.kind == CallKind::Query { in_a_row + 1 } else { 0 };
+            spinning += if in_a_row == SPIN { SPIN } else { usize::from(in_a_row > SPIN) };
+        })?;
+        Ok(spinning)
     }
 }

@@ -1,19 +1,23 @@
 //! Puts calls and work in the one order in which a remoting client would send them.
 
-use std::cmp::Reverse;
+use serde::{Deserialize, Serialize};
 
 use super::builder::{Builder, NO_NAME};
 use crate::timeline::api::Role;
-use crate::timeline::recording::{Call, HostMemory, Work, WorkKind};
+use crate::timeline::fault::Fault;
+use crate::timeline::recording::{Call, HostMemory, Recording, Work, WorkKind};
+use crate::timeline::tape::Tape;
 
 /// In nanoseconds. Work that starts so soon after other work ends was queued already.
 pub(super) const BACK_TO_BACK: u64 = 10_000;
 /// The driver takes a pageable upload up to this size without waiting ("Asynchronous Concurrent Execution" in CUDA's
 /// programming guide).
 const BUFFERED_UPLOAD: u64 = 64 << 10;
+/// No driver queues so much work, and it bounds what must be remembered.
+const LONGEST_QUEUE: usize = 1 << 16;
 
 /// Work, and when the host handed it over.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Issued {
     pub(super) work: Work,
     pub(super) at: u64,
@@ -32,94 +36,98 @@ pub(super) fn waits_for_copy(role: Option<Role>, call: &Call, work: &Work) -> bo
     }
 }
 
-/// Hands over the calls as they return, each with its work. Returns how many were not in the background.
-pub(super) fn merge(mut calls: Vec<Call>, work: Vec<Work>, roles: &[Option<Role>], builder: &mut Builder) -> usize {
+/// Hands over the calls as they return, each with its work. Returns how many were in the background.
+///
+/// The recording must be sorted by correlation.
+pub(super) fn merge(recording: Recording, roles: &[Option<Role>], builder: &mut Builder) -> Result<usize, Fault> {
     let role = |call: &Call| roles[usize::from(call.name)];
-    let (mut work, mut is_foreground) = date(&mut calls, work, role);
-    for call in calls.iter().filter(|call| matches!(role(call), Some(Role::Wait | Role::WaitAll))) {
-        is_foreground[usize::from(call.thread)] = true;
-    }
-    if is_foreground.contains(&true) {
-        calls.retain(|call| is_foreground[usize::from(call.thread)]);
-    }
-    let (kept, mut own) = (calls.len(), Vec::new());
-    calls.sort_unstable_by_key(|call| Reverse((call.end, call.correlation)));
-    work.sort_unstable_by_key(|issued| Reverse((issued.at, issued.work.start)));
-    let mut work = from_the_back(work).peekable();
-    for call in from_the_back(calls) {
+    let (mut work, mut is_foreground) = date(&recording, role)?;
+    recording.calls.for_each(|call| {
+        is_foreground[usize::from(call.thread)] |= matches!(role(&call), Some(Role::Wait | Role::WaitAll));
+    })?;
+    let keeps_all = !is_foreground.contains(&true);
+    let is_kept = |call: &Call| keeps_all || is_foreground[usize::from(call.thread)];
+    let mut calls = recording.calls.filter_map(|call| Some(call).filter(is_kept))?;
+    let background = recording.calls.len() - calls.len();
+    drop(recording);
+    calls.sort_by_key(|call| (call.end, call.correlation))?;
+    work.sort_by_key(|issued| (issued.at, issued.work.start, issued.work.end, issued.work.correlation))?;
+    let (mut calls, mut work, mut own) = (calls.read()?, work.read()?, Vec::new());
+    while let Some(call) = calls.next()? {
         let is_own = |issued: &Issued| call.correlation != 0 && issued.work.correlation == call.correlation;
         let is_due = |issued: &Issued| {
             issued.at < call.end || (issued.at == call.end && issued.work.correlation <= call.correlation)
         };
         own.clear();
-        while let Some(issued) = work.next_if(is_due) {
-            if own.is_empty() && !is_own(&issued) { builder.add_work_without_call(issued) } else { own.push(issued) }
+        while let Some(issued) = work.next_if(is_due)? {
+            if own.is_empty() && !is_own(&issued) { builder.add_work_without_call(issued)? } else { own.push(issued) }
         }
-        builder.add_call(&call, role(&call), &mut own);
+        builder.add_call(&call, role(&call), &mut own)?;
     }
-    work.for_each(|issued| builder.add_work_without_call(issued));
-    kept
+    while let Some(issued) = work.next()? {
+        builder.add_work_without_call(issued)?;
+    }
+    Ok(background)
 }
 
 /// When each piece of work was issued, and by thread whether it issued any.
-fn date(calls: &mut [Call], mut work: Vec<Work>, role: impl Fn(&Call) -> Option<Role>) -> (Vec<Issued>, Vec<bool>) {
-    calls.sort_unstable_by_key(|call| (call.correlation, call.start));
+fn date(recording: &Recording, role: impl Fn(&Call) -> Option<Role>) -> Result<(Tape<Issued>, Vec<bool>), Fault> {
     // Correlation ids rise with time, so work with a lower one than this was issued before the window.
-    let first = calls.iter().find(|call| call.correlation > 0 && call.start > 0).map_or(0, |call| call.correlation);
-    let (mut launches, mut last_in_stream) = (vec![false; 1 << u16::BITS], vec![(0, 0); 1 << u16::BITS]);
-    work.sort_unstable_by_key(|work| Reverse((work.start, work.end)));
-    let dated = from_the_back(work).map(|work| {
-        let call = calls.get(calls.partition_point(|call| call.correlation < work.correlation));
+    let mut calls = recording.calls.read()?;
+    while calls.next_if(|call| call.correlation == 0 || call.start == 0)?.is_some() {}
+    let first = calls.peek().map_or(0, |call| call.correlation);
+
+    let (mut launches, mut called) = (vec![false; 1 << u16::BITS], Tape::default());
+    recording.pair(|work, call| {
+        let at = call.map(|call| {
+            launches[usize::from(call.thread)] = true;
+            if waits_for_copy(role(&call), &call, &work) { call.start } else { work.start.clamp(call.start, call.end) }
+        });
+        called.push((work, at))
+    })?;
+    called.sort_by_key(|(work, _)| (work.start, work.end))?;
+    let mut last_in_stream = vec![(0, 0); 1 << u16::BITS];
+    let dated = called.filter_map(|(work, at)| {
         let (issued_before, ended_before) = last_in_stream[usize::from(work.stream)];
-        let at = match call.filter(|call| call.correlation == work.correlation && call.correlation > 0) {
-            Some(call) => {
-                launches[usize::from(call.thread)] = true;
-                if waits_for_copy(role(call), call, &work) {
-                    call.start
-                } else {
-                    work.start.clamp(call.start, call.end)
-                }
-            }
+        let at = match at {
+            Some(at) => at,
             None if (1..first).contains(&work.correlation) => 0,
             None if work.start <= ended_before + BACK_TO_BACK => issued_before,
             None => work.start,
         };
         last_in_stream[usize::from(work.stream)] = (at, work.end);
-        Issued { work, at }
-    });
-    let mut dated: Vec<Issued> = dated.collect();
+        Some(Issued { work, at })
+    })?;
     // A stream ran its work in the order in which it got it.
     let mut next_in_stream = vec![u64::MAX; 1 << u16::BITS];
-    for Issued { work, at } in dated.iter_mut().rev() {
+    let ordered = dated.reversed()?.filter_map(|Issued { work, at }| {
         let next = &mut next_in_stream[usize::from(work.stream)];
-        (*at, *next) = (*at.min(next), *at.min(next));
-    }
-    (dated, launches)
+        *next = at.min(*next);
+        Some(Issued { work, at: *next })
+    })?;
+    Ok((ordered, launches))
 }
 
 /// For a trace with no calls: one for each piece of work, which for a copy blocks unless its memory is pinned.
-pub(super) fn infer_calls(mut work: Vec<Work>, builder: &mut Builder) {
-    work.sort_unstable_by_key(|work| Reverse((work.start, work.end)));
-    let (mut returned, mut busy_until) = (0, 0);
-    for work in from_the_back(work) {
+///
+/// The work must be in the order of its start.
+pub(super) fn infer_calls(work: Tape<Work>, builder: &mut Builder) -> Result<(), Fault> {
+    let (mut all_work, mut returned, mut busy_until, mut queued) = (work.read()?, 0, 0, 0);
+    while let Some(work) = all_work.next()? {
         let blocks = matches!(work.kind, WorkKind::Upload | WorkKind::Download) && work.memory != HostMemory::Pinned;
-        let was_queued = returned < busy_until && work.start <= busy_until + BACK_TO_BACK;
+        let was_queued = returned < busy_until && work.start <= busy_until + BACK_TO_BACK && queued < LONGEST_QUEUE;
+        queued = if was_queued { queued + 1 } else { 0 };
         if !was_queued {
-            builder.wait_without_call(work.start);
+            builder.wait_without_call(work.start)?;
         }
         let start = if was_queued { returned } else { work.start.max(returned) };
         (returned, busy_until) = (if blocks { work.end.max(start) } else { start }, busy_until.max(work.end));
         let call = Call { start, end: returned, correlation: work.correlation, name: NO_NAME, thread: 0 };
-        builder.add_call(&call, Some(if blocks { Role::Copy } else { Role::Async }), &mut [Issued { work, at: start }]);
+        builder.add_call(
+            &call,
+            Some(if blocks { Role::Copy } else { Role::Async }),
+            &mut [Issued { work, at: start }],
+        )?;
     }
-}
-
-/// Gives memory back as it goes, so that a trace and its program are never both held whole.
-fn from_the_back<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
-    std::iter::from_fn(move || {
-        if items.len().is_multiple_of(1 << 16) {
-            items.shrink_to_fit();
-        }
-        items.pop()
-    })
+    Ok(())
 }

@@ -21,9 +21,9 @@ fn two_devices() -> String {
 fn the_lowest_device_is_chosen_with_only_its_calls() {
     let Timeline { recording, census } = read(two_devices());
     assert_eq!((census.device, census.other_devices, census.span), (1, vec![3], micros(18)));
-    let mut calls: Vec<_> = recording.calls.iter().map(|call| (call.correlation, call.thread)).collect();
+    let mut calls: Vec<_> = recording.calls.to_vec().iter().map(|call| (call.correlation, call.thread)).collect();
     calls.sort_unstable();
-    assert_eq!((calls, recording.work[0].stream), (vec![(4, 0), (5, 1)], 0));
+    assert_eq!((calls, recording.work.to_vec()[0].stream), (vec![(4, 0), (5, 1)], 0));
 
     let other = read_with(two_devices(), &Choice { device: Some(3), ..Choice::default() }).unwrap().census;
     assert_eq!((other.calls, other.kernels, other.span), (4, 2, micros(90)));
@@ -60,7 +60,10 @@ fn a_step_keeps_what_overlaps_it() {
         (census.steps, census.window, census.span),
         (vec![4, 5, 6], Some(micros(100)..micros(200)), micros(100))
     );
-    assert_eq!(recording.calls.iter().map(|call| (call.start, call.end)).collect::<Vec<_>>(), [(90_000, 100_000)]);
+    assert_eq!(
+        recording.calls.to_vec().iter().map(|call| (call.start, call.end)).collect::<Vec<_>>(),
+        [(90_000, 100_000)]
+    );
 }
 
 #[test]
@@ -110,7 +113,7 @@ proptest! {
             Ok(Timeline { recording, census }) => {
                 prop_assert_eq!([census.kernel_time, census.busy_time], [covered(true), covered(false)]);
                 prop_assert_eq!(census.span, micros(length.min(80 - from)));
-                prop_assert!(recording.work.iter().all(|work| work.start <= work.end && work.end <= recording.span));
+                prop_assert!(recording.work.to_vec().iter().all(|work| work.start <= work.end && work.end <= recording.span));
             }
             Err(_) => prop_assert_eq!(covered(false), Time::ZERO),
         }

@@ -43,7 +43,7 @@ device copies  1, moving 500 B
     assert_eq!(census.to_string(), expected);
     assert!(warns(&census, "lacks the call of 4 of its 6"));
     assert_eq!(census.cautions.len(), 1);
-    let memory = |kind| recording.work.iter().find(|work| work.kind == kind).unwrap().memory;
+    let memory = |kind| recording.work.to_vec().iter().find(|work| work.kind == kind).unwrap().memory;
     assert_eq!([WorkKind::Upload, WorkKind::Download].map(memory), [HostMemory::Pinned, HostMemory::Pageable]);
 }
 
@@ -70,9 +70,12 @@ fn a_unix_time_stamp_keeps_its_nanoseconds() {
         .replace("\"ts\": 22, \"dur\": 2", "\"ts\": 1700000000000002.0035, \"dur\": 1.5e-2");
     let recording = read(text).recording;
     assert_eq!(recording.names, ["cudaLaunchKernel"]);
-    assert_eq!(recording.calls, [Call { start: 0, end: 1000, correlation: 5, name: 0, thread: 0 }]);
+    assert_eq!(recording.calls.to_vec(), [Call { start: 0, end: 1000, correlation: 5, name: 0, thread: 0 }]);
     let (kind, memory) = (WorkKind::Kernel, HostMemory::Unknown);
-    assert_eq!(recording.work, [Work { start: 2003, end: 2018, bytes: 0, correlation: 5, stream: 0, kind, memory }]);
+    assert_eq!(
+        recording.work.to_vec(),
+        [Work { start: 2003, end: 2018, bytes: 0, correlation: 5, stream: 0, kind, memory }]
+    );
 }
 
 #[test]

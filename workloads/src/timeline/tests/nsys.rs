@@ -45,7 +45,7 @@ fn the_busiest_process_of_an_export_is_read() {
     // 80 ns of NCCL, 20 of a graph, and three copies of 10.
     assert_eq!([census.kernel_time, census.busy_time, census.span].map(Time::nanos), [100, 130, 300]);
     assert!(["CUDA graph", "managed memory", "between GPUs"].iter().all(|words| warns(&census, words)));
-    assert!(recording.work.iter().any(|work| work.memory == HostMemory::Pinned));
+    assert!(recording.work.to_vec().iter().any(|work| work.memory == HostMemory::Pinned));
 }
 
 #[test]

@@ -20,7 +20,10 @@ fn each_column_has_its_own_unit() {
     assert_eq!((census.kernels, census.memsets, &census.other_devices), (1, 1, &vec![1]));
     assert_eq!([census.upload_bytes.get(), census.download_bytes.get()], [1536, 4]);
     assert_eq!([census.busy_time.nanos(), census.span.nanos()], [51_500, 100_000]);
-    assert_eq!([recording.work[0].memory, recording.work[3].memory], [HostMemory::Pinned, HostMemory::Pageable]);
+    assert_eq!(
+        [recording.work.to_vec()[0].memory, recording.work.to_vec()[3].memory],
+        [HostMemory::Pinned, HostMemory::Pageable]
+    );
     assert!(warns(&census, "no API calls"));
     assert_eq!(read(TRACE.replace("KB", "MB")).census.upload_bytes.get(), 3 << 19);
 }

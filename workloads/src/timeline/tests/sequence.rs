@@ -5,7 +5,8 @@ use proptest::test_runner::RngSeed;
 use rgpusim_sim::{CallKind, Program, WorkKind};
 
 use super::{call, event, micros, read, trace};
-use crate::{Sequence, Stalls, Treatment, read_sequence, write_sequence};
+use crate::timeline::sequence::Sequence;
+use crate::{Stalls, Treatment, read_sequence};
 
 fn kernel(stream: u32, time: [u64; 2], correlation: u32) -> String {
     let args = format!(r#""device": 0, "stream": {stream}, "correlation": {correlation}"#);
@@ -22,7 +23,11 @@ fn launch(time: [u64; 2], correlation: u32) -> String {
 }
 
 fn sequence(events: &[String]) -> Sequence {
-    read(trace(events)).into_app(Treatment::default()).sequence
+    read(trace(events)).into_app(Treatment::default()).unwrap().sequence
+}
+
+fn program_of(events: &[String]) -> Program {
+    sequence(events).program().unwrap()
 }
 
 /// The microseconds of a program in which `time` gives each piece of work's, from its number and its own.
@@ -49,21 +54,20 @@ fn kinds(program: &Program) -> Vec<CallKind> {
 fn a_wait_is_no_host_time() {
     // 10 us to launch, a kernel of 1,000, 5 to wake, 100 on the host and 10 for a last call.
     let waits = [call("cudaStreamSynchronize", 1, [20, 1015], 2), call("cudaMalloc", 1, [1115, 1125], 3)];
-    let program = sequence(&[&[launch([0, 10], 1), kernel(7, [10, 1010], 1)], &waits[..]].concat()).program;
+    let program = program_of(&[&[launch([0, 10], 1), kernel(7, [10, 1010], 1)], &waits[..]].concat());
     assert_eq!([1000, 100, 3000].map(|time| span_with(&program, |_, _| time)), [1125, 225, 3125]);
 }
 
 #[test]
 fn a_wait_for_one_stream_leaves_another_running() {
-    let program = sequence(&[
+    let program = program_of(&[
         launch([0, 10], 1),
         kernel(7, [10, 5010], 1),
         launch([10, 20], 2),
         kernel(8, [20, 120], 2),
         call("cudaStreamSynchronize", 1, [20, 120], 3),
         call("cudaMalloc", 1, [1110, 1120], 4),
-    ])
-    .program;
+    ]);
     // The host's 1,000 us follow the short kernel, and hide behind the long one.
     assert_eq!(span_with(&program, |number, time| if number == 0 { 2 * time } else { time }), 10_010);
     assert_eq!(span_with(&program, |number, time| if number == 1 { 9000 } else { time }), 10_020);
@@ -72,14 +76,14 @@ fn a_wait_for_one_stream_leaves_another_running() {
 #[test]
 fn a_stream_that_started_late_waited_for_the_other() {
     let events = [launch([0, 10], 1), kernel(7, [10, 1010], 1), launch([10, 20], 2), kernel(8, [1010, 1110], 2)];
-    assert_eq!(span_with(&sequence(&events).program, |_, time| 2 * time), 2210);
+    assert_eq!(span_with(&program_of(&events), |_, time| 2 * time), 2210);
 }
 
 #[test]
 fn work_follows_an_upload_that_was_long_done_and_other_work_only_after_a_fence() {
     let span = |first: String, between: &str| {
         let issued = [call("cudaMemcpyAsync", 1, [0, 10], 1), first, call(between, 1, [490, 500], 2)];
-        let program = sequence(&[&issued[..], &[launch([500, 510], 3), kernel(7, [510, 610], 3)]].concat()).program;
+        let program = program_of(&[&issued[..], &[launch([500, 510], 3), kernel(7, [510, 610], 3)]].concat());
         span_with(&program, |number, time| if number == 0 { 2000 } else { time })
     };
     let download = || copy("Memcpy DtoH (Device -> Pinned)", 8, [10, 110], 1);
@@ -91,7 +95,7 @@ fn work_follows_an_upload_that_was_long_done_and_other_work_only_after_a_fence()
 #[test]
 fn a_copy_blocks_by_its_call_or_its_memory() {
     let kind = |function: &str, name: &str, end: u64| {
-        sequence(&[call(function, 1, [0, end], 1), copy(name, 7, [5, 105], 1)]).program.calls()[0].kind
+        program_of(&[call(function, 1, [0, end], 1), copy(name, 7, [5, 105], 1)]).calls()[0].kind
     };
     assert_eq!(kind("cudaMemcpy", "Memcpy HtoD (Pinned -> Device)", 110), CallKind::Blocking);
     assert_eq!(kind("cudaMemcpy", "Memcpy DtoD (Device -> Device)", 10), CallKind::Async);
@@ -108,7 +112,7 @@ fn a_launch_that_waits_for_room_in_the_queue_is_no_host_time() {
         let (from, id) = (if number == 0 { 0 } else { launched(number - 1) }, number as u32 + 1);
         [launch([from, launched(number)], id), kernel(7, [1 + 1000 * number, 1001 + 1000 * number], id)]
     });
-    let program = sequence(&events.collect::<Vec<_>>()).program;
+    let program = program_of(&events.collect::<Vec<_>>());
     assert_eq!([1000, 10].map(|time| span_with(&program, |_, _| time)), [400_001, 4001]);
 }
 
@@ -117,24 +121,27 @@ fn a_thread_that_only_polls_is_left_out_and_an_unknown_call_blocks() {
     let work = [launch([0, 10], 1), kernel(7, [10, 110], 1)];
     let calls = [call("cudaEventQuery", 2, [20, 21], 2), call("cudaEventQuery", 1, [30, 31], 3)];
     let sequence = sequence(&[&work[..], &calls, &[call("cudaNovelty", 1, [40, 41], 4)]].concat());
-    assert_eq!(kinds(&sequence.program), [CallKind::Async, CallKind::Query, CallKind::Blocking]);
-    assert_eq!((sequence.background_calls, sequence.name(2)), (1, "cudaNovelty"));
+    assert_eq!(kinds(&sequence.program().unwrap()), [CallKind::Async, CallKind::Query, CallKind::Blocking]);
+    let mut file = Vec::new();
+    sequence.write(&mut file).unwrap();
+    assert!(sequence.background_calls == 1 && String::from_utf8(file).unwrap().contains(",cudaNovelty\n"));
 }
 
 #[test]
 fn what_no_work_explains_is_a_stall_and_is_reported() {
     let events = [launch([0, 10], 1), kernel(7, [10, 110], 1), launch([10, 20], 2), kernel(7, [910, 1010], 2)];
-    let app = |stalls| read(trace(&events)).into_app(Treatment { stalls, ..Treatment::default() });
-    let program = &app(Stalls::Delays).sequence.program;
-    assert_eq!([program.span(), program.span_without_stalls(), program.totals().kernel], [1010, 210, 200].map(micros));
+    let app = |stalls| read(trace(&events)).into_app(Treatment { stalls, ..Treatment::default() }).unwrap();
+    let [(span, totals), (explained, _)] =
+        [true, false].map(|stalls| app(Stalls::Delays).sequence.time(stalls).unwrap());
+    assert_eq!([span, explained, totals.kernel], [1010, 210, 200].map(micros));
     assert!(app(Stalls::Delays).cautions().any(|caution| caution.contains("79.2 % of its time a stream stalls")));
-    assert_eq!(app(Stalls::Kernels).sequence.program.totals().kernel, micros(1000));
+    assert_eq!(app(Stalls::Kernels).sequence.time(true).unwrap().1.kernel, micros(1000));
 }
 
 #[test]
 fn work_from_before_the_trace_is_a_backlog() {
     let events = [kernel(7, [0, 500], 1), kernel(7, [500, 1000], 2), launch([90, 100], 9), kernel(7, [1000, 1100], 9)];
-    assert_eq!(span_with(&sequence(&events).program, |_, time| time / 2), 550);
+    assert_eq!(span_with(&program_of(&events), |_, time| time / 2), 550);
 }
 
 #[test]
@@ -145,7 +152,7 @@ fn without_calls_copies_block_and_the_host_has_the_idle_time() {
         kernel(7, [350, 550], 3),
         copy("Memcpy DtoH (Device -> Pageable)", 7, [580, 680], 4),
     ];
-    let program = sequence(&events).program;
+    let program = program_of(&events);
     let totals = program.totals();
     assert_eq!((totals.sync_calls, totals.async_calls, totals.host), (2, 2, micros(80)));
     assert_eq!(span_with(&program, |_, time| time / 2), 380);
@@ -184,14 +191,14 @@ proptest! {
 
     #[test]
     fn one_stream_on_a_slower_gpu_is_predicted_exactly(actions in actions(1)) {
-        let program = sequence(&record(&actions, 1).0).program;
+        let program = program_of(&record(&actions, 1).0);
         prop_assert_eq!(span_with(&program, |_, time| 3 * time), record(&actions, 3).1);
     }
 
     #[test]
     fn several_streams_keep_their_span_and_lose_no_wait(actions in actions(3)) {
         let (events, span) = record(&actions, 1);
-        let program = sequence(&events).program;
+        let program = program_of(&events);
         prop_assert!(program.work().iter().all(|work| work.kind == WorkKind::Kernel));
         // Each wait may take in work that ends within the 5 us allowed for the clocks.
         prop_assert!(span_with(&program, |_, time| time).abs_diff(span) <= 5 * actions.len() as u64);
@@ -200,9 +207,11 @@ proptest! {
 
     #[test]
     fn a_sequence_is_read_as_it_was_written(actions in actions(3)) {
-        let (program, mut file) = (sequence(&record(&actions, 1).0).program, tempfile::NamedTempFile::new().unwrap());
-        write_sequence(&mut file, &program, |_| "=a,\"b").unwrap();
+        let events = [record(&actions, 1).0, vec![call(r#"=a,\"b"#, 1, [0, 0], 0)]].concat();
+        let (sequence, mut file) = (sequence(&events), tempfile::NamedTempFile::new().unwrap());
+        sequence.write(&mut file).unwrap();
         let read = read_sequence(file.path()).unwrap();
-        prop_assert_eq!((read.totals(), read), (program.totals(), program));
+        prop_assert_eq!(&read, &sequence.program().unwrap());
+        prop_assert_eq!((read.span(), read.totals()), sequence.time(true).unwrap());
     }
 }
