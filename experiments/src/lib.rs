@@ -11,6 +11,7 @@
 //!
 //! This crate writes tables and draws nothing.
 
+mod app_cautions;
 mod baseline;
 mod briefing;
 mod config;
@@ -41,6 +42,7 @@ mod sweep;
 mod tables;
 mod validate;
 
+pub use app_cautions::slower_pcie;
 pub use briefing::Briefing;
 pub use error::Error;
 pub use experiment::{Experiment, STUDIES};

@@ -28,6 +28,18 @@ pub struct Need {
     pub together: (f64, f64),
 }
 
+impl Need {
+    /// Whether a latency is the end of the search, and so no limit.
+    pub fn is_any_latency(seconds: f64) -> bool {
+        seconds >= LATENCIES[1]
+    }
+
+    /// Likewise for a bandwidth.
+    pub fn is_any_bandwidth(bytes_per_second: f64) -> bool {
+        bytes_per_second <= BANDWIDTHS[0]
+    }
+}
+
 impl<'a> Prediction<'a> {
     /// `None` if the app takes no time on a local GPU.
     pub fn new(app: &'a App, calibration: &Calibration, design: Design) -> Option<Self> {

@@ -18,8 +18,8 @@ pub enum Scale {
     Durations(String),
     /// Bytes a second, on a log scale.
     Rates(String),
-    /// Multiples, from one or below, on a log scale.
-    Factors(String),
+    /// Per cent, on a log scale.
+    Percentages(String),
     /// Numbers from zero.
     Linear(String),
     /// These names, at 0, 1, 2 and so on.
@@ -94,7 +94,7 @@ impl Plot {
             y: self
                 .y
                 .axis(all().map(|point| point.1))
-                .with_margin(matches!(self.y, Scale::Rates(_) | Scale::Factors(_))),
+                .with_margin(matches!(self.y, Scale::Rates(_) | Scale::Percentages(_))),
             panels: self.panels.iter().map(|(title, series)| self.panel(title, series)).collect(),
             is_wide: matches!(&self.x, Scale::Names(_, names) if names.len() > MOST_NAMES_SIDE_BY_SIDE),
             layout: None,
@@ -131,7 +131,7 @@ impl Scale {
             Self::Sizes(label) => Axis::log_size(label, min, max),
             Self::Durations(label) => Axis::log_short_time(label, min, max),
             Self::Rates(label) => Axis::log_rate(label, min, max),
-            Self::Factors(label) => Axis::log_factor(label, min, max),
+            Self::Percentages(label) => Axis::log_percent(label, min, max),
             // With room for a bar's label.
             Self::Linear(label) => Axis::from_zero(label, 1.08 * max),
             Self::Names(label, names) => Axis::categories(label, &names.iter().map(String::as_str).collect::<Vec<_>>()),

@@ -1,6 +1,6 @@
 //! The hardware: nodes, GPUs and the network between them.
 
-use crate::{Bytes, Cpus, NodeSet, Partition, Rate, SimError, Time};
+use crate::{Bytes, Calibration, Cpus, NodeSet, Partition, Rate, SimError, Time};
 
 /// A node of the cluster. Ids follow the order in which the nodes were given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -115,6 +115,14 @@ pub struct Network {
     pub gpu_link: Option<Rate>,
     /// How the switches are wired.
     pub topology: Topology,
+}
+
+impl Network {
+    /// The bytes a second between the GPUs of one node.
+    pub fn between_gpus(&self, Calibration { local, .. }: &Calibration) -> f64 {
+        let copy_rate = local.h2d.bandwidth.bytes_per_second().min(local.d2h.bandwidth.bytes_per_second());
+        self.gpu_link.map_or(copy_rate, Rate::bytes_per_second)
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -106,7 +106,7 @@ fn an_overridden_total_ends_the_overlap_and_says_so() {
 fn an_edited_total_is_not_passed_over_in_silence() {
     let project = imported(&[]);
     project.edit("mine.toml", "kernel = \"80 ms\"", "kernel = \"40 ms\"");
-    assert_says(&predict(&project, 0), &["`kernel` is \"40 ms\", but its `sequence` has \"80 ms\""]);
+    assert_says(&predict(&project, 0), &["`kernel` is \"40 ms\", but the calls in `sequence` have \"80 ms\""]);
     let project = imported(&["--figures-only"]);
     project.edit("mine.toml", "kernel = \"80 ms\"", "kernel = \"40 ms\"");
     assert_says(&predict(&project, 2), &["mine.toml:", "a part of the app's `kernel`"]);
@@ -116,6 +116,8 @@ fn an_edited_total_is_not_passed_over_in_silence() {
 fn a_damaged_sequence_is_refused_at_its_line() {
     for (old, new, words) in [
         ("kernel,80000000,1,", "kernel,80000000,2,", ["mine.calls.csv:6", "is a row missing"]),
+        ("kernel,80000000,1,0,,", "kernel,80000000,1,0,9,", ["mine.calls.csv:6", "has `bytes`"]),
+        ("query,", "local,", ["mine.toml:", "import again"]),
         ("query,", "qeury,", ["mine.calls.csv:7", "`query`"]),
         (",1,cudaDevice", ",5,cudaDevice", ["mine.calls.csv:9", "work 5 has not been issued"]),
     ] {
@@ -135,6 +137,26 @@ fn nothing_is_overwritten_unasked_or_written_for_a_bad_trace() {
     let project = Project::empty();
     assert_says(&project.write("trace.json", &TRACE[..400]).command(2, &IMPORT), &["trace.json", "help:"]);
     assert_eq!(project.files("").len(), 1);
+    assert_says(&project.command(2, &["predict", "trace.json"]), &["`rgpusim import app`"]);
+}
+
+#[test]
+fn a_run_says_where_it_departs_from_the_recording() {
+    let project = imported(&[]);
+    let said = |overrides: &[&str]| run_remotely(&project, overrides).1;
+    let quiet = said(&["model.fidelity=kernel"]);
+    assert!(!quiet.contains("in series") && !quiet.contains("than was recorded"), "{quiet}");
+    assert_says(&said(&["model.fidelity=kernel", "policy.placement=pool"]), &["mine are played in series"]);
+    // The upload takes 20 ms for 10.
+    assert_says(&said(&["cluster.costs.local.h2d.bandwidth=5 GB/s"]), &["PCIe link makes its local cycle 10 % longer"]);
+
+    // The exchange takes 30 ms for 10.
+    project
+        .write("ring.csv", "step,ns,bytes\nhost,0,\nexchange,10000000,30000000")
+        .write("ring.toml", "sequence = 'ring.csv'");
+    project.write("jobs.csv", "id,submit,runtime,nodes,cpus,gpus,app\na,0,9,2,1,1,ring\n");
+    let said = project.run(&["apps.ring.file=ring.toml", "cluster.network.gpu_link=1 GB/s"]);
+    assert_says(&said, &["a node's GPUs makes its cycle 200 % longer"]);
 }
 
 #[test]

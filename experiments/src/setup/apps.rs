@@ -1,9 +1,11 @@
 //! The apps of a point: its own `[apps.NAME]` tables, and the built-in ones.
 
 use rgpusim_files::{Node, Result, unknown};
-use rgpusim_sim::{App, Calibration, JobSpec, Source};
+use rgpusim_sim::{App, Fidelity, JobSpec, Source};
 use rgpusim_workloads::{APPS, AppFile, AppMix, Seed, assign_apps};
 
+use super::hardware::Hardware;
+use crate::app_cautions::{slower_gpu_link, slower_pcie};
 use crate::inputs::Inputs;
 use crate::notes::{Notes, Topic, count, percent};
 
@@ -11,6 +13,8 @@ pub(super) struct Apps {
     pub(super) apps: Vec<App>,
     /// Each one's source and warnings.
     origins: Vec<(Source, Vec<String>)>,
+    /// How many of them are the experiment's own, which come first.
+    own: usize,
 }
 
 impl Apps {
@@ -36,7 +40,7 @@ impl Apps {
             files.extend(APPS.text(name).map(|text| decode(name, Node::parse(text)?)).transpose()?);
         }
         let (apps, origins) = files.into_iter().map(|file| (file.app, (file.source, file.warnings))).unzip();
-        Ok(Self { apps, origins })
+        Ok(Self { apps, origins, own: own.len() })
     }
 
     /// The index of the app of that name, in any letter case if none matches exactly.
@@ -83,7 +87,8 @@ impl Apps {
     }
 
     /// Says which apps the GPU time goes to, and where they came from.
-    pub(super) fn describe(&self, jobs: &[JobSpec], calibration: &Calibration, notes: &mut Notes) {
+    pub(super) fn describe(&self, jobs: &[JobSpec], hardware: &Hardware, notes: &mut Notes) {
+        let calibration = &hardware.calibration;
         let mut gpu_seconds = vec![None::<f64>; self.apps.len()];
         let mut silent = 0;
         for (job, app) in jobs.iter().filter(|job| job.shape.gpus > 0).filter_map(|job| Some((job, job.app?))) {
@@ -100,6 +105,12 @@ impl Apps {
                 notes.add(Topic::Warning, format!("the app {}: {warning}", app.name()));
             }
         }
+        for (index, app) in self.used_by(jobs, 2) {
+            if let Some(caution) = slower_gpu_link(app, calibration, hardware.gpu_link) {
+                let topic = if index < self.own { Topic::Warning } else { Topic::Assumed };
+                notes.add(topic, format!("the app {}: {caution}", app.name()));
+            }
+        }
         if !shares.is_empty() {
             notes.add(Topic::Apps, format!("by GPU seconds: {}", shares.join(", ")));
         }
@@ -111,16 +122,26 @@ impl Apps {
             );
         }
     }
-}
 
-/// A program's copies cross the cluster's PCIe links, which may be slower than those that were recorded.
-fn slower_pcie(app: &App, calibration: &Calibration) -> Option<String> {
-    let recorded = app.program()?.span().seconds();
-    let longer = app.local_cycle(calibration) - recorded;
-    (longer > 0.05 * recorded).then(|| {
-        format!(
-            "the calibration's PCIe link makes its local cycle {} longer than was recorded, so remoting seems to cost it less",
-            percent(longer, recorded)
-        )
-    })
+    /// Names the apps whose steps overlap, and which the run cannot play so.
+    pub(super) fn warn_of_series(&self, jobs: &[JobSpec], fidelity: Fidelity, is_pooled: bool, notes: &mut Notes) {
+        let is_in_series =
+            |app: &&App| fidelity == Fidelity::Kernel && app.overlaps() && (is_pooled || app.program().is_none());
+        let names: Vec<&str> = self.used_by(jobs, 1).map(|(_, app)| app).filter(is_in_series).map(App::name).collect();
+        if !names.is_empty() {
+            let text = format!(
+                "the steps of {} are played in series, so a wait for a GPU or a link cannot hide behind the host, and \
+                 sharing costs more than where they overlap",
+                names.join(", ")
+            );
+            notes.add(Topic::Warning, text);
+        }
+    }
+
+    /// The apps of the jobs with at least so many GPUs, with their indexes.
+    fn used_by(&self, jobs: &[JobSpec], gpus: u32) -> impl Iterator<Item = (usize, &App)> {
+        let mut is_used = vec![false; self.apps.len()];
+        jobs.iter().filter(|job| job.shape.gpus >= gpus).filter_map(|job| job.app).for_each(|app| is_used[app] = true);
+        self.apps.iter().enumerate().filter(move |&(index, _)| is_used[index])
+    }
 }

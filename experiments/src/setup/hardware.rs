@@ -19,6 +19,8 @@ use crate::notes::{Notes, Topic, count, duration, figure};
 pub(crate) struct Hardware {
     pub(crate) cluster: Cluster,
     pub(crate) calibration: Calibration,
+    /// The bytes a second between the GPUs of one node.
+    pub(super) gpu_link: f64,
     pub(crate) calibration_label: String,
     pub(crate) link_label: String,
     pub(crate) power: Option<PowerModel>,
@@ -45,6 +47,7 @@ impl Hardware {
             notes.add(Topic::Assumed, format!("serving a remote GPU holds {cpus} of its host's CPUs"));
             spec.set_serving_cpus(cpus);
         }
+        let gpu_link = network.between_gpus(&file.calibration);
         let cluster = spec.connect(network);
         notes.add(Topic::Cluster, describe(&cluster));
         partitions::describe(&cluster, notes);
@@ -56,7 +59,7 @@ impl Hardware {
             );
         }
         let power = PowerModel::new(point, &cluster, notes)?;
-        Ok(Self { cluster, calibration: file.calibration, calibration_label, link_label, power })
+        Ok(Self { cluster, calibration: file.calibration, gpu_link, calibration_label, link_label, power })
     }
 }
 

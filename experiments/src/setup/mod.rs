@@ -72,7 +72,9 @@ impl Setup {
             let split = reshape(&mut jobs, &apps.apps, &hardware.cluster);
             notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));
         }
-        apps.describe(&jobs, &hardware.calibration, &mut notes);
+        let is_pooled = experiment.policy(point)?.is_pooled();
+        apps.describe(&jobs, &hardware, &mut notes);
+        apps.warn_of_series(&jobs, config.model.fidelity, is_pooled, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
         let is_packing = config.workload.pack_to.is_some();
@@ -84,7 +86,7 @@ impl Setup {
             workload_name,
             load,
             notes,
-            is_pooled: experiment.policy(point)?.is_pooled(),
+            is_pooled,
             window_from,
             drawn,
             settings,

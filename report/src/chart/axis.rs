@@ -110,6 +110,13 @@ impl Axis {
         Self::decades(name, min, max, (0, &["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]))
     }
 
+    /// The same for per cent.
+    pub(crate) fn log_percent(name: &str, min: f64, max: f64) -> Self {
+        let mut axis = Self::decades(name, min, max, (-3, &[""]));
+        axis.ticks.iter_mut().for_each(|(at, label)| *label = format!("{} %", (*at * 1e9).round() / 1e9));
+        axis
+    }
+
     /// The first of the `units` is a thousand to the power of `least`, and each other a thousand of the one before.
     fn decades(name: &str, min: f64, max: f64, (least, units): (i32, &[&str])) -> Self {
         let tick = |power: i32| {
@@ -121,27 +128,6 @@ impl Axis {
         let first = ((min.log10() + 1e-9).floor() as i32).max(3 * least);
         let last = ((max.log10() - 1e-9).ceil() as i32).max(first + 1);
         Self::log(name, 10f64.powi(first), 10f64.powi(last), (first..=last).map(tick).collect())
-    }
-
-    /// Multiples, from one or below. A wide range gets a log scale.
-    pub(crate) fn log_factor(name: &str, min: f64, max: f64) -> Self {
-        let min = min.min(1.0);
-        let mut axis = Self::linear(name.into(), min, max.max(1.01), 0.0);
-        if max / min > 4.0 {
-            let steps: &[f64] = if max / min > 500.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
-            let all: Vec<f64> =
-                (-9..=18).flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power))).collect();
-            let [first, last] = [all.partition_point(|&at| at <= min).max(1) - 1, all.partition_point(|&at| at < max)];
-            let ticks = &all[first..=last.min(all.len() - 1)];
-            axis = Self::log(
-                name,
-                ticks[0],
-                ticks[ticks.len() - 1],
-                ticks.iter().map(|&at| (at, at.to_string())).collect(),
-            );
-        }
-        axis.ticks.iter_mut().for_each(|tick| tick.1 += " ×");
-        axis
     }
 
     /// Bytes on a log scale.

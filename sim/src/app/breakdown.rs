@@ -56,7 +56,7 @@ impl App {
     /// A cycle on one GPU. A program runs on the GPU that was recorded, whatever the calibration's PCIe link.
     pub fn breakdown(&self, calibration: &Calibration, reach: Reach) -> Breakdown {
         if self.overlaps() {
-            return self.longest_chain(calibration, reach, self.program.is_none());
+            return self.longest_chain(calibration, reach, self.program.is_none(), f64::INFINITY);
         }
         let (link, latency) = reach.rate_and_latency();
         let (local, demand) = (self.cycle.demand(calibration, None), self.cycle.demand(calibration, latency));
@@ -73,10 +73,17 @@ impl App {
         }
     }
 
-    pub(super) fn longest_chain(&self, calibration: &Calibration, reach: Reach, has_pcie: bool) -> Breakdown {
+    pub(super) fn longest_chain(
+        &self,
+        calibration: &Calibration,
+        reach: Reach,
+        has_pcie: bool,
+        gpu_link: f64,
+    ) -> Breakdown {
         let (link, latency) = reach.rate_and_latency();
         let [up, down] = if has_pcie { self.top_rates(calibration, latency.is_some()) } else { [f64::INFINITY; 2] };
-        let rates = Rates::alone(calibration, latency, [up.min(link), down.min(link)]);
+        let mut rates = Rates::alone(calibration, latency, [up.min(link), down.min(link)]);
+        rates.per_byte[2] = gpu_link.recip();
         let tallies = self.program.iter().map(|program| program.longest_chain(&rates)).chain(self.cycle.tallies());
         let longer = |a: Breakdown, b: Breakdown| if b.total() > a.total() { b } else { a };
         tallies.map(|tally| tally.at(&rates)).fold(Breakdown::default(), longer)

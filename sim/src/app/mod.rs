@@ -104,10 +104,15 @@ impl App {
 
     /// The seconds of a cycle on one local GPU of speed 1 that it has to itself, behind the calibration's PCIe link.
     pub fn local_cycle(&self, calibration: &Calibration) -> f64 {
+        self.cycle_in_one_node(calibration, f64::INFINITY)
+    }
+
+    /// The same for a job whose GPUs exchange so many bytes a second.
+    pub fn cycle_in_one_node(&self, calibration: &Calibration, gpu_link: f64) -> f64 {
         if self.overlaps() {
-            return self.longest_chain(calibration, Reach::Local, true).total();
+            return self.longest_chain(calibration, Reach::Local, true, gpu_link).total();
         }
         let demand = self.cycle.demand(calibration, None);
-        demand.around_kernel() + demand.kernel
+        demand.around_kernel() + demand.kernel + demand.exchange / gpu_link
     }
 }

@@ -19,7 +19,7 @@ pub(crate) struct Tolls {
     /// 1 where there is a round trip too.
     pub(crate) trips: [f64; 5],
     pub(crate) round_trip: f64,
-    /// How much later issued work leaves, while the host goes on.
+    /// How much later the work of a batched call leaves, while the host goes on.
     pub(crate) release: f64,
 }
 
@@ -29,19 +29,25 @@ impl Tolls {
         let Some(latency) = latency else { return Self::default() };
         let Calibration { local, remote, design, .. } = calibration;
         let mut tolls = Self { round_trip: 2.0 * latency.seconds(), ..Self::default() };
-        for kind in CallKind::ALL.into_iter().filter(|&kind| design.waits_for(kind)) {
-            let is_sync = matches!(kind, CallKind::Blocking | CallKind::Query);
-            tolls.reply[kind as usize] =
-                (remote.sync_call - if is_sync { local.sync_call } else { local.async_call }).seconds();
-            tolls.trips[kind as usize] = 1.0;
-        }
-        let sending = (remote.async_call - local.async_call).seconds();
+        let sending = remote.async_call - local.async_call;
         if design.batches() {
-            tolls.release = sending;
-        } else if !design.waits_for(CallKind::Async) {
-            tolls.send[CallKind::Async as usize] = sending;
+            tolls.release = sending.seconds();
+        } else {
+            tolls.send[CallKind::Async as usize] = sending.seconds();
+        }
+        for kind in CallKind::ALL.into_iter().filter(|&kind| design.waits_for(kind)) {
+            let paid = match kind {
+                CallKind::Blocking | CallKind::Query => local.sync_call,
+                CallKind::Async => local.async_call + sending,
+                CallKind::Host | CallKind::Local => local.async_call,
+            };
+            (tolls.reply[kind as usize], tolls.trips[kind as usize]) = ((remote.sync_call - paid).seconds(), 1.0);
         }
         tolls
+    }
+
+    pub(crate) fn release_of(&self, kind: CallKind) -> f64 {
+        if kind == CallKind::Async { self.release } else { 0.0 }
     }
 
     pub(crate) fn after(&self, kind: CallKind) -> f64 {

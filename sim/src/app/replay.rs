@@ -4,7 +4,7 @@
 
 use super::rates::Rates;
 use super::tally::Tally;
-use super::{Program, Work, WorkKind};
+use super::{CallKind, Program, Work, WorkKind};
 
 /// In place of the number of a piece of work: the host.
 const HOST: u32 = u32::MAX;
@@ -70,7 +70,8 @@ impl<'a> Replay<'a> {
             for number in program.issued_by(index) {
                 let work = &program.work()[number];
                 let before = std::mem::replace(&mut last_in_stream[usize::from(work.stream)], number as u32);
-                let ready = replay.latest(host + rates.tolls.release, [&[before], program.dependencies_of(number)]);
+                let ready = replay
+                    .latest(host + rates.tolls.release_of(call.kind), [&[before], program.dependencies_of(number)]);
                 replay.play(work, ready, &mut links);
             }
             let (woken, cause) = replay.latest(host, [program.awaited_by(index), &[]]);
@@ -153,8 +154,9 @@ impl<'a> Replay<'a> {
                     tally.other += if work.kind == WorkKind::Stall { 0.0 } else { program.dispatch().seconds() };
                     tally.layer += self.rates.copies.setup_and_least(work).0;
                     if cause == HOST {
-                        tally.releases += 1.0;
-                        Point::Issue(program.issuer_of(number))
+                        let call = program.issuer_of(number);
+                        tally.releases += f64::from(program.calls()[call].kind == CallKind::Async);
+                        Point::Issue(call)
                     } else {
                         Point::End(cause as usize)
                     }

@@ -36,13 +36,12 @@ impl<'a> CostModel<'a> {
         let Scenario { cluster, calibration, settings, .. } = *scenario;
         let (network, local) = (cluster.network(), &calibration.local);
         let port = network.bandwidth.bytes_per_second();
-        let copy_rate = local.h2d.bandwidth.bytes_per_second().min(local.d2h.bandwidth.bytes_per_second());
         let first_port = RESOURCES_PER_GPU * cluster.gpus().len() as u32;
         Self {
             cluster,
             calibration,
             pcie: [local.h2d.peak_rate(), local.d2h.peak_rate()],
-            gpu_link: network.gpu_link.map_or(copy_rate, |rate| rate.bytes_per_second()),
+            gpu_link: network.between_gpus(calibration),
             port,
             uplinks: uplinks(cluster, port),
             first_port,

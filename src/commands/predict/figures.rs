@@ -10,6 +10,8 @@ const BANDWIDTHS: [(f64, &str); 4] = [(1e8, "100 MB/s"), (1e9, "1 GB/s"), (1e10,
 /// In seconds.
 const LATENCIES: [f64; 2] = [1e-7, 1e-3];
 const POINTS_PER_DECADE: f64 = 5.0;
+/// In %. Less is drawn there.
+const LEAST_ADDED: f64 = 0.1;
 /// The bandwidths that the plot of the network shows at least and at most.
 const SHOWN: [f64; 2] = [1e6, 1e12];
 
@@ -39,10 +41,12 @@ impl Findings<'_> {
             let line = |(bandwidth, _)| {
                 log_steps(LATENCIES)
                     .into_iter()
-                    .map(|latency| (latency, prediction.slowdown(latency, bandwidth)))
+                    .map(|latency| {
+                        (latency, (100.0 * (prediction.slowdown(latency, bandwidth) - 1.0)).max(LEAST_ADDED))
+                    })
                     .collect()
             };
-            let bound = LATENCIES.into_iter().map(|latency| (latency, self.bound())).collect();
+            let bound = LATENCIES.into_iter().map(|latency| (latency, self.within)).collect();
             (prediction.design().name().to_owned(), [bound].into_iter().chain(BANDWIDTHS.map(line)).collect())
         };
         let names = [format!("{} % slower", self.within)].into_iter().chain(BANDWIDTHS.map(|(_, name)| name.into()));
@@ -51,8 +55,8 @@ impl Findings<'_> {
             panels: self.designs.par_iter().map(panel).collect(),
             ..self.plot(
                 format!("{} on a remote GPU, against latency and bandwidth", self.file.app.name()),
-                "A panel is a design of the remoting layer. The app has the GPU and the link to itself.".into(),
-                Scale::Factors("time against a local GPU".into()),
+                format!("A panel is a design of the remoting layer. The app has the GPU and the link to itself. Less than {LEAST_ADDED} % is drawn there."),
+                Scale::Percentages("time added to a local GPU's".into()),
             )
         }
     }
@@ -74,7 +78,7 @@ impl Findings<'_> {
         };
         let mut points: Vec<Points> = self.designs.par_iter().map(frontier).collect();
         let name = |(finding, line): (&Finding<'_>, &Points)| {
-            let none = if line.points.is_empty() { " (no network)" } else { "" };
+            let none = if line.points.is_empty() { " (no link is enough)" } else { "" };
             (format!("{}{none}", finding.prediction.design().name()), Look::Line)
         };
         let mut series: Vec<_> = self.designs.iter().zip(&points).map(name).collect();
@@ -88,7 +92,7 @@ impl Findings<'_> {
             panels: vec![(String::new(), points)],
             ..self.plot(
                 format!("The network that keeps {} within {} %", self.file.app.name(), self.within),
-                "A link above and to the left of a design's line is enough under that design.".into(),
+                "A link above and to the left of a design's line is enough under that design. A need of under 1 MB/s is drawn there.".into(),
                 Scale::Rates("bandwidth".into()),
             )
         }

@@ -10,7 +10,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rayon::prelude::*;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
-use rgpusim_experiments::{Need, Prediction};
+use rgpusim_experiments::{Need, Prediction, slower_pcie};
 use rgpusim_files::{InputError, check_destination, write_folder};
 use rgpusim_sim::{Breakdown, Design};
 use rgpusim_workloads::{APPS, AppFile};
@@ -78,7 +78,8 @@ impl Findings<'_> {
 
     fn warnings(&self) -> Vec<String> {
         let Self { file, calibration, links, .. } = self;
-        let of_app = file.warnings.iter().map(|warning| format!("the app {}: {warning}", file.app.name()));
+        let of_app = file.warnings.iter().cloned().chain(slower_pcie(&file.app, &calibration.calibration));
+        let of_app = of_app.map(|warning| format!("the app {}: {warning}", file.app.name()));
         let fastest = links.iter().map(|link| link.bandwidth).reduce(|a, b| if b > a { b } else { a });
         let of_links = links.iter().flat_map(|link| {
             link.provenance.warnings.iter().map(|fault| format!("the link `{}`: {fault}", link.provenance.name))

@@ -1,6 +1,7 @@
 //! A prediction as text and as CSV.
 
 use rgpusim_calibrate::{LinkFile, spelling};
+use rgpusim_experiments::Need;
 use rgpusim_files::{guard_text, printable};
 use rgpusim_report::{digits, number};
 use rgpusim_sim::{Breakdown, Design, Rate, Time};
@@ -50,11 +51,12 @@ impl Findings<'_> {
         let (file, local) = (self.file, self.designs[0].prediction.local());
         let links: Vec<String> = self.links.iter().map(|link| link.provenance.label()).collect();
         let steps = if file.app.overlaps() { "overlap" } else { "follow one another" };
+        let copies = if file.app.program().is_some() { "as recorded" } else { "at the calibration's PCIe rate" };
         let head = [
             format!("app          {} ({})", file.app.name(), file.source),
             format!("calibration  {}", self.calibration.label()),
             format!("links        {}", links.join(", ")),
-            format!("local        {} a cycle, whose steps {steps}", time(local.total())),
+            format!("local        {} a cycle, whose steps {steps}, with copies {copies}", time(local.total())),
         ];
         let lines =
             |lines: &mut dyn Iterator<Item = String>| lines.map(|line| printable(&line) + "\n").collect::<String>();
@@ -62,7 +64,7 @@ impl Findings<'_> {
         let warnings = lines(&mut self.warnings().into_iter().map(|warning| format!("warning: {warning}")));
         format!(
             "{head}\nSlowdown, by the design of the remoting layer\n{}\n\
-             Where the time goes under `{}`, in ms along the longest chain of steps\n{}\n\
+             Where the time goes under `{}`, in ms along the longest chain of steps; the others hide behind it\n{}\n\
              The network that keeps it within {} %\n{}{}{warnings}",
             self.slowdowns(),
             shown.name(),
@@ -91,19 +93,30 @@ impl Findings<'_> {
         // Four digits of the local cycle.
         let decimals = (-local.total().log10().floor()).clamp(0.0, 6.0) as usize;
         let line = |name: &str, cycle: &Breakdown| {
-            row(
-                name,
-                [cycle.total()].into_iter().chain(parts(cycle)).map(|seconds| format!("{:.decimals$}", 1e3 * seconds)),
-            )
+            let times = [cycle.total()].into_iter().chain(parts(cycle));
+            let busy = format!("{:.0} %", 100.0 * self.file.app.totals().kernel.seconds() / cycle.total());
+            row(name, times.map(|seconds| format!("{:.decimals$}", 1e3 * seconds)).chain([busy]))
         };
-        let mut rows = vec![row("link", ["total"].into_iter().chain(PARTS)), line("local", &local)];
+        let mut rows = vec![row("link", ["total"].into_iter().chain(PARTS).chain(["GPU busy"])), line("local", &local)];
         rows.extend(self.links.iter().zip(cycles).map(|(link, cycle)| line(&link.provenance.name, cycle)));
         aligned(&rows)
     }
 
     fn needs(&self) -> String {
-        let latency = |seconds| format!("≤ {}", time(rounded(seconds, f64::floor)));
-        let bandwidth = |bytes| format!("≥ {}", rate(rounded(bytes, f64::ceil)));
+        let latency = |seconds| {
+            if Need::is_any_latency(seconds) {
+                "any".into()
+            } else {
+                format!("≤ {}", time(rounded(seconds, f64::floor)))
+            }
+        };
+        let bandwidth = |bytes| {
+            if Need::is_any_bandwidth(bytes) {
+                "any".into()
+            } else {
+                format!("≥ {}", rate(rounded(bytes, f64::ceil)))
+            }
+        };
         let mut rows = vec![row("design", ["latency alone", "bandwidth alone", "both together", "links that do"])];
         for finding in &self.designs {
             let limits = finding.need.map_or_else(

@@ -32,7 +32,9 @@ fn scripts_exist_and_are_sound_bash() {
             let script = root().join(name);
             let is_program = script.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0);
             assert!(is_program, "{}: {name} is no program", page.path.display());
-            output(Command::new("bash").arg("-n").arg(script), 0);
+            if !name.ends_with(".py") {
+                output(Command::new("bash").arg("-n").arg(script), 0);
+            }
         }
     }
 }

@@ -43,17 +43,25 @@ impl AppFile {
         if !cycle.chains.is_empty() {
             return Err(table.error_at("chains", "an app has `chains` or a `sequence`, and not both"));
         }
+        let help = "`import app` writes the calls beside the app file, and the two move together";
+        reference.existing_file().map_err(|error| error.with_help(help))?;
         let app = App::replaying(name, sequence(&reference)?, &cycle);
         let span = app.program().map_or(0.0, |program| program.span().seconds());
         for ((key, stated), (_, replayed)) in totals(&cycle).into_iter().zip(totals(app.totals())) {
-            let differs = match (stated, replayed) {
-                (Total::Time(a), Total::Time(b)) => (a.seconds() - b.seconds()).abs() > TOTALS_TOLERANCE * span,
-                _ => stated != replayed,
-            };
-            if differs && table.get(key).is_some() {
-                warnings.push(format!(
-                    "`{key}` is {stated}, but its `sequence` has {replayed} and is what counts; remove that key to use the totals"
-                ));
+            let cause = format!("`{key}` is {stated}, but the calls in `sequence` have {replayed}");
+            match (table.get(key).map(|_| stated), replayed) {
+                // An import states the recorded times, which a replay does not give exactly.
+                (Some(Total::Time(a)), Total::Time(b)) => warnings.extend(
+                    ((a.seconds() - b.seconds()).abs() > TOTALS_TOLERANCE * span)
+                        .then(|| format!("{cause}, and those count; to use the totals instead, remove `sequence`")),
+                ),
+                (Some(stated), _) if stated != replayed => {
+                    return Err(table.error_at(key, cause).with_help(format!(
+                        "if that file is cut short or another app's, import again; if you have edited it, remove `{key}`; \
+                         to use the totals instead, remove `sequence`"
+                    )));
+                }
+                _ => {}
             }
         }
         Ok(Self { app, source, warnings })
@@ -61,7 +69,9 @@ impl AppFile {
 
     /// The built-in app or the file that an argument names.
     pub fn open(argument: &Path) -> Result<Self> {
-        let table = APPS.open(argument)?;
+        let may_be_trace = argument.is_file() && argument.extension().is_none_or(|extension| extension != "toml");
+        let help = "if this is a profiler's trace, make an app of it first, with `rgpusim import app`";
+        let table = APPS.open(argument).map_err(|error| if may_be_trace { error.with_help(help) } else { error })?;
         let has_source = table.get("source").is_some();
         let stem = || argument.file_stem().unwrap_or_default().display().to_string();
         let name = table.get("name").and_then(Node::as_str).map_or_else(stem, str::to_owned);

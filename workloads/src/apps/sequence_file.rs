@@ -104,6 +104,10 @@ pub fn read_sequence(path: &Path) -> Result<Program> {
             |word| Count::<0, { u32::MAX }>::parse(word).map_err(|cause| row.error(format!("`after`: {cause}")));
         let after: Vec<u32> =
             row.optional_text(after).unwrap_or("").split_whitespace().map(number).collect::<Result<_>>()?;
+        let bytes = row.optional_number(bytes, |text| Bytes::parse_in(text, Bytes::new(1)))?.unwrap_or_default();
+        if bytes.get() > 0 && !matches!(step, Step::Work(WorkKind::Upload | WorkKind::Download | WorkKind::Exchange)) {
+            return Err(row.error("only an `upload`, a `download` or an `exchange` has `bytes`"));
+        }
         match step {
             Step::Dispatch => program.set_dispatch(time),
             Step::Call(kind) => {
@@ -120,8 +124,7 @@ pub fn read_sequence(path: &Path) -> Result<Program> {
                 }
                 check_issued(&program, &after).map_err(|cause| row.error(cause))?;
                 let stream = row.optional_number(stream, Count::<0, LAST_STREAM>::parse)?.unwrap_or(0) as u16;
-                let bytes = row.optional_number(bytes, |text| Bytes::parse_in(text, Bytes::new(1)))?;
-                program.issue(kind, stream, time, bytes.unwrap_or_default(), &after);
+                program.issue(kind, stream, time, bytes, &after);
             }
         }
         Ok(())

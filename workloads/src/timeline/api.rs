@@ -8,16 +8,30 @@ pub(super) enum Role {
     Query,
     /// Sent without waiting.
     Async,
+    /// Sent without waiting, and marks a place in a stream.
+    Record,
     /// Sent without waiting, and makes one stream wait for another.
     Fence,
     /// Needs the server's answer, but waits for no GPU work.
     Reply,
     /// Waits for its own copy, unless that is from device to device.
     Copy,
-    /// Waits for some of the work before it.
+    /// Waits for one stream, or up to a place in it.
     Wait,
+    /// May wait for any of the work before it.
+    Release,
     /// Waits for all the work before it.
     WaitAll,
+}
+
+impl Role {
+    pub(super) fn is_async(self) -> bool {
+        matches!(self, Self::Async | Self::Record | Self::Fence)
+    }
+
+    pub(super) fn waits_for_earlier_work(self) -> bool {
+        matches!(self, Self::Wait | Self::Release | Self::WaitAll)
+    }
 }
 
 /// Names without `cuda`, `cu` or `hip`. A `*` stands for any text, and the first match holds.
@@ -27,14 +41,16 @@ pub(super) enum Role {
 /// `cudaEventDestroy` and `cudaFreeAsync` return at once, and `cudaFree` may synchronise. An `Async` copy of pageable
 /// memory may wait too, which its name cannot tell. Which of the calls that wait for no work are `Local`, `Async` or
 /// `Reply` is the design of a remoting layer, and no promise of CUDA's.
-const ROLES: [(Role, &str); 8] = [
+const ROLES: [(Role, &str); 10] = [
     (Role::Query, "EventQuery StreamQuery"),
+    (Role::Record, "EventRecord*"),
     (Role::Fence, "StreamWaitEvent"),
     (
         Role::WaitAll,
         "DeviceSynchronize CtxSynchronize ThreadSynchronize DeviceReset ThreadExit CtxDestroy DevicePrimaryCtxReset",
     ),
-    (Role::Wait, "StreamSynchronize EventSynchronize Free MemFree FreeArray ArrayDestroy FreeMipmappedArray"),
+    (Role::Wait, "StreamSynchronize EventSynchronize"),
+    (Role::Release, "Free MemFree FreeArray ArrayDestroy FreeMipmappedArray"),
     (
         Role::Local,
         "GetLastError PeekAtLastError ExtGetLastError GetError* DriverGetVersion RuntimeGetVersion GetProcAddress \
@@ -49,7 +65,7 @@ const ROLES: [(Role, &str); 8] = [
     (
         Role::Async,
         "Launch* ModuleLaunch* ExtLaunch* ExtModuleLaunchKernel HccModuleLaunchKernel GraphLaunch GraphUpload \
-         Memcpy*Async Memset* MemPrefetch* MemAdvise FreeAsync MemFreeAsync EventRecord* EventDestroy StreamDestroy \
+         Memcpy*Async Memset* MemPrefetch* MemAdvise FreeAsync MemFreeAsync EventDestroy StreamDestroy \
          StreamAddCallback StreamAttachMemAsync StreamSetAttribute StreamWriteValue* StreamWaitValue* StreamBatchMemOp \
          StreamBeginCapture* StreamUpdateCaptureDependencies FuncSet* KernelSet* GraphDestroy GraphExecDestroy \
          Graph*SetParams GraphRetainUserObject UserObjectRelease DestroyTextureObject DestroySurfaceObject \

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use rgpusim_sim::{Bytes, Cycle, Rate, Source, SourceKind, Time};
 
 use super::cautions::lasting;
-use super::numbers::{duration, percent, share};
+use super::numbers::{duration, percent, share, size};
 use super::sequence::{Sequence, Stalls};
 use super::{Census, Timeline};
 use crate::apps::encode;
@@ -39,6 +39,7 @@ pub struct ImportedApp {
     /// The replay with the recorded durations, and how much of it is for the stalls.
     replayed: Time,
     stalled: Time,
+    treatment: Treatment,
 }
 
 impl Timeline {
@@ -46,7 +47,7 @@ impl Timeline {
     pub fn into_app(self, treatment: Treatment) -> io::Result<ImportedApp> {
         let (Self { recording, census }, Treatment { stalls, copy_rate, gpu_memory, is_figures_only }) =
             (self, treatment);
-        let warnings = lasting(&census, &recording, copy_rate.is_none() && !is_figures_only);
+        let warnings = lasting(&census, &treatment);
         let mut sequence = Sequence::of(recording, stalls)?;
         let (replayed, mut cycle) = sequence.time(true)?;
         let (stalled, spinning) = (replayed - sequence.time(false)?.0, sequence.spinning_queries()?);
@@ -59,7 +60,7 @@ impl Timeline {
         // Kernels that overlapped by a hair in the trace follow one another in a chain.
         let kernel = if stalls == Stalls::Delays { census.sums.within_device.total() } else { cycle.kernel };
         cycle.kernel = cycle.chains.iter().map(|chain| chain.kernel).fold(kernel, Time::max);
-        let mut app = ImportedApp { census, sequence, warnings, cycle, replayed, stalled };
+        let mut app = ImportedApp { census, sequence, warnings, cycle, replayed, stalled, treatment };
         app.warnings.extend(app.doubts(spinning));
         Ok(app)
     }
@@ -85,9 +86,14 @@ impl ImportedApp {
             }),
             (spinning > 0).then(|| {
                 format!(
-                    "{spinning} of its queries stand in long loops; a slower link would poll less often, so what they \
-                     cost is overstated"
+                    "{spinning} of its queries stand in long loops that do not end with any work; if they wait for \
+                     something else, a slower link would poll less often, and what they cost is overstated"
                 )
+            }),
+            self.sequence.merged.has_concurrent_threads.then(|| {
+                "its threads use the GPU side by side, but are replayed in one line; each then waits for the others' \
+                 round trips and copies, which overstates what remoting costs"
+                    .into()
             }),
         ];
         doubts.into_iter().flatten().collect()
@@ -95,12 +101,15 @@ impl ImportedApp {
 
     /// The census and the replay, as lines for the terminal.
     pub fn summary(&self) -> String {
-        let (span, background) = (self.replayed, self.sequence.background_calls);
+        let (span, background) = (self.replayed, self.sequence.merged.background_calls);
         let mut text = self.census.to_string();
         if background > 0 {
             text += &format!(
                 "background     {background} of the calls, on threads that give the GPU no work, are left out\n"
             );
+        }
+        if let polls @ 1.. = self.sequence.merged.polls {
+            text += &format!("polling        {polls} loops of queries wait for the GPU, and count as one query each\n");
         }
         text += &format!(
             "replay         {} on a local GPU, {:+.2} % from the span",
@@ -115,10 +124,7 @@ impl ImportedApp {
 
     /// All that there is to say against it.
     pub fn cautions(&self) -> impl Iterator<Item = &String> {
-        self.census
-            .cautions
-            .iter()
-            .chain(self.warnings.iter().filter(|warning| !self.census.cautions.contains(warning)))
+        self.warnings.iter()
     }
 
     /// The file of its calls.
@@ -132,7 +138,13 @@ impl ImportedApp {
         let gpu = device_name.clone().unwrap_or_else(|| format!("device {device}"));
         let start = window.as_ref().map(|window| window.start).filter(|&start| start > Time::ZERO);
         let from = start.map(|start| format!(", from {}", duration(start.nanos()))).unwrap_or_default();
-        let note = format!("{} on {gpu}{from} ({format}), in {origin}", duration(span.nanos()));
+        let mut note = format!("{} on {gpu}{from} ({format}), in {origin}", duration(span.nanos()));
+        if self.treatment.stalls == Stalls::Kernels {
+            note += "; its stalls are taken for kernels";
+        }
+        if let Some(rate) = self.treatment.copy_rate {
+            note += &format!("; its copies are raised to {}/s", size(rate.bytes_per_second() as u64));
+        }
         encode(name, &Source::new(SourceKind::Imported, note), &self.warnings, &self.cycle, sequence)
     }
 }

@@ -1,10 +1,14 @@
 //! What a trace cannot tell, and what looks wrong with it.
 
-use super::Census;
 use super::numbers::{percent, share, size};
 use super::recording::Recording;
+use super::{Census, Treatment};
 
 const MOSTLY_IDLE_SHARE: f64 = 0.05;
+/// In bytes a second. The upper is about the most that PCIe 3 gives, which the default calibration has.
+const USUAL_COPY_RATES: [f64; 2] = [1e9, 13e9];
+/// Any window lacks the calls of a little work, which was queued before it.
+const NOTABLE_WITHOUT_CALLS: f64 = 0.05;
 
 /// Something that a reader had to interpret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,10 +59,11 @@ pub(super) fn cautions(
     findings.into_iter().flatten().chain(quirks.iter().map(|quirk| quirk.caution())).collect()
 }
 
-/// Those of the cautions that make a prediction wrong. Copies' times matter only if they are kept.
-pub(super) fn lasting(census: &Census, recording: &Recording, keeps_copy_times: bool) -> Vec<String> {
-    let slow = slow_copies(census).filter(|_| keeps_copy_times);
-    [missing_calls(census, recording), unsized_copies(census), slow].into_iter().flatten().collect()
+/// The cautions that still hold once an import has replaced the copies' times, or has not.
+pub(super) fn lasting(census: &Census, treatment: &Treatment) -> Vec<String> {
+    let mended = slow_copies(census).filter(|_| treatment.copy_rate.is_some() || treatment.is_figures_only);
+    let kept = census.cautions.iter().filter(|&caution| Some(caution) != mended.as_ref());
+    kept.cloned().chain(fast_copies(census).filter(|_| treatment.is_figures_only)).collect()
 }
 
 fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {
@@ -74,7 +79,9 @@ fn missing_calls(census: &Census, recording: &Recording) -> Option<String> {
 
 fn work_without_calls(census: &Census, count: usize, all: usize) -> Option<String> {
     let place = if census.window.is_some() { "window" } else { "trace" };
-    (count > 0).then(|| format!("the {place} lacks the call of {count} of its {all} GPU activities"))
+    (count as f64 > NOTABLE_WITHOUT_CALLS * all as f64).then(|| {
+        format!("the {place} lacks the call of {count} of its {all} GPU activities; remoting is charged only for the calls that it has")
+    })
 }
 
 fn unsized_copies(census: &Census) -> Option<String> {
@@ -92,16 +99,26 @@ fn unsized_collectives(census: &Census) -> Option<String> {
     })
 }
 
-fn slow_copies(census: &Census) -> Option<String> {
+/// In bytes a second.
+fn copy_rate(census: &Census) -> Option<f64> {
     let [bytes, nanos] = census.sums.large_copies;
-    // A byte each nanosecond is 1 GB/s.
-    (bytes < nanos).then(|| {
-        let rate = size((1e9 * bytes / nanos) as u64);
-        format!(
-            "large copies ran at only {rate}/s, far below PCIe's usual rate, which hides what a link costs unless it is \
-             imported with `--copy-rate`"
-        )
-    })
+    (nanos > 0.0).then(|| 1e9 * bytes / nanos)
+}
+
+fn slow_copies(census: &Census) -> Option<String> {
+    let rate = size(copy_rate(census).filter(|&rate| rate < USUAL_COPY_RATES[0])? as u64);
+    Some(format!(
+        "large copies ran at only {rate}/s, far below PCIe's usual rate, which hides what a link costs unless it is \
+         imported with `--copy-rate`"
+    ))
+}
+
+fn fast_copies(census: &Census) -> Option<String> {
+    let rate = size(copy_rate(census).filter(|&rate| rate > USUAL_COPY_RATES[1])? as u64);
+    Some(format!(
+        "its copies ran at {rate}/s, but as figures they go at the calibration's PCIe rate; under a slower one, remoting \
+         seems to cost it less"
+    ))
 }
 
 fn mostly_idle(census: &Census) -> Option<String> {

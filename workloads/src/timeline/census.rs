@@ -97,6 +97,7 @@ impl Census {
         let (count, bytes) = (|kinds| sums.count(kinds), |kind| sums.bytes(kind));
         let kernels = &[WorkKind::Kernel, WorkKind::Collective, WorkKind::Exchange][..];
         let busy_time = sums.busy.total();
+        let lead = window.as_ref().and_then(|window| window.lead.clone());
         let whole_busy = window.as_ref().map_or(busy_time, |window| window.whole_busy);
         let mut census = Self {
             format,
@@ -128,6 +129,7 @@ impl Census {
         };
         census.count_calls(recording)?;
         census.cautions = cautions(&census, recording, work_without_call, &chosen.quirks);
+        census.cautions.extend(lead);
         Ok(census)
     }
 
@@ -142,10 +144,10 @@ impl Census {
         for (name, count) in recording.names.iter().zip(counts).filter(|&(_, count)| count > 0) {
             self.calls += count;
             match role(name) {
-                Some(Role::Reply | Role::Copy | Role::Wait | Role::WaitAll) => self.blocking_calls += count,
-                Some(Role::Async | Role::Fence) => self.asynchronous_calls += count,
+                Some(role) if role.is_async() => self.asynchronous_calls += count,
                 Some(Role::Query) => self.queries += count,
                 Some(Role::Local) => self.local_calls += count,
+                Some(_) => self.blocking_calls += count,
                 None => self.unknown_calls.push((name.clone(), count)),
             }
         }

@@ -11,6 +11,8 @@ use super::numbers::{duration, runs};
 use super::recording::{Call, Recording, Work};
 
 const MAX_SPAN_DAYS: u64 = 30;
+/// The ratios between the work that steps issue and that which runs during them, from which to warn and to refuse.
+const LEAD_LIMITS: [f64; 2] = [1.1, 2.0];
 
 /// A part of a trace.
 pub(super) struct Window {
@@ -18,11 +20,13 @@ pub(super) struct Window {
     pub(super) time: Range<Time>,
     /// The GPU-busy time of the whole trace.
     pub(super) whole_busy: Time,
+    /// A caution, if the GPU ran other work in the chosen steps than they issued.
+    pub(super) lead: Option<String>,
 }
 
 /// Leaves the work in the order of its start. The result is `None` if no window was asked for.
 pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>, Fault> {
-    chosen.recording.work.sort_by_key(|work| (work.start, work.end, work.stream))?;
+    sort_by_start(&mut chosen.recording)?;
     let widen = |range: &mut Range<u64>, start, end| *range = range.start.min(start)..range.end.max(end);
     let (mut gpu, mut whole_busy) = (Range { start: u64::MAX, end: 0 }, Coverage::default());
     chosen.recording.work.for_each(|work| {
@@ -40,6 +44,8 @@ pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>
         return Err(Fault::new(cause, "record the run again, or choose a sound part with --step, or --from and --to"));
     }
     let is_empty = is_asked && kept.is_empty();
+    let is_whole_steps = choice.steps.is_some() && choice.from.is_none() && choice.to.is_none();
+    let lead = if is_whole_steps && !is_empty { check_lead(&mut chosen.recording, &kept)? } else { None };
     if !is_empty {
         clip(&mut chosen.recording, &kept, whole.end)?;
     }
@@ -49,7 +55,36 @@ pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>
         return Err(Fault::new(format!("device {} has no GPU activity in the chosen window", chosen.device), help));
     }
     let [from, to] = [kept.start, kept.end].map(|time| Time::from_nanos(time - whole.start));
-    Ok(is_asked.then_some(Window { time: from..to, whole_busy: whole_busy.total() }))
+    Ok(is_asked.then_some(Window { time: from..to, whole_busy: whole_busy.total(), lead }))
+}
+
+/// A step is a range on the host's clock, so it stands for the program only if the GPU is as far behind at both ends.
+fn check_lead(recording: &mut Recording, steps: &Range<u64>) -> Result<Option<String>, Fault> {
+    let (mut issued, mut called, mut uncalled) = (Time::ZERO, Time::ZERO, Time::ZERO);
+    recording.sort_by_correlation()?;
+    recording.pair(|work, call| {
+        let ran = if call.is_some() { &mut called } else { &mut uncalled };
+        *ran = *ran + Time::from_nanos(work.end.min(steps.end).saturating_sub(work.start.max(steps.start)));
+        if call.is_some_and(|call| steps.contains(&call.start)) {
+            issued = issued + Time::from_nanos(work.end - work.start);
+        }
+        Ok(())
+    })?;
+    // Work without a call may or may not stand for what the steps leave behind.
+    let (issued, ran) = (issued.nanos(), issued.clamp(called, called + uncalled).nanos());
+    sort_by_start(recording)?;
+    let ratio = issued.max(ran) as f64 / issued.min(ran).max(1) as f64;
+    let (issued, ran) = (duration(issued), duration(ran));
+    let cause =
+        format!("the host runs ahead of the GPU: these steps issue {issued} of work, and {ran} runs during them");
+    if ratio > LEAD_LIMITS[1] {
+        return Err(Fault::new(cause, "choose more steps, or leave out --step; --from and --to cut by time alone"));
+    }
+    Ok((ratio > LEAD_LIMITS[0]).then(|| format!("{cause}; more steps would even that out")))
+}
+
+fn sort_by_start(recording: &mut Recording) -> Result<(), Fault> {
+    recording.work.sort_by_key(|work| (work.start, work.end, work.stream))
 }
 
 /// On the trace's clock. It may be empty or reversed.

@@ -172,7 +172,7 @@ impl<'a> Player<'a> {
             let Some(call) = program.calls().get(replay.next_call) else { break };
             ahead += replay.host_scale * call.host.seconds() + part * tolls().send[call.kind as usize];
             for work in program.issued_by(replay.next_call) {
-                let issued = replay.host + Time::from_seconds(ahead + part * tolls().release);
+                let issued = replay.host + Time::from_seconds(ahead + part * tolls().release_of(call.kind));
                 replay.streams[usize::from(program.work()[work].stream)].queue.push_back((work as u32, issued));
             }
             (replay.next_call, replay.is_in_call) = (replay.next_call + 1, true);

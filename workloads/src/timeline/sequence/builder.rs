@@ -2,7 +2,8 @@
 
 use rgpusim_sim::{CallKind, Time};
 
-use super::order::{Issued, waits_for_copy};
+use super::order::{BACK_TO_BACK, Issued, waits_for_copy};
+use super::polls::Poll;
 use super::streams::{Mark, Streams};
 use super::{Piece, Stalls, Step};
 use crate::timeline::api::Role;
@@ -12,11 +13,15 @@ use crate::timeline::tape::Tape;
 
 pub(super) const NO_NAME: u16 = u16::MAX;
 
-// The times are nanoseconds. All four are judged from real traces.
+// The times are nanoseconds. All are judged from real traces.
 /// Work that starts later than this after it could has stalled. Most starts within 1 to 10 us.
 const LONGEST_DISPATCH: u64 = 50_000;
 /// How far the GPU's clock in a trace is taken to be ahead of the host's, until it shows more, and at most.
 const SKEW: [u64; 2] = [5_000, 1_000_000];
+/// A call returns within this time of the end of the work that it waits for.
+const LONGEST_WAKING: u64 = 200_000;
+/// Allocators ask after many events in a burst, which waits for nothing and takes less than this.
+const SHORTEST_POLL: u64 = 200_000;
 /// A launch that takes this long, behind so much queued work, has waited for room in the driver's queue.
 const SLOW_LAUNCH: u64 = 100_000;
 const FULL_QUEUE: usize = 128;
@@ -31,15 +36,15 @@ pub(super) struct Builder {
     /// The recorded time up to which the host is accounted for.
     clock: u64,
     skew: u64,
-    /// Whether a stream has been told to wait since the last work. The next work is taken to be on that stream.
-    is_fenced: bool,
+    /// Whether the trace records the calls by which streams and the host wait.
+    shows_waits: bool,
     /// The sum of the times from when work could start until it did.
     dispatching: u64,
     dispatched: u64,
 }
 
 impl Builder {
-    pub(super) fn new(stalls: Stalls) -> Self {
+    pub(super) fn new(stalls: Stalls, shows_waits: bool) -> Self {
         Self {
             steps: Tape::default(),
             last: None,
@@ -48,7 +53,7 @@ impl Builder {
             stalls,
             clock: 0,
             skew: SKEW[0],
-            is_fenced: false,
+            shows_waits,
             dispatching: 0,
             dispatched: 0,
         }
@@ -61,7 +66,7 @@ impl Builder {
         let has_waited = awaited.iter().any(|mark| mark.end > call.start);
         // What a copy does before an idle stream starts it, such as staging, is the host's.
         if let Some(copy) = own.first_mut().filter(|copy| is_awaited(copy))
-            && self.streams.readiness(copy, self.is_fenced).0 <= copy.at
+            && self.streams.readiness(copy, self.shows_waits).0 <= copy.at
         {
             copy.at = copy.work.start.clamp(copy.at, call.end.max(copy.at));
         }
@@ -69,7 +74,7 @@ impl Builder {
             _ if own.iter().any(is_awaited) => CallKind::Blocking,
             Some(Role::Local) => CallKind::Local,
             Some(Role::Query) => CallKind::Query,
-            Some(Role::Async | Role::Fence) => CallKind::Async,
+            Some(role) if role.is_async() => CallKind::Async,
             Some(Role::Copy) | None if !own.is_empty() => CallKind::Async,
             _ => CallKind::Blocking,
         };
@@ -79,7 +84,7 @@ impl Builder {
             call.name,
         )?;
         for issued in &*own {
-            let mark = self.add_work(issued);
+            let mark = self.add_work(issued, self.shows_waits);
             awaited.extend(is_awaited(issued).then_some(mark));
         }
         for mark in awaited {
@@ -88,7 +93,24 @@ impl Builder {
                 self.skew = self.skew.max(mark.end.saturating_sub(call.end));
             }
         }
-        self.is_fenced |= role == Some(Role::Fence);
+        match role {
+            Some(Role::Fence) => self.streams.fence(),
+            Some(Role::Record) => self.streams.record_event(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The work for which a loop of queries that begins now waits: what ended just before it did.
+    pub(super) fn awaited_by(&self, poll: &Poll) -> Vec<Mark> {
+        let from = poll.missed.saturating_sub(BACK_TO_BACK).max(poll.start + SHORTEST_POLL);
+        self.streams.seen_ending(from..=poll.end + self.skew).collect()
+    }
+
+    /// How often such a loop asks depends on the link, so it is one query that waits.
+    pub(super) fn add_poll(&mut self, poll: &Poll, name: u16, awaited: &[Mark]) -> Result<(), Fault> {
+        self.run_host(poll.start, CallKind::Query, name)?;
+        awaited.iter().for_each(|mark| self.wait(mark, poll.end));
         Ok(())
     }
 
@@ -96,7 +118,7 @@ impl Builder {
         if issued.at > self.clock || self.last.as_ref().is_none_or(|step| step.name != NO_NAME) {
             self.run_host(issued.at, CallKind::Host, NO_NAME)?;
         }
-        self.add_work(&issued);
+        self.add_work(&issued, false);
         Ok(())
     }
 
@@ -143,16 +165,24 @@ impl Builder {
         self.issued - 1
     }
 
-    /// Few traces say which stream or event a call waited for, so it is all that had ended when it returned.
+    /// Few traces say which stream or event a call waited for, so it is what ended just as it returned, or else
+    /// all that had ended by then.
     fn earlier_work_awaited(&self, call: &Call, role: Option<Role>) -> Vec<Mark> {
         let streams = &self.streams;
         match role {
-            Some(Role::Wait) => streams.ended_by(call.end + self.skew).collect(),
+            Some(Role::Wait | Role::Release) => {
+                let ended = || streams.ended_by(call.end + self.skew);
+                let woke = |mark: &Mark| mark.end > call.start + BACK_TO_BACK && mark.end + LONGEST_WAKING >= call.end;
+                let is_known = role == Some(Role::Wait) && ended().any(|mark| woke(&mark) && mark.end <= call.end);
+                ended().filter(|mark| !is_known || mark.end + LONGEST_WAKING >= call.end).collect()
+            }
             Some(Role::WaitAll) => {
                 streams.issued_by(call.start).filter(|mark| mark.end <= call.end + SKEW[1]).collect()
             }
-            Some(Role::Async | Role::Fence)
-                if call.end - call.start >= SLOW_LAUNCH && streams.backlog(call.start) >= FULL_QUEUE =>
+            Some(role)
+                if role.is_async()
+                    && call.end - call.start >= SLOW_LAUNCH
+                    && streams.backlog(call.start) >= FULL_QUEUE =>
             {
                 streams
                     .ended_by(call.end)
@@ -165,10 +195,10 @@ impl Builder {
         }
     }
 
-    fn add_work(&mut self, issued: &Issued) -> Mark {
+    fn add_work(&mut self, issued: &Issued, shows_fences: bool) -> Mark {
         use rgpusim_sim::WorkKind as Kind;
         let Issued { work: work @ Work { stream, .. }, at } = *issued;
-        let (ready, dependencies) = self.streams.readiness(issued, std::mem::take(&mut self.is_fenced));
+        let (ready, dependencies) = self.streams.readiness(issued, shows_fences);
         let mut numbers: Vec<u32> = dependencies.iter().map(|&(_, number)| number).collect();
         let delay = work.start.saturating_sub(ready.max(at));
         if delay > LONGEST_DISPATCH {

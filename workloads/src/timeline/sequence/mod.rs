@@ -1,10 +1,11 @@
 //! From recorded times to a program of durations and dependencies.
 //!
 //! A trace says when things happened, and seldom why. `order` puts the threads' calls and their work in one line,
-//! `streams` infers what each waited for, and `builder` keeps of a call's time only what was not waiting.
+//! `polls` and `streams` infer what each waited for, and `builder` keeps of a call's time only what was not waiting.
 
 mod builder;
 mod order;
+mod polls;
 mod streams;
 
 use std::io::{self, Write};
@@ -13,13 +14,14 @@ use rgpusim_sim::{Bytes, CallKind, Cycle, Program, Rate, Stopwatch, Time, WorkKi
 use serde::{Deserialize, Serialize};
 
 use self::builder::Builder;
-use super::api::role;
+use self::order::Merged;
+use super::api::{Role, role};
 use super::fault::Fault;
 use super::recording::Recording;
 use super::tape::Tape;
 use crate::apps::SequenceWriter;
 
-/// So many queries in a row are a loop that waits for the GPU.
+/// So many queries in a row may be a loop that waits for something that we do not see.
 const SPIN: usize = 100;
 
 /// What the time is taken for in which a stream had work that could start, and did not start it.
@@ -64,23 +66,23 @@ pub(super) struct Sequence {
     steps: Tape<Step>,
     dispatch: Time,
     names: Vec<String>,
-    /// The calls of threads that neither give the GPU work nor wait for it. They delay nothing, and are left out.
-    pub(super) background_calls: usize,
+    pub(super) merged: Merged,
 }
 
 impl Sequence {
     pub(super) fn of(mut recording: Recording, stalls: Stalls) -> Result<Self, Fault> {
         let (names, span) = (std::mem::take(&mut recording.names), recording.span);
         let roles: Vec<_> = names.iter().map(|name| role(name)).collect();
-        let mut builder = Builder::new(stalls);
-        let background_calls = if recording.calls.is_empty() {
+        let is_wait = |role: &Role| *role == Role::Fence || role.waits_for_earlier_work();
+        let mut builder = Builder::new(stalls, !recording.calls.is_empty() && roles.iter().flatten().any(is_wait));
+        let merged = if recording.calls.is_empty() {
             order::infer_calls(recording.work, &mut builder)?;
-            0
+            Merged::default()
         } else {
             order::merge(recording, &roles, &mut builder)?
         };
         let (steps, dispatch) = builder.finish(span)?;
-        Ok(Self { steps, dispatch, names, background_calls })
+        Ok(Self { steps, dispatch, names, merged })
     }
 
     /// Lets no upload or download take longer than it would at this rate.

@@ -1,8 +1,10 @@
 //! Puts calls and work in the one order in which a remoting client would send them.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::builder::{Builder, NO_NAME};
+use super::polls::polls;
 use crate::timeline::api::Role;
 use crate::timeline::fault::Fault;
 use crate::timeline::recording::{Call, HostMemory, Recording, Work, WorkKind};
@@ -36,38 +38,80 @@ pub(super) fn waits_for_copy(role: Option<Role>, call: &Call, work: &Work) -> bo
     }
 }
 
-/// Hands over the calls as they return, each with its work. Returns how many were in the background.
+/// What became of the calls.
+#[derive(Debug, Default)]
+pub(in crate::timeline) struct Merged {
+    /// Those of threads that neither give the GPU work nor wait for it. They delay nothing, and are left out.
+    pub(in crate::timeline) background_calls: usize,
+    /// The loops of queries that became one wait each.
+    pub(in crate::timeline) polls: usize,
+    /// Whether threads worked side by side, and not in turns.
+    pub(in crate::timeline) has_concurrent_threads: bool,
+}
+
+/// Hands over the calls as they return, each with its work.
 ///
 /// The recording must be sorted by correlation.
-pub(super) fn merge(recording: Recording, roles: &[Option<Role>], builder: &mut Builder) -> Result<usize, Fault> {
+pub(super) fn merge(recording: Recording, roles: &[Option<Role>], builder: &mut Builder) -> Result<Merged, Fault> {
     let role = |call: &Call| roles[usize::from(call.name)];
     let (mut work, mut is_foreground) = date(&recording, role)?;
     recording.calls.for_each(|call| {
-        is_foreground[usize::from(call.thread)] |= matches!(role(&call), Some(Role::Wait | Role::WaitAll));
+        is_foreground[usize::from(call.thread)] |= role(&call).is_some_and(Role::waits_for_earlier_work);
     })?;
     let keeps_all = !is_foreground.contains(&true);
     let is_kept = |call: &Call| keeps_all || is_foreground[usize::from(call.thread)];
     let mut calls = recording.calls.filter_map(|call| Some(call).filter(is_kept))?;
-    let background = recording.calls.len() - calls.len();
+    let mut merged = Merged { background_calls: recording.calls.len() - calls.len(), ..Merged::default() };
     drop(recording);
     calls.sort_by_key(|call| (call.end, call.correlation))?;
     work.sort_by_key(|issued| (issued.at, issued.work.start, issued.work.end, issued.work.correlation))?;
-    let (mut calls, mut work, mut own) = (calls.read()?, work.read()?, Vec::new());
-    while let Some(call) = calls.next()? {
+    merged.has_concurrent_threads = are_concurrent(&calls, role)?;
+    let polls = polls(&calls, role)?;
+    let (mut calls, mut work, mut polls) = (calls.read()?, work.read()?, polls.read()?);
+    // By thread, the loop in which it waits, and for what.
+    let (mut polling, mut own) = (FxHashMap::default(), Vec::new());
+    for place in 0.. {
+        let Some(call) = calls.next()? else { break };
         let is_own = |issued: &Issued| call.correlation != 0 && issued.work.correlation == call.correlation;
         let is_due = |issued: &Issued| {
             issued.at < call.end || (issued.at == call.end && issued.work.correlation <= call.correlation)
         };
-        own.clear();
         while let Some(issued) = work.next_if(is_due)? {
             if own.is_empty() && !is_own(&issued) { builder.add_work_without_call(issued)? } else { own.push(issued) }
         }
-        builder.add_call(&call, role(&call), &mut own)?;
+        if let Some(poll) = polls.next_if(|poll| poll.first == place)? {
+            let awaited = builder.awaited_by(&poll);
+            polling.extend((!awaited.is_empty()).then_some((call.thread, (poll, awaited))));
+        }
+        match polling.get(&call.thread) {
+            Some((poll, awaited)) if poll.last == place => {
+                builder.add_poll(poll, call.name, awaited)?;
+                polling.remove(&call.thread);
+                merged.polls += 1;
+            }
+            Some(_) => {}
+            None => builder.add_call(&call, role(&call), &mut std::mem::take(&mut own))?,
+        }
+        own.drain(..).try_for_each(|issued| builder.add_work_without_call(issued))?;
     }
     while let Some(issued) = work.next()? {
         builder.add_work_without_call(issued)?;
     }
-    Ok(background)
+    Ok(merged)
+}
+
+/// Whether many calls follow one of another thread, or many waits have one during them.
+fn are_concurrent(calls: &Tape<Call>, role: impl Fn(&Call) -> Option<Role>) -> Result<bool, Fault> {
+    let (mut before, mut switches, mut waits, mut overlapped) = (None::<Call>, 0, 0, 0);
+    calls.for_each(|call| {
+        let other = before.replace(call).filter(|before| before.thread != call.thread);
+        let is_wait = role(&call).is_some_and(Role::waits_for_earlier_work);
+        switches += usize::from(other.is_some());
+        waits += usize::from(is_wait);
+        overlapped += usize::from(is_wait && other.is_some_and(|other| other.end > call.start));
+    })?;
+    let is_many = |part: usize, whole: usize| part > 2 && 10 * part > whole;
+    Ok(is_many(switches, calls.len()) || is_many(overlapped, waits))
 }
 
 /// When each piece of work was issued, and by thread whether it issued any.

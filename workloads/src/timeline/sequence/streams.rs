@@ -1,6 +1,7 @@
 //! The recorded ends of each stream's work, from which to infer what a call or other work waited for.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
@@ -16,6 +17,8 @@ pub(super) struct Mark {
     issued: u64,
     /// The last upload of its stream, itself included.
     last_upload: Option<u32>,
+    /// Whether an event was recorded right after it.
+    has_event: bool,
 }
 
 #[derive(Default)]
@@ -24,6 +27,8 @@ struct Stream {
     recent: VecDeque<Mark>,
     /// The last that the host has waited for.
     awaited: Option<u32>,
+    /// Its last upload before the last fence.
+    fenced_upload: Option<u32>,
 }
 
 impl Stream {
@@ -37,15 +42,19 @@ pub(super) struct Streams {
     streams: Vec<Stream>,
     /// By a stream and another, the last work of the other that the first has waited for.
     seen: FxHashMap<(u16, u16), u32>,
+    /// Whether a stream has been told to wait since the last work. The next work is taken to be on that stream.
+    is_fenced: bool,
+    /// The stream of the last work.
+    latest: usize,
 }
 
 impl Streams {
     /// When work could start by its stream and its dependencies, and those. On another stream it depends on
     ///
     /// - the work that ended last before it started, if it was late otherwise;
-    /// - whatever had ended by then, if the host has just told a stream to wait (`is_fenced`);
-    /// - the uploads that had ended by then, whose bytes went ahead of it on the one connection.
-    pub(super) fn readiness(&self, issued: &Issued, is_fenced: bool) -> (u64, Vec<(u16, u32)>) {
+    /// - whatever had ended by then, if the host has just told a stream to wait;
+    /// - the uploads that had ended by then and that any fence followed, or all those if its fences are not recorded.
+    pub(super) fn readiness(&self, issued: &Issued, shows_fences: bool) -> (u64, Vec<(u16, u32)>) {
         let Issued { work, at } = *issued;
         let before = self.streams.get(usize::from(work.stream)).and_then(|own| own.recent.back());
         let mut ready = before.map_or(0, |before| before.end);
@@ -55,10 +64,12 @@ impl Streams {
         let cause = others.clone().max_by_key(|mark| mark.end).filter(|mark| is_late && mark.end > ready.max(at));
         let mut dependencies = Vec::new();
         for mark in others {
-            let is_whole = is_fenced || cause.is_some_and(|cause| cause.number == mark.number);
-            let number = if is_whole { Some(mark.number) } else { mark.last_upload };
+            let is_whole = self.is_fenced || cause.is_some_and(|cause| cause.number == mark.number);
+            let other = &self.streams[usize::from(mark.stream)];
+            let upload = if shows_fences { mark.last_upload.min(other.fenced_upload) } else { mark.last_upload };
+            let number = if is_whole { Some(mark.number) } else { upload };
             let known = self.seen.get(&(work.stream, mark.stream)).copied();
-            if number > known.max(self.streams[usize::from(mark.stream)].awaited) {
+            if number > known.max(other.awaited) {
                 dependencies.extend(number.map(|number| (mark.stream, number)));
                 ready = if is_whole { ready.max(mark.end) } else { ready };
             }
@@ -69,6 +80,7 @@ impl Streams {
     pub(super) fn add(&mut self, number: u32, issued: &Issued, dependencies: &[(u16, u32)]) -> Mark {
         let Issued { work, at } = *issued;
         self.streams.resize_with(self.streams.len().max(usize::from(work.stream) + 1), Stream::default);
+        (self.is_fenced, self.latest) = (false, usize::from(work.stream));
         self.seen.extend(dependencies.iter().map(|&(other, number)| ((work.stream, other), number)));
         let recent = &mut self.streams[usize::from(work.stream)].recent;
         while recent.get(1).is_some_and(|second| second.end <= at) {
@@ -76,9 +88,34 @@ impl Streams {
         }
         let (end, last_upload) = recent.back().map_or((0, None), |before| (before.end, before.last_upload));
         let last_upload = if work.kind == WorkKind::Upload { Some(number) } else { last_upload };
-        let mark = Mark { number, end: work.end.max(end), stream: work.stream, issued: at, last_upload };
+        let mark =
+            Mark { number, end: work.end.max(end), stream: work.stream, issued: at, last_upload, has_event: false };
         recent.push_back(mark);
         mark
+    }
+
+    pub(super) fn fence(&mut self) {
+        self.is_fenced = true;
+        for stream in &mut self.streams {
+            stream.fenced_upload = stream.recent.back().and_then(|last| last.last_upload);
+        }
+    }
+
+    /// The event is taken to be in the stream of the last work.
+    pub(super) fn record_event(&mut self) {
+        if let Some(last) = self.streams.get_mut(self.latest).and_then(|stream| stream.recent.back_mut()) {
+            last.has_event = true;
+        }
+    }
+
+    /// Of each stream, the last work whose end in this time a query can see: that of the stream, or before an event.
+    pub(super) fn seen_ending(&self, time: RangeInclusive<u64>) -> impl Iterator<Item = Mark> {
+        self.streams.iter().filter_map(move |Stream { recent, .. }| {
+            let ended = recent.range(..recent.partition_point(|mark| mark.end <= *time.end())).rev();
+            let is_visible =
+                |mark: &&Mark| mark.has_event || recent.back().is_some_and(|last| last.number == mark.number);
+            ended.take_while(|mark| mark.end >= *time.start()).find(is_visible).copied()
+        })
     }
 
     /// Of each stream, the last work that had ended by a time.

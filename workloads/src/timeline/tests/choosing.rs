@@ -119,3 +119,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn steps_whose_work_runs_after_them_get_a_warning_or_are_refused() {
+    // Each step takes 100 us and launches one kernel, so longer kernels fall behind.
+    let steps = |kernel_time: u64| {
+        let step = |at: u64| {
+            let (name, id) = (format!("ProfilerStep#{at}"), at as u32 + 1);
+            [
+                event("user_annotation", &name, 1, [100 * at, 100 * at + 100], ""),
+                call("cudaLaunchKernel", 1, [100 * at; 2], id),
+                kernel(0, [kernel_time * at, kernel_time * (at + 1)], id),
+            ]
+        };
+        trace(&(0..4).flat_map(step).collect::<Vec<_>>())
+    };
+    let choice = Choice { steps: Some(1..=2), ..Choice::default() };
+    assert!(!warns(&read_with(steps(100), &choice).unwrap().census, "runs ahead"));
+    assert!(warns(&read_with(steps(150), &choice).unwrap().census, "issue 300 us of work, and 200 us runs"));
+    assert_refused_with(steps(500), &choice, &["issue 1.00 ms of work, and 200 us runs", "leave out --step"]);
+}

@@ -163,7 +163,8 @@ fn one_table_serves_the_runtime_the_driver_and_hip() {
         (Some(Role::Fence), "cudaStreamWaitEvent_ptsz_v7000 hipStreamWaitEvent"),
         (Some(Role::Reply), "cudaMalloc cuMemAlloc_v2 cudaEventElapsedTime cudaGetSymbolAddress"),
         (Some(Role::Copy), "cudaMemcpy cudaMemcpy2D_ptds cuMemcpyDtoH_v2 hipMemcpyWithStream"),
-        (Some(Role::Wait), "cudaFree cuMemFree_v2 hipEventSynchronize"),
+        (Some(Role::Release), "cudaFree cuMemFree_v2"),
+        (Some(Role::Wait), "cudaStreamSynchronize hipEventSynchronize"),
         (Some(Role::WaitAll), "cudaDeviceSynchronize cuCtxSynchronize"),
         (None, "INVALID cublasSgemm Malloc cuda"),
     ];

@@ -80,16 +80,78 @@ fn a_stream_that_started_late_waited_for_the_other() {
 }
 
 #[test]
-fn work_follows_an_upload_that_was_long_done_and_other_work_only_after_a_fence() {
-    let span = |first: String, between: &str| {
+fn work_follows_a_copy_that_was_long_done_after_a_fence_or_if_it_is_an_upload_and_no_waits_are_recorded() {
+    let span = |direction: &str, between: &str| {
+        let first = copy(&format!("Memcpy {direction} (Pinned -> Pinned)"), 8, [10, 110], 1);
         let issued = [call("cudaMemcpyAsync", 1, [0, 10], 1), first, call(between, 1, [490, 500], 2)];
         let program = program_of(&[&issued[..], &[launch([500, 510], 3), kernel(7, [510, 610], 3)]].concat());
         span_with(&program, |number, time| if number == 0 { 2000 } else { time })
     };
-    let download = || copy("Memcpy DtoH (Device -> Pinned)", 8, [10, 110], 1);
-    assert_eq!(span(copy("Memcpy HtoD (Pinned -> Device)", 8, [10, 110], 1), "cudaGetDevice"), 2110);
-    assert_eq!(span(download(), "cudaGetDevice"), 2010);
-    assert_eq!(span(download(), "cudaStreamWaitEvent"), 2110);
+    assert_eq!(span("HtoD", "cudaGetDevice"), 2110);
+    assert_eq!(span("DtoH", "cudaGetDevice"), 2010);
+    assert_eq!(span("DtoH", "cudaStreamWaitEvent"), 2110);
+}
+
+#[test]
+fn a_prefetched_batch_holds_up_the_next_step_and_not_its_own() {
+    // Each step fences the last upload, starts the next, and runs two kernels of 500 us.
+    let step = |at: u64, id: u32| {
+        [
+            call("cudaStreamWaitEvent", 1, [at, at], id),
+            call("cudaMemcpyAsync", 1, [at, at], id + 1),
+            copy("Memcpy HtoD (Pinned -> Device)", 8, [at, at + 100], id + 1),
+            launch([at, at], id + 2),
+            kernel(7, [at, at + 500], id + 2),
+            launch([at, at], id + 3),
+            kernel(7, [at + 500, at + 1000], id + 3),
+        ]
+    };
+    let program = program_of(&[step(0, 1), step(1000, 5)].concat());
+    let with_first_upload = |upload| span_with(&program, |number, time| if number == 0 { upload } else { time });
+    assert_eq!([900, 1700].map(with_first_upload), [2000, 2700]);
+}
+
+#[test]
+fn a_wait_that_ends_with_one_stream_is_not_for_another() {
+    let program = program_of(&[
+        call("cudaMemcpyAsync", 1, [0, 0], 1),
+        copy("Memcpy DtoH (Device -> Pinned)", 8, [0, 100], 1),
+        launch([0, 0], 2),
+        kernel(7, [0, 1000], 2),
+        call("cudaStreamSynchronize", 1, [0, 1000], 3),
+        call("cudaMalloc", 1, [3000, 3000], 4),
+    ]);
+    assert_eq!(span_with(&program, |number, time| if number == 0 { 2500 } else { time }), 3000);
+}
+
+#[test]
+fn a_loop_of_queries_that_ends_with_the_work_is_one_wait() {
+    // The event is after a kernel of 1,000 us, which another follows. 2,000 us on the host follow the loop.
+    let polled = |queries: u64| {
+        let work = [launch([0, 0], 1), kernel(7, [0, 1000], 1), call("cudaEventRecord", 1, [0, 0], 2)];
+        let more = [launch([0, 0], 3), kernel(7, [1000, 1100], 3), call("cudaMalloc", 1, [3000, 3000], 4)];
+        let asks = (0..queries).flat_map(|at| ["cudaEventQuery", "cudaGetDevice"].map(|name| (name, 100 * at)));
+        let asks: Vec<_> = asks.zip(5..).map(|((name, at), id)| call(name, 1, [at, at], id)).collect();
+        let program = program_of(&[&work[..], &more, &asks].concat());
+        let first_taking = |first| span_with(&program, |number, time| if number == 0 { first } else { time });
+        (program.totals().queries, [500, 1000, 1500].map(first_taking))
+    };
+    assert_eq!(polled(11), (1, [2500, 3000, 3500]));
+    // This loop gives up before the kernel ends.
+    assert_eq!(polled(7), (7, [3000; 3]));
+}
+
+#[test]
+fn threads_that_work_side_by_side_get_a_warning_and_those_in_turns_none() {
+    let warns = |thread: fn(u64) -> u64| {
+        let events = (0..40).flat_map(|at| {
+            let id = at as u32 + 1;
+            [call("cudaLaunchKernel", thread(at) as u32, [100 * at; 2], id), kernel(7, [100 * at, 100 * at + 50], id)]
+        });
+        let app = read(trace(&events.collect::<Vec<_>>())).into_app(Treatment::default()).unwrap();
+        app.cautions().any(|caution| caution.contains("side by side"))
+    };
+    assert!(warns(|at| at % 2) && !warns(|at| at / 20));
 }
 
 #[test]
@@ -124,7 +186,7 @@ fn a_thread_that_only_polls_is_left_out_and_an_unknown_call_blocks() {
     assert_eq!(kinds(&sequence.program().unwrap()), [CallKind::Async, CallKind::Query, CallKind::Blocking]);
     let mut file = Vec::new();
     sequence.write(&mut file).unwrap();
-    assert!(sequence.background_calls == 1 && String::from_utf8(file).unwrap().contains(",cudaNovelty\n"));
+    assert!(sequence.merged.background_calls == 1 && String::from_utf8(file).unwrap().contains(",cudaNovelty\n"));
 }
 
 #[test]
