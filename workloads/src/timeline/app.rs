@@ -92,7 +92,7 @@ impl ImportedApp {
             }),
             self.sequence.merged.has_concurrent_threads.then(|| {
                 "its threads use the GPU side by side, but are replayed in one line; each then waits for the others' \
-                 round trips and copies, which overstates what remoting costs"
+                 round trips and copies, so what remoting costs is unsure, and most likely overstated"
                     .into()
             }),
         ];

@@ -136,7 +136,7 @@ impl<T: Item> Tape<T> {
 
 fn no_room(cause: impl Display) -> Fault {
     let help = "set TMPDIR to a folder with as much room as the trace takes";
-    Fault::new(format!("cannot keep its events in a temporary file: {cause}"), help)
+    Fault::new(format!("cannot keep the trace's events in {}: {cause}", std::env::temp_dir().display()), help)
 }
 
 /// A place on a tape.

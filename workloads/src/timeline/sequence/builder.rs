@@ -1,8 +1,9 @@
 //! Writes the program call by call. Time in which the host or a stream waited is left out, for the replay to find.
 
 use rgpusim_sim::{CallKind, Time};
+use rustc_hash::FxHashMap;
 
-use super::order::{BACK_TO_BACK, Issued, waits_for_copy};
+use super::order::{BACK_TO_BACK, Caller, Issued};
 use super::polls::Poll;
 use super::streams::{Mark, Streams};
 use super::{Piece, Stalls, Step};
@@ -38,6 +39,8 @@ pub(super) struct Builder {
     skew: u64,
     /// Whether the trace records the calls by which streams and the host wait.
     shows_waits: bool,
+    /// By correlation, the copies whose calls wait for them and have not returned yet.
+    under_way: FxHashMap<u32, Vec<Mark>>,
     /// The sum of the times from when work could start until it did.
     dispatching: u64,
     dispatched: u64,
@@ -54,6 +57,7 @@ impl Builder {
             clock: 0,
             skew: SKEW[0],
             shows_waits,
+            under_way: FxHashMap::default(),
             dispatching: 0,
             dispatched: 0,
         }
@@ -61,8 +65,11 @@ impl Builder {
 
     /// `own` is the work that it issued. A call of no known role is sent without waiting only if it has some.
     pub(super) fn add_call(&mut self, call: &Call, role: Option<Role>, own: &mut [Issued]) -> Result<(), Fault> {
-        let is_awaited = |issued: &Issued| waits_for_copy(role, call, &issued.work);
+        let is_awaited =
+            |issued: &Issued| issued.caller == Caller::Waited && issued.work.correlation == call.correlation;
+        let begun = self.under_way.remove(&call.correlation).unwrap_or_default();
         let mut awaited = self.earlier_work_awaited(call, role);
+        awaited.extend(&begun);
         let has_waited = awaited.iter().any(|mark| mark.end > call.start);
         // What a copy does before an idle stream starts it, such as staging, is the host's.
         if let Some(copy) = own.first_mut().filter(|copy| is_awaited(copy))
@@ -71,7 +78,7 @@ impl Builder {
             copy.at = copy.work.start.clamp(copy.at, call.end.max(copy.at));
         }
         let kind = match role {
-            _ if own.iter().any(is_awaited) => CallKind::Blocking,
+            _ if !begun.is_empty() || own.iter().any(is_awaited) => CallKind::Blocking,
             Some(Role::Local) => CallKind::Local,
             Some(Role::Query) => CallKind::Query,
             Some(role) if role.is_async() => CallKind::Async,
@@ -83,10 +90,8 @@ impl Builder {
             kind,
             call.name,
         )?;
-        for issued in &*own {
-            let mark = self.add_work(issued, self.shows_waits);
-            awaited.extend(is_awaited(issued).then_some(mark));
-        }
+        own.iter().for_each(|issued| self.add_work(issued));
+        awaited.extend(self.under_way.remove(&call.correlation).unwrap_or_default());
         for mark in awaited {
             self.wait(&mark, call.end);
             if role == Some(Role::WaitAll) {
@@ -114,11 +119,12 @@ impl Builder {
         Ok(())
     }
 
+    /// Also for work whose call returns only after another thread's.
     pub(super) fn add_work_without_call(&mut self, issued: Issued) -> Result<(), Fault> {
         if issued.at > self.clock || self.last.as_ref().is_none_or(|step| step.name != NO_NAME) {
             self.run_host(issued.at, CallKind::Host, NO_NAME)?;
         }
-        self.add_work(&issued, false);
+        self.add_work(&issued);
         Ok(())
     }
 
@@ -173,7 +179,10 @@ impl Builder {
             Some(Role::Wait | Role::Release) => {
                 let ended = || streams.ended_by(call.end + self.skew);
                 let woke = |mark: &Mark| mark.end > call.start + BACK_TO_BACK && mark.end + LONGEST_WAKING >= call.end;
-                let is_known = role == Some(Role::Wait) && ended().any(|mark| woke(&mark) && mark.end <= call.end);
+                // After a fence, the stream also waits for work that may have ended long before.
+                let is_known = role == Some(Role::Wait)
+                    && !streams.is_fenced()
+                    && ended().any(|mark| woke(&mark) && mark.end <= call.end);
                 ended().filter(|mark| !is_known || mark.end + LONGEST_WAKING >= call.end).collect()
             }
             Some(Role::WaitAll) => {
@@ -195,10 +204,10 @@ impl Builder {
         }
     }
 
-    fn add_work(&mut self, issued: &Issued, shows_fences: bool) -> Mark {
+    fn add_work(&mut self, issued: &Issued) {
         use rgpusim_sim::WorkKind as Kind;
-        let Issued { work: work @ Work { stream, .. }, at } = *issued;
-        let (ready, dependencies) = self.streams.readiness(issued, shows_fences);
+        let Issued { work: work @ Work { stream, .. }, at, caller } = *issued;
+        let (ready, dependencies) = self.streams.readiness(issued, self.shows_waits && caller != Caller::Unknown);
         let mut numbers: Vec<u32> = dependencies.iter().map(|&(_, number)| number).collect();
         let delay = work.start.saturating_sub(ready.max(at));
         if delay > LONGEST_DISPATCH {
@@ -215,6 +224,9 @@ impl Builder {
             WorkKind::Kernel | WorkKind::Collective | WorkKind::DeviceCopy | WorkKind::Memset => (Kind::Kernel, 0),
         };
         let number = self.issue(Piece { kind, stream, time: work.end - work.start, bytes, dependencies: numbers });
-        self.streams.add(number, issued, &dependencies)
+        let mark = self.streams.add(number, issued, &dependencies);
+        if caller == Caller::Waited {
+            self.under_way.entry(work.correlation).or_default().push(mark);
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Puts calls and work in the one order in which a remoting client would send them.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -23,10 +25,19 @@ const LONGEST_QUEUE: usize = 1 << 16;
 pub(super) struct Issued {
     pub(super) work: Work,
     pub(super) at: u64,
+    pub(super) caller: Caller,
+}
+
+/// What the call that issued a piece of work did next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Caller {
+    Unknown,
+    WentOn,
+    Waited,
 }
 
 /// Whether a call returned only once its own copy was done. For pageable memory the trace itself must tell.
-pub(super) fn waits_for_copy(role: Option<Role>, call: &Call, work: &Work) -> bool {
+fn waits_for_copy(role: Option<Role>, call: &Call, work: &Work) -> bool {
     let outlasts = work.bytes > BUFFERED_UPLOAD && call.end > work.start.midpoint(work.end);
     match (work.kind, work.memory) {
         (WorkKind::Upload | WorkKind::Download, _) if role == Some(Role::Copy) => true,
@@ -123,31 +134,36 @@ fn date(recording: &Recording, role: impl Fn(&Call) -> Option<Role>) -> Result<(
 
     let (mut launches, mut called) = (vec![false; 1 << u16::BITS], Tape::default());
     recording.pair(|work, call| {
-        let at = call.map(|call| {
-            launches[usize::from(call.thread)] = true;
-            if waits_for_copy(role(&call), &call, &work) { call.start } else { work.start.clamp(call.start, call.end) }
-        });
-        called.push((work, at))
+        call.into_iter().for_each(|call| launches[usize::from(call.thread)] = true);
+        called.push(match call {
+            None => Issued { work, at: work.start, caller: Caller::Unknown },
+            Some(call) if waits_for_copy(role(&call), &call, &work) => {
+                Issued { work, at: call.start, caller: Caller::Waited }
+            }
+            Some(call) => Issued { work, at: work.start.clamp(call.start, call.end), caller: Caller::WentOn },
+        })
     })?;
-    called.sort_by_key(|(work, _)| (work.start, work.end))?;
-    let mut last_in_stream = vec![(0, 0); 1 << u16::BITS];
-    let dated = called.filter_map(|(work, at)| {
+    called.sort_by_key(|Issued { work, .. }| (work.start, work.end))?;
+    let (mut last_in_stream, mut queue) = (vec![(0, 0); 1 << u16::BITS], VecDeque::new());
+    let dated = called.filter_map(|Issued { work, at, caller }| {
         let (issued_before, ended_before) = last_in_stream[usize::from(work.stream)];
-        let at = match at {
-            Some(at) => at,
-            None if (1..first).contains(&work.correlation) => 0,
-            None if work.start <= ended_before + BACK_TO_BACK => issued_before,
-            None => work.start,
+        let at = match caller {
+            Caller::Unknown if (1..first).contains(&work.correlation) => 0,
+            Caller::Unknown if work.start <= ended_before + BACK_TO_BACK => issued_before,
+            _ => at,
         };
+        let room = if queue.len() == LONGEST_QUEUE { queue.pop_front() } else { None };
+        let at = at.max(room.unwrap_or(0));
+        queue.push_back(work.start);
         last_in_stream[usize::from(work.stream)] = (at, work.end);
-        Some(Issued { work, at })
+        Some(Issued { work, at, caller })
     })?;
     // A stream ran its work in the order in which it got it.
     let mut next_in_stream = vec![u64::MAX; 1 << u16::BITS];
-    let ordered = dated.reversed()?.filter_map(|Issued { work, at }| {
+    let ordered = dated.reversed()?.filter_map(|Issued { work, at, caller }| {
         let next = &mut next_in_stream[usize::from(work.stream)];
         *next = at.min(*next);
-        Some(Issued { work, at: *next })
+        Some(Issued { work, at: *next, caller })
     })?;
     Ok((ordered, launches))
 }
@@ -167,11 +183,8 @@ pub(super) fn infer_calls(work: Tape<Work>, builder: &mut Builder) -> Result<(),
         let start = if was_queued { returned } else { work.start.max(returned) };
         (returned, busy_until) = (if blocks { work.end.max(start) } else { start }, busy_until.max(work.end));
         let call = Call { start, end: returned, correlation: work.correlation, name: NO_NAME, thread: 0 };
-        builder.add_call(
-            &call,
-            Some(if blocks { Role::Copy } else { Role::Async }),
-            &mut [Issued { work, at: start }],
-        )?;
+        let (role, caller) = if blocks { (Role::Copy, Caller::Waited) } else { (Role::Async, Caller::WentOn) };
+        builder.add_call(&call, Some(role), &mut [Issued { work, at: start, caller }])?;
     }
     Ok(())
 }

@@ -10,6 +10,8 @@ use crate::timeline::tape::Tape;
 
 /// Assumed. Fewer queries in a row may well have the program's own work between them.
 const SHORTEST_LOOP: u64 = 5;
+/// So may queries that are more nanoseconds apart than this, on average.
+const LONGEST_PAUSE: u64 = 2_000_000;
 
 /// Queries of one thread with nothing between them but calls that a client answers.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -28,7 +30,9 @@ pub(super) struct Poll {
 /// In the order of their first queries.
 pub(super) fn polls(calls: &Tape<Call>, role: impl Fn(&Call) -> Option<Role>) -> Result<Tape<Poll>, Fault> {
     let (mut open, mut places) = (FxHashMap::<u16, Poll>::default(), 0..);
-    let is_loop = |poll: &Poll| poll.queries >= SHORTEST_LOOP;
+    let is_loop = |poll: &Poll| {
+        poll.queries >= SHORTEST_LOOP && poll.end.saturating_sub(poll.start) <= poll.queries * LONGEST_PAUSE
+    };
     let mut polls = calls.filter_map(|call @ Call { start, end, thread, .. }| {
         let place = places.next()?;
         match role(&call) {

@@ -17,7 +17,7 @@ pub(super) struct Mark {
     issued: u64,
     /// The last upload of its stream, itself included.
     last_upload: Option<u32>,
-    /// Whether an event was recorded right after it.
+    /// Whether an event may have been recorded right after it.
     has_event: bool,
 }
 
@@ -44,8 +44,8 @@ pub(super) struct Streams {
     seen: FxHashMap<(u16, u16), u32>,
     /// Whether a stream has been told to wait since the last work. The next work is taken to be on that stream.
     is_fenced: bool,
-    /// The stream of the last work.
-    latest: usize,
+    /// Whether the trace has shown an event being recorded. Some profilers leave those calls out.
+    shows_events: bool,
 }
 
 impl Streams {
@@ -55,7 +55,7 @@ impl Streams {
     /// - whatever had ended by then, if the host has just told a stream to wait;
     /// - the uploads that had ended by then and that any fence followed, or all those if its fences are not recorded.
     pub(super) fn readiness(&self, issued: &Issued, shows_fences: bool) -> (u64, Vec<(u16, u32)>) {
-        let Issued { work, at } = *issued;
+        let Issued { work, at, .. } = *issued;
         let before = self.streams.get(usize::from(work.stream)).and_then(|own| own.recent.back());
         let mut ready = before.map_or(0, |before| before.end);
         let others = self.streams.iter().filter_map(|stream| stream.last_ended_by(work.start));
@@ -78,9 +78,9 @@ impl Streams {
     }
 
     pub(super) fn add(&mut self, number: u32, issued: &Issued, dependencies: &[(u16, u32)]) -> Mark {
-        let Issued { work, at } = *issued;
+        let Issued { work, at, .. } = *issued;
         self.streams.resize_with(self.streams.len().max(usize::from(work.stream) + 1), Stream::default);
-        (self.is_fenced, self.latest) = (false, usize::from(work.stream));
+        self.is_fenced = false;
         self.seen.extend(dependencies.iter().map(|&(other, number)| ((work.stream, other), number)));
         let recent = &mut self.streams[usize::from(work.stream)].recent;
         while recent.get(1).is_some_and(|second| second.end <= at) {
@@ -101,9 +101,14 @@ impl Streams {
         }
     }
 
-    /// The event is taken to be in the stream of the last work.
+    pub(super) fn is_fenced(&self) -> bool {
+        self.is_fenced
+    }
+
+    /// The event may be in any stream.
     pub(super) fn record_event(&mut self) {
-        if let Some(last) = self.streams.get_mut(self.latest).and_then(|stream| stream.recent.back_mut()) {
+        self.shows_events = true;
+        for last in self.streams.iter_mut().filter_map(|stream| stream.recent.back_mut()) {
             last.has_event = true;
         }
     }
@@ -112,8 +117,9 @@ impl Streams {
     pub(super) fn seen_ending(&self, time: RangeInclusive<u64>) -> impl Iterator<Item = Mark> {
         self.streams.iter().filter_map(move |Stream { recent, .. }| {
             let ended = recent.range(..recent.partition_point(|mark| mark.end <= *time.end())).rev();
-            let is_visible =
-                |mark: &&Mark| mark.has_event || recent.back().is_some_and(|last| last.number == mark.number);
+            let is_visible = |mark: &&Mark| {
+                !self.shows_events || mark.has_event || recent.back().is_some_and(|last| last.number == mark.number)
+            };
             ended.take_while(|mark| mark.end >= *time.start()).find(is_visible).copied()
         })
     }

@@ -125,6 +125,36 @@ fn a_wait_that_ends_with_one_stream_is_not_for_another() {
 }
 
 #[test]
+fn a_wait_after_a_fence_is_also_for_the_other_stream() {
+    let program = program_of(&[
+        call("cudaMemcpyAsync", 1, [0, 0], 1),
+        copy("Memcpy DtoH (Device -> Pinned)", 8, [0, 100], 1),
+        launch([0, 0], 2),
+        kernel(7, [0, 1000], 2),
+        call("cudaStreamWaitEvent", 1, [0, 0], 3),
+        call("cudaStreamSynchronize", 1, [0, 1000], 4),
+        call("cudaMalloc", 1, [3000, 3000], 5),
+    ]);
+    assert_eq!(span_with(&program, |number, time| if number == 0 { 2500 } else { time }), 4500);
+}
+
+#[test]
+fn a_copy_blocks_though_another_thread_calls_during_it() {
+    let program = program_of(&[
+        call("cudaLaunchKernel", 2, [0, 0], 1),
+        kernel(8, [0, 10], 1),
+        call("cudaMemcpy", 1, [100, 1100], 2),
+        copy("Memcpy DtoH (Device -> Pageable)", 7, [100, 1100], 2),
+        call("cudaGetDevice", 2, [200, 200], 3),
+        call("cudaMalloc", 1, [3000, 3000], 4),
+    ]);
+    assert_eq!(
+        [500, 5000].map(|copy| span_with(&program, |number, time| if number == 1 { copy } else { time })),
+        [2500, 7000]
+    );
+}
+
+#[test]
 fn a_loop_of_queries_that_ends_with_the_work_is_one_wait() {
     // The event is after a kernel of 1,000 us, which another follows. 2,000 us on the host follow the loop.
     let polled = |queries: u64| {
