@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::order::{BACK_TO_BACK, Caller, Issued};
 use super::polls::Poll;
 use super::streams::{Mark, Streams};
+use super::threads::Helpers;
 use super::{Piece, Stalls, Step};
 use crate::timeline::api::Role;
 use crate::timeline::fault::Fault;
@@ -33,6 +34,7 @@ pub(super) struct Builder {
     last: Option<Step>,
     issued: u32,
     streams: Streams,
+    helpers: Helpers,
     stalls: Stalls,
     /// The recorded time up to which the host is accounted for.
     clock: u64,
@@ -53,6 +55,7 @@ impl Builder {
             last: None,
             issued: 0,
             streams: Streams::default(),
+            helpers: Helpers::default(),
             stalls,
             clock: 0,
             skew: SKEW[0],
@@ -65,6 +68,9 @@ impl Builder {
 
     /// `own` is the work that it issued. A call of no known role is sent without waiting only if it has some.
     pub(super) fn add_call(&mut self, call: &Call, role: Option<Role>, own: &mut [Issued]) -> Result<(), Fault> {
+        for mark in self.helpers.due_before(call) {
+            self.wait(&mark, self.clock);
+        }
         let is_awaited =
             |issued: &Issued| issued.caller == Caller::Waited && issued.work.correlation == call.correlation;
         let begun = self.under_way.remove(&call.correlation).unwrap_or_default();
@@ -92,6 +98,10 @@ impl Builder {
         )?;
         own.iter().for_each(|issued| self.add_work(issued));
         awaited.extend(self.under_way.remove(&call.correlation).unwrap_or_default());
+        self.helpers.put_off(call, &mut awaited);
+        if !own.is_empty() {
+            self.helpers.add_launch(call);
+        }
         for mark in awaited {
             self.wait(&mark, call.end);
             if role == Some(Role::WaitAll) {

@@ -1,12 +1,14 @@
 //! From recorded times to a program of durations and dependencies.
 //!
 //! A trace says when things happened, and seldom why. `order` puts the threads' calls and their work in one line,
-//! `polls` and `streams` infer what each waited for, and `builder` keeps of a call's time only what was not waiting.
+//! `polls`, `streams` and `threads` infer what each waited for, and `builder` keeps of a call's time only what was not
+//! waiting.
 
 mod builder;
 mod order;
 mod polls;
 mod streams;
+mod threads;
 
 use std::io::{self, Write};
 

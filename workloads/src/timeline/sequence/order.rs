@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builder::{Builder, NO_NAME};
 use super::polls::polls;
+use super::threads::are_concurrent;
 use crate::timeline::api::Role;
 use crate::timeline::fault::Fault;
 use crate::timeline::recording::{Call, HostMemory, Recording, Work, WorkKind};
@@ -109,20 +110,6 @@ pub(super) fn merge(recording: Recording, roles: &[Option<Role>], builder: &mut 
         builder.add_work_without_call(issued)?;
     }
     Ok(merged)
-}
-
-/// Whether many calls follow one of another thread, or many waits have one during them.
-fn are_concurrent(calls: &Tape<Call>, role: impl Fn(&Call) -> Option<Role>) -> Result<bool, Fault> {
-    let (mut before, mut switches, mut waits, mut overlapped) = (None::<Call>, 0, 0, 0);
-    calls.for_each(|call| {
-        let other = before.replace(call).filter(|before| before.thread != call.thread);
-        let is_wait = role(&call).is_some_and(Role::waits_for_earlier_work);
-        switches += usize::from(other.is_some());
-        waits += usize::from(is_wait);
-        overlapped += usize::from(is_wait && other.is_some_and(|other| other.end > call.start));
-    })?;
-    let is_many = |part: usize, whole: usize| part > 2 && 10 * part > whole;
-    Ok(is_many(switches, calls.len()) || is_many(overlapped, waits))
 }
 
 /// When each piece of work was issued, and by thread whether it issued any.

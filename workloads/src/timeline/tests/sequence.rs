@@ -155,6 +155,27 @@ fn a_copy_blocks_though_another_thread_calls_during_it() {
 }
 
 #[test]
+fn a_loader_holds_up_only_its_next_copy() {
+    // In each step of 1,000 us a second thread copies for 200 us, while the first goes on launching.
+    let step = |at: u64| {
+        let id = at as u32 + 1;
+        let launches = (0..10).flat_map(move |k| {
+            let (at, id) = (at + 100 * k, id + 1 + k as u32);
+            [launch([at, at], id), kernel(7, [at, at + 100], id)]
+        });
+        let time = [at + 150, at + 350];
+        launches.chain([call("cudaMemcpy", 2, time, id), copy("Memcpy HtoD (Pinned -> Device)", 8, time, id)])
+    };
+    let end = call("cudaDeviceSynchronize", 1, [2000, 2000], 9999);
+    let program = program_of(&step(0).chain(step(1000)).chain([end]).collect::<Vec<_>>());
+    let first = program.work().iter().position(|work| work.kind == WorkKind::Upload).unwrap();
+    let span = |copy| span_with(&program, |number, time| if number == first { copy } else { time });
+    // The second copy's call returns at 1,350, and the rest follows 650 us later.
+    assert_eq!(span(1000), 2000);
+    assert!(span(5000).abs_diff(5150 + 650) <= 100, "{}", span(5000));
+}
+
+#[test]
 fn a_loop_of_queries_that_ends_with_the_work_is_one_wait() {
     // The event is after a kernel of 1,000 us, which another follows. 2,000 us on the host follow the loop.
     let polled = |queries: u64| {
