@@ -16,7 +16,7 @@ mod submit;
 mod target;
 mod validate;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -26,6 +26,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use rgpusim_experiments::{Experiment, STUDIES, schema};
 use rgpusim_files::InputError;
 use rgpusim_report::ReportError;
+use shell_quote::{Bash, Quote};
 
 use crate::Registry;
 
@@ -143,6 +144,12 @@ fn new_folder(input: &Path, result: &str) -> PathBuf {
     let numbered = (2..u32::MAX).map(|number| format!("{name}-{number}"));
     let mut names = std::iter::once(name.clone()).chain(numbered).map(PathBuf::from);
     names.find(|path| !path.exists()).unwrap_or_default()
+}
+
+/// One word of bash.
+fn quoted(text: impl AsRef<OsStr>) -> String {
+    let text = text.as_ref();
+    text.to_str().map_or_else(|| Bash::quote(text), Bash::quote)
 }
 
 /// Prints to standard output. A reader that has gone, as `head` does, must not cost the user a run.

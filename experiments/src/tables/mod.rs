@@ -17,6 +17,7 @@ pub(crate) use gather::{Gather, TABLES};
 pub(crate) use jobs::write_jobs;
 pub(crate) use links::write_links;
 use sheet::Sheet;
+pub(crate) use sheet::escaped;
 pub(crate) use skipped::write_skipped;
 pub(crate) use summary::write_summary;
 pub(crate) use timeline::write_timeline;

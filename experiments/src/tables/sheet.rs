@@ -74,7 +74,7 @@ fn needs_quotes(text: &str) -> bool {
 }
 
 /// Text as a cell: guarded against spreadsheets, and quoted as in RFC 4180.
-pub(super) fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let text = guard_text(text);
     if needs_quotes(&text) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.into_owned() }
 }

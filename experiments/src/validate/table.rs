@@ -1,11 +1,12 @@
 //! A validation as text.
 
 use rgpusim_calibrate::measure::median;
-use rgpusim_files::{guard_text, printable};
+use rgpusim_files::printable;
 use rgpusim_remoting::Site;
 
 use super::sequence::Background;
 use super::{Comparison, Validation};
+use crate::tables::escaped;
 
 impl Comparison {
     /// `local` or `remote`.
@@ -76,7 +77,7 @@ impl Validation {
         }
         for row @ Comparison { bound_by, clients, cycles, predicted, .. } in &self.comparisons {
             let [fastest, slowest] = [f64::min, f64::max].map(|pick| row.repeats.iter().copied().fold(f64::NAN, pick));
-            let (site, app, measured, error) = (row.site_name(), cell(&row.app), row.measured(), row.error());
+            let (site, app, measured, error) = (row.site_name(), escaped(&row.app), row.measured(), row.error());
             table += &format!(
                 "\n{site},{app},{bound_by},{clients},{cycles},{measured:.6},{fastest:.6},{slowest:.6},{predicted:.6},{error:.4}"
             );
@@ -90,10 +91,4 @@ impl Validation {
 
 fn milliseconds(seconds: f64) -> String {
     format!("{:.1} ms", 1e3 * seconds)
-}
-
-/// An app is named after a user's file.
-fn cell(name: &str) -> String {
-    let name = guard_text(name);
-    if name.contains([',', '"', '\n', '\r']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.into() }
 }

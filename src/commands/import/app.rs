@@ -8,10 +8,9 @@ use clap::Args;
 use rgpusim_files::{InputError, printable, stream_atomically};
 use rgpusim_sim::{Bytes, Rate, Time};
 use rgpusim_workloads::{Choice, Stalls, Timeline, Treatment};
-use shell_quote::{Bash, QuoteRefExt};
 
 use super::Output;
-use crate::commands::say;
+use crate::commands::{quoted, say};
 
 #[derive(Args)]
 pub(in crate::commands) struct App {
@@ -97,7 +96,7 @@ impl App {
              [apps.{key}]\nfile = {path:?}\n\n[workload]\napps = {{ {key} = 1 }}\n",
             app.summary(),
             output.out.display(),
-            QuoteRefExt::<String>::quoted(&*path.to_string_lossy(), Bash),
+            quoted(&path),
         ))?)
     }
 }

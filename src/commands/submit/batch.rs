@@ -10,13 +10,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
 use rgpusim_files::{InputError, write_atomically};
-use shell_quote::{Bash, Quote};
 
-/// One word of bash.
-pub(super) fn quoted(text: impl AsRef<OsStr>) -> String {
-    let text = text.as_ref();
-    text.to_str().map_or_else(|| Bash::quote(text), Bash::quote)
-}
+use crate::commands::quoted;
 
 /// Refuses the options that would run something other than the shards.
 pub(super) fn check_options(options: &[OsString]) -> Result<(), InputError> {

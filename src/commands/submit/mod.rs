@@ -10,9 +10,9 @@ use anyhow::Context;
 use clap::{Args, value_parser};
 use rgpusim_experiments::{Shard, Submission};
 
-use super::{ExperimentArgs, say};
+use super::{ExperimentArgs, quoted, say};
 use crate::Registry;
-use batch::{Batch, quoted};
+use batch::Batch;
 
 /// The folder of the scripts and their logs.
 const SLURM: &str = "slurm";

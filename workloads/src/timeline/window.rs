@@ -26,13 +26,9 @@ pub(super) struct Window {
 
 /// Leaves the work in the order of its start. The result is `None` if no window was asked for.
 pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>, Fault> {
-    sort_by_start(&mut chosen.recording)?;
     let widen = |range: &mut Range<u64>, start, end| *range = range.start.min(start)..range.end.max(end);
-    let (mut gpu, mut whole_busy) = (Range { start: u64::MAX, end: 0 }, Coverage::default());
-    chosen.recording.work.for_each(|work| {
-        widen(&mut gpu, work.start, work.end);
-        work.cover(&mut whole_busy);
-    })?;
+    let mut gpu = Range { start: u64::MAX, end: 0 };
+    chosen.recording.work.for_each(|work| widen(&mut gpu, work.start, work.end))?;
     let mut whole = gpu.clone();
     chosen.recording.calls.for_each(|call| widen(&mut whole, call.start, call.end))?;
 
@@ -46,6 +42,11 @@ pub(super) fn cut(chosen: &mut Chosen, choice: &Choice) -> Result<Option<Window>
     let is_empty = is_asked && kept.is_empty();
     let is_whole_steps = choice.steps.is_some() && choice.from.is_none() && choice.to.is_none();
     let lead = if is_whole_steps && !is_empty { check_lead(&mut chosen.recording, &kept)? } else { None };
+    chosen.recording.work.sort_by_key(|work| (work.start, work.end, work.stream))?;
+    let mut whole_busy = Coverage::default();
+    if is_asked {
+        chosen.recording.work.for_each(|work| work.cover(&mut whole_busy))?;
+    }
     if !is_empty {
         clip(&mut chosen.recording, &kept, whole.end)?;
     }
@@ -72,7 +73,6 @@ fn check_lead(recording: &mut Recording, steps: &Range<u64>) -> Result<Option<St
     })?;
     // Work without a call may or may not stand for what the steps leave behind.
     let (issued, ran) = (issued.nanos(), issued.clamp(called, called + uncalled).nanos());
-    sort_by_start(recording)?;
     let ratio = issued.max(ran) as f64 / issued.min(ran).max(1) as f64;
     let (issued, ran) = (duration(issued), duration(ran));
     let cause =
@@ -81,10 +81,6 @@ fn check_lead(recording: &mut Recording, steps: &Range<u64>) -> Result<Option<St
         return Err(Fault::new(cause, "choose more steps, or leave out --step; --from and --to cut by time alone"));
     }
     Ok((ratio > LEAD_LIMITS[0]).then(|| format!("{cause}; more steps would even that out")))
-}
-
-fn sort_by_start(recording: &mut Recording) -> Result<(), Fault> {
-    recording.work.sort_by_key(|work| (work.start, work.end, work.stream))
 }
 
 /// On the trace's clock. It may be empty or reversed.
