@@ -15,12 +15,12 @@ use crate::timeline::tape::Tape;
 
 pub(super) const NO_NAME: u16 = u16::MAX;
 
-// The times are nanoseconds. All are judged from real traces.
+// The times are nanoseconds. They are judged from real traces, unless marked.
 /// Work that starts later than this after it could has stalled. Most starts within 1 to 10 us.
 const LONGEST_DISPATCH: u64 = 50_000;
 /// How far the GPU's clock in a trace is taken to be ahead of the host's, until it shows more, and at most.
 const SKEW: [u64; 2] = [5_000, 1_000_000];
-/// A call returns within this time of the end of the work that it waits for.
+/// Assumed: a call returns within this time of the end of the work that it waits for.
 const LONGEST_WAKING: u64 = 200_000;
 /// Allocators ask after many events in a burst, which waits for nothing and takes less than this.
 const SHORTEST_POLL: u64 = 200_000;
