@@ -58,7 +58,7 @@ struct Options {
     #[arg(long, default_value_t = 0.9)]
     load: f64,
     /// Stop a run of the rows `jobs`, `nodes` and `burst` after so many CPU seconds
-    #[arg(long, value_name = "SECONDS", default_value_t = 40)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 90)]
     limit: u64,
     /// Do a hundredth of the work: the answers are checked, and no target is judged
     #[arg(long)]
