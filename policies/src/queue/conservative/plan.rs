@@ -1,5 +1,7 @@
 //! Who holds what and when, running or reserved, and the free resources at one time that moves to and fro.
 
+use std::collections::VecDeque;
+
 use rgpusim_sim::{Allocation, Fault, Free, JobId, Request, Running, Time, View};
 use rustc_hash::FxHashMap;
 
@@ -44,8 +46,8 @@ pub(super) struct Event {
 
 pub(super) struct Plan {
     pub(super) stays: FxHashMap<JobId, Stay>,
-    /// In order. A running job has only its end.
-    pub(super) events: Vec<Event>,
+    /// In order. A running job has only its end. Most changes are near the front.
+    pub(super) events: VecDeque<Event>,
     /// The starts among them.
     starts: Vec<(Time, JobId)>,
     /// What the running jobs leave.
@@ -70,7 +72,7 @@ impl Plan {
             stays.insert(end.job, stay);
         }
         events.sort_unstable();
-        Self { stays, events, starts: Vec::new(), spare, free: view.free().clone(), cursor: now }
+        Self { stays, events: events.into(), starts: Vec::new(), spare, free: view.free().clone(), cursor: now }
     }
 
     /// The same as [`Plan::new`] if only time has put the plan out, and quicker: the reservations go, and the overdue
@@ -88,8 +90,9 @@ impl Plan {
             }
         }
         let soon = self.after(now + Time::SECOND);
-        self.events[..soon].iter_mut().for_each(|event| event.time = self.stays[&event.job].end);
-        self.events[..soon].sort();
+        let soon = &mut self.events.make_contiguous()[..soon];
+        soon.iter_mut().for_each(|event| event.time = self.stays[&event.job].end);
+        soon.sort();
         Ok(())
     }
 
@@ -105,7 +108,7 @@ impl Plan {
 
     /// Whether a job should have ended by now, or started before, and has not.
     pub(super) fn is_behind(&self, now: Time) -> bool {
-        self.events.first().is_some_and(|event| (event.time, event.is_start) < (now, true))
+        self.events.front().is_some_and(|event| (event.time, event.is_start) < (now, true))
     }
 
     pub(super) fn reserve(&mut self, job: JobId, stay: Stay, view: &View<'_>) -> Result<(), Fault> {
@@ -141,8 +144,9 @@ impl Plan {
     /// Makes a running job of one that is reserved from now.
     pub(super) fn start(&mut self, job: JobId, view: &View<'_>) -> Result<(), Fault> {
         self.seek(self.cursor.max(view.now()), view)?;
-        if let Some(index) = self.events.iter().position(|event| event.job == job) {
-            self.spare.add(self.events.remove(index).held, -1);
+        let index = self.events.iter().position(|event| event.job == job);
+        if let Some(event) = index.and_then(|index| self.events.remove(index)) {
+            self.spare.add(event.held, -1);
             self.starts.remove(self.starts.partition_point(|&other| other < (view.now(), job)));
         }
         Ok(())
@@ -153,14 +157,19 @@ impl Plan {
         self.events.partition_point(|event| event.time <= time)
     }
 
+    /// The events after `time`, in order.
+    pub(super) fn events_after(&self, time: Time) -> impl Iterator<Item = &Event> {
+        self.events.range(self.after(time)..)
+    }
+
     /// Moves the cursor, to no earlier than the present.
     pub(super) fn seek(&mut self, time: Time, view: &View<'_>) -> Result<(), Fault> {
         let (from, to) = (self.after(self.cursor), self.after(time));
         let passed = self.cursor.min(time) + TICK..=self.cursor.max(time);
-        let (is_forward, crossed) = (from < to, &self.events[from.min(to)..from.max(to)]);
+        let (is_forward, crossed) = (from < to, self.events.range(from.min(to)..from.max(to)));
         self.cursor = time;
         for holds in [false, true] {
-            for event in crossed.iter().filter(|event| (event.is_start == is_forward) == holds) {
+            for event in crossed.clone().filter(|event| (event.is_start == is_forward) == holds) {
                 let (stay, request) = (&self.stays[&event.job], view.job(event.job).request());
                 if passed.contains(&stay.start) && passed.contains(&stay.end) {
                     continue;

@@ -27,7 +27,7 @@ impl Search<'_> {
             match self.stay_from(plan, start)? {
                 Found::Stay(stay) => return Ok(Some(stay)),
                 Found::NoneThrough(time) => {
-                    from = plan.events[plan.after(time)..].iter().find(|event| !event.is_start).map(|event| event.time);
+                    from = plan.events_after(time).find(|event| !event.is_start).map(|event| event.time);
                 }
             }
         }
@@ -102,13 +102,11 @@ impl Search<'_> {
         }
         let (mut lasting, mut time) = (plan.free.clone(), blocked);
         while self.placement.fits(self.job.request(), &self.view.at(start, &lasting)) {
-            let passed = &plan.events[..plan.after(time)];
-            let last_end = passed.iter().rfind(|event| !event.is_start).map(|event| event.time);
+            let last_end = plan.events.range(..plan.after(time)).rfind(|event| !event.is_start).map(|event| event.time);
             let Some(end) = last_end.filter(|&end| end > start) else { return Ok(start) };
             time = end - TICK;
             plan.seek(time, self.view)?;
-            for event in plan.events[plan.after(time)..].iter().take_while(|event| event.time == end && !event.is_start)
-            {
+            for event in plan.events_after(time).take_while(|event| event.time == end && !event.is_start) {
                 lasting.lower_to(self.view.cluster(), &plan.free, &plan.stays[&event.job].allocation);
             }
         }
