@@ -24,7 +24,8 @@ pub(crate) fn w4(options: &Options, table: &mut Table) -> Result<()> {
         let overrides = [format!("policy.mapping={mapping}"), format!("model.horizon={horizon}")];
         let counted = Experiment::load(&file, &overrides, Registry::builtin())?.first_outcome()?;
         let (events, processes) = (counted.kernel_events, counted.fates.len());
-        let kernels: u64 = counted.fates.iter().filter_map(|fate| Some(fate.execution()?.tally.kernels)).sum();
+        let kernels: u64 =
+            counted.fates.iter().filter_map(|fate| Some(fate.execution()?.tally.kernels.completed)).sum();
 
         let run = Run::new(options, file.clone())?.set("policy.mapping", mapping).set("model.horizon", &horizon);
         let ours = run.measure(LIMIT)?.context("rgpusim ran past its limit")?.cpu;

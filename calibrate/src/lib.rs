@@ -8,6 +8,7 @@ pub mod import;
 mod link;
 pub mod measure;
 mod measurement;
+mod of_model;
 mod provenance;
 pub mod spelling;
 

@@ -3,7 +3,6 @@
 use rgpusim_files::{Result, unknown};
 
 use crate::Experiment;
-use crate::sweep::{VARIANT, is_below};
 
 impl Experiment {
     pub(crate) fn check_baseline(&self) -> Result<()> {
@@ -13,14 +12,7 @@ impl Experiment {
             return refuse("there is one baseline, so it cannot be swept or set by a variant".into());
         }
         let Some(name) = &point.config.baseline else { return Ok(()) };
-        let is_policy =
-            |axis: &str| axis != "policy" && is_below(axis, "policy") && !axis.starts_with("policy.status.");
-        let sweeps_policy = self.sweep.axes.iter().any(|axis| is_policy(&axis.name));
-        let axes = self
-            .sweep
-            .axes
-            .iter()
-            .filter(|axis| if sweeps_policy { is_policy(&axis.name) } else { axis.name == VARIANT });
+        let axes = self.sweep.axes.iter().filter(|axis| self.sweep.is_of_series(axis));
         let axes: Vec<Vec<&str>> =
             axes.map(|axis| axis.choices.iter().map(|choice| choice.label.as_str()).collect()).collect();
         let (values, parts) = (axes.concat(), Vec::from_iter(name.split(" / ")));

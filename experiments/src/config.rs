@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::plan::PlanConfig;
 
 pub(crate) type Replications = Count<1, 10_000>;
+type Ports = Count<1, { ClusterSpec::MAX_GPUS_PER_NODE }>;
 type Nodes = Count<1, { ClusterSpec::MAX_SIZE }>;
 
 /// Fields with a leading underscore are read from the document, where their places are.
@@ -67,8 +68,9 @@ impl Config {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClusterConfig {
+    /// What calls and copies cost on every GPU: a built-in name or a file. Left out, each model has its own.
     #[serde(rename = "calibration")]
-    _calibration: String,
+    _calibration: Option<String>,
     #[serde(default)]
     pub(crate) nodes: Vec<NodeGroup>,
     #[serde(rename = "nodes_file")]
@@ -111,6 +113,8 @@ pub(crate) struct NodeGroup {
     pub(crate) gpu_memory: Option<Bytes>,
     pub(crate) gpu_model: Option<String>,
     pub(crate) weight: Option<u32>,
+    /// Ports of the link's rate. Left out, 1.
+    pub(crate) ports: Option<Ports>,
 }
 
 /// What nodes have where their list does not say.
@@ -121,6 +125,9 @@ pub(crate) struct UnstatedConfig {
     pub(crate) cpus_per_gpu: Option<Cpus>,
     pub(crate) memory: Option<Bytes>,
     pub(crate) gpu_memory: Option<Bytes>,
+    pub(crate) gpu_model: Option<String>,
+    /// Of the nodes that have GPUs.
+    pub(crate) ports: Option<Ports>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -138,8 +145,9 @@ pub(crate) struct PartitionConfig {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NetworkConfig {
+    /// A built-in name or a file. Left out, the link of the newest GPU model's time.
     #[serde(rename = "link")]
-    _link: String,
+    _link: Option<String>,
     pub(crate) bandwidth: Option<Rate>,
     pub(crate) latency: Option<Time>,
     pub(crate) queueing: Option<Time>,
@@ -161,8 +169,10 @@ pub(crate) enum TopologyKind {
 pub(crate) struct PowerConfig {
     pub(crate) node_idle: Power,
     pub(crate) cpu_busy: Power,
-    pub(crate) gpu_idle: Power,
-    pub(crate) gpu_busy: Power,
+    /// Left out, each model's own.
+    pub(crate) gpu_idle: Option<Power>,
+    /// Left out, each model's limit.
+    pub(crate) gpu_busy: Option<Power>,
     /// A node is powered down once no job has used it or its GPUs for this long. Left out, never.
     pub(crate) node_off_after: Option<Time>,
     /// The whole draw of a node that is off, its GPUs included.
@@ -199,11 +209,17 @@ pub(crate) struct WorkloadConfig {
     #[schemars(with = "Value")]
     _states: Option<IgnoredAny>,
     pub(crate) exact_walltimes: bool,
+    /// Whether a log's own waits say what the run must come near, for a comparison to hold.
+    pub(crate) replay: bool,
+    /// The link on which the run times hold. Left out, the experiment's, or the fastest if that is swept.
     pub(crate) recorded_link: Option<String>,
+    /// The GPU model on which they hold, unless a log names one. Left out, the commonest, or the slowest if that is swept.
+    pub(crate) recorded_gpu: Option<String>,
     pub(crate) gpu_fraction: GpuFraction,
     pub(crate) window: Option<Window>,
     pub(crate) max_runtime: Option<Time>,
-    pub(crate) common_jobs: bool,
+    /// Left out, a job that one series cannot run is set aside in all. With `true` it is taken out of the whole sweep.
+    pub(crate) common_jobs: Option<bool>,
     pub(crate) load: Option<Positive>,
     pub(crate) load_basis: LoadBasis,
     pub(crate) reshape: bool,
@@ -262,6 +278,8 @@ pub(crate) struct ModelConfig {
     pub(crate) tolerance: Positive,
     pub(crate) local_contention: Option<bool>,
     pub(crate) max_kernels: f64,
+    /// Whether to find the highest load that each series sustains.
+    pub(crate) capacity: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -1,10 +1,12 @@
-//! Energy, from what a run consumed and the user's own figures of power.
+//! Energy, from what a run consumed and the figures of power.
 
 use rgpusim_files::Result;
 use rgpusim_sim::{Cluster, Consumption, Execution, Power};
+use rgpusim_workloads::Figure;
 
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic, duration};
+use crate::setup::Gpu;
 
 /// All in watts.
 pub(crate) struct PowerModel {
@@ -43,13 +45,31 @@ impl PowerModel {
             off.extend(after.map(|after| format!("; a {noun} goes off after {} idle", duration(after))));
         }
         let waking = if off.is_empty() { "; nothing is powered down" } else { "; waking takes no time or energy" };
-        notes.add(Topic::Assumed, format!("the figures of power are the experiment's own{}{waking}", off.concat()));
+        let whose = if power.gpu_idle.and(power.gpu_busy).is_some() {
+            ""
+        } else {
+            ", or else a GPU model's, whose kernels draw its limit"
+        };
+        notes.add(
+            Topic::Assumed,
+            format!("the figures of power are the experiment's own{whose}{}{waking}", off.concat()),
+        );
         let of_model = |id| {
-            let entry = point.config.gpu_model(&cluster.model(id).name);
+            let gpu = Gpu::named(&point.config, &cluster.model(id).name);
+            let stated = [
+                gpu.stated(|entry| entry.idle_power).or(power.gpu_idle),
+                gpu.stated(|entry| entry.busy_power).or(power.gpu_busy),
+            ];
+            let mut watts = |stated: Option<Power>, what, own: &Figure<Power>| {
+                if stated.is_none() {
+                    gpu.note_source(notes, what, &format!("{} W", own.value.watts()), &own.source);
+                }
+                stated.unwrap_or(own.value).watts()
+            };
             GpuPower {
                 count: cluster.gpus().filter(|&gpu| cluster.model_of(gpu) == id).count() as f64,
-                idle: entry.and_then(|entry| entry.idle_power).unwrap_or(power.gpu_idle).watts(),
-                busy: entry.and_then(|entry| entry.busy_power).unwrap_or(power.gpu_busy).watts(),
+                idle: watts(stated[0], "idle power", &gpu.like.idle_power),
+                busy: watts(stated[1], "power limit", &gpu.like.busy_power),
             }
         };
         Ok(Some(Self {

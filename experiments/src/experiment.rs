@@ -11,8 +11,8 @@ use rgpusim_workloads::SlurmConf;
 use crate::config::{Config, Replications};
 use crate::inputs::Inputs;
 use crate::precision::{self, Precision};
-use crate::setup::Setup;
-use crate::sweep::{self, Sweep, VARIANT, is_below};
+use crate::setup::{Overview, Setup};
+use crate::sweep::{self, Axis, Sweep, VARIANT};
 
 pub(crate) const DEFAULTS: &str = include_str!("../defaults.toml");
 const FORMAT: i64 = 1;
@@ -36,6 +36,7 @@ pub const STUDIES: Builtins = builtins!(
         "traces-philly",
         "traces-helios",
         "sensitivity",
+        "sensitivity-links",
         "alibaba-2023",
         "packing",
         "kth-sp2",
@@ -62,6 +63,7 @@ pub struct Experiment {
     pub(crate) replications: u32,
     precision: Option<Precision>,
     pub(crate) inputs: Inputs,
+    pub(crate) overview: Overview,
     /// What the briefing made, if there is only one run, until that takes it. A sweep's would not fit in memory.
     pub(crate) briefed_setup: Mutex<Option<Setup>>,
     defaults: Node,
@@ -70,6 +72,7 @@ pub struct Experiment {
 
 /// One configuration of the sweep.
 pub(crate) struct Point {
+    pub(crate) index: usize,
     pub(crate) document: Node,
     pub(crate) config: Config,
     /// Each axis and its value here.
@@ -98,7 +101,11 @@ impl Experiment {
             let is_list = value.items().is_some_and(|items| items.iter().all(|item| item.entries().is_none()));
             if new_axis.is_some() || sweep.sweeps(&key) || is_list && !LIST_KEYS.contains(&key.as_str()) {
                 let values = if value.items().is_some() { value } else { value.into_array() };
-                sweep.replace(new_axis.unwrap_or(&key), &values)?;
+                let key = new_axis.unwrap_or(&key);
+                if let Some([only]) = values.items() {
+                    sweep.override_in_variants(key, only);
+                }
+                sweep.replace(key, &values)?;
             } else {
                 sweep.check_not_swept(&key, &value)?;
                 sweep.override_in_variants(&key, &value);
@@ -136,8 +143,9 @@ impl Experiment {
                 format!("the sweep times the replications is over the limit of {} runs", Self::MAX_RUNS),
             ));
         }
-        let briefed_setup = Mutex::default();
-        let experiment = Self { name, base, sweep, replications, precision, inputs, briefed_setup, defaults, registry };
+        let (briefed_setup, overview) = Default::default();
+        let experiment =
+            Self { name, base, sweep, replications, precision, inputs, overview, briefed_setup, defaults, registry };
         for index in 0..experiment.sweep.len() {
             experiment.policy(&experiment.point(index)?)?;
         }
@@ -169,21 +177,14 @@ impl Experiment {
     }
 
     pub(crate) fn point(&self, index: usize) -> Result<Point> {
-        self.point_with(index, |_| true)
+        self.point_with(index, |_, _| true)
     }
 
-    /// The point whose cluster the load is fixed on: the file's own, with the first swept value for what it leaves out.
-    pub(crate) fn unswept(&self) -> Result<Point> {
-        let is_stated = |key: &str| self.base.get(key).is_some();
-        self.point_with(0, |key| {
-            !(is_below(key, "cluster") && (is_stated(key) || sweep::alternatives(key).any(is_stated)))
-        })
-    }
-
-    fn point_with(&self, index: usize, applies: impl Fn(&str) -> bool) -> Result<Point> {
+    /// A point with only some of its swept keys.
+    pub(crate) fn point_with(&self, index: usize, applies: impl Fn(&Axis, &str) -> bool) -> Result<Point> {
         let (mut document, mut labels) = (self.base.clone(), Vec::new());
         for (axis, choice) in self.sweep.choices(index) {
-            for (key, value) in choice.overrides.iter().filter(|(key, _)| applies(key)) {
+            for (key, value) in choice.overrides.iter().filter(|(key, _)| applies(axis, key)) {
                 sweep::apply(&mut document, key, value)?;
             }
             labels.push((axis.name.clone(), choice.label.clone()));
@@ -193,18 +194,12 @@ impl Experiment {
             defaults.set(key, value.clone())?;
         }
         document.fill_from(&defaults);
-        Ok(Point { config: document.decode()?, document, labels })
+        Ok(Point { index, config: document.decode()?, document, labels })
     }
 
     /// The first of each set of points that agree on every axis that `matters`.
     pub(crate) fn distinct_points(&self, matters: impl Fn(&str) -> bool) -> Vec<usize> {
-        let is_first = |&index: &usize| {
-            let mut choices = self.sweep.choices(index);
-            choices.all(|(axis, choice)| {
-                axis.name == VARIANT || matters(&axis.name) || choice.label == axis.choices[0].label
-            })
-        };
-        (0..self.sweep.len()).filter(is_first).collect()
+        self.sweep.neighbours(0, |axis| axis.name == VARIANT || matters(&axis.name))
     }
 
     pub(crate) fn policy(&self, point: &Point) -> Result<Policy> {

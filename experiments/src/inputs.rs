@@ -1,6 +1,6 @@
 //! The files that an experiment names. Each large one is parsed once, however many runs use it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -11,6 +11,7 @@ use rgpusim_workloads::{
 };
 
 use crate::digest::sha256;
+use crate::memo::Memo;
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
@@ -22,24 +23,18 @@ type TraceKey = (PathBuf, Option<TraceFormat>, Option<String>);
 
 #[derive(Default)]
 pub(crate) struct Inputs {
-    traces: Mutex<HashMap<TraceKey, Arc<Trace>>>,
-    node_lists: Mutex<HashMap<ListKey, Arc<NodeList>>>,
-    slurm_confs: Mutex<HashMap<PathBuf, Arc<SlurmConf>>>,
-    documents: Mutex<HashMap<PathBuf, Node>>,
-    sequences: Mutex<HashMap<PathBuf, Arc<Program>>>,
+    traces: Memo<TraceKey, Trace>,
+    node_lists: Memo<ListKey, NodeList>,
+    slurm_confs: Memo<PathBuf, SlurmConf>,
+    documents: Memo<PathBuf, Node>,
+    sequences: Memo<PathBuf, Program>,
     paths: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl Inputs {
     pub(crate) fn trace(&self, path: &Path, options: TraceOptions<'_>) -> Result<Arc<Trace>> {
         let key = (path.to_owned(), options.format, options.columns.map(|columns| columns.to_value().to_string()));
-        let mut traces = lock(&self.traces);
-        if let Some(trace) = traces.get(&key) {
-            return Ok(Arc::clone(trace));
-        }
-        let trace = Arc::new(read_trace(&Text::read(path, TABLE_LIMIT_MIB)?, options)?);
-        traces.insert(key, Arc::clone(&trace));
-        Ok(trace)
+        self.traces.get(key, || read_trace(&Text::read(path, TABLE_LIMIT_MIB)?, options))
     }
 
     pub(crate) fn node_list(
@@ -49,25 +44,15 @@ impl Inputs {
         columns: Option<&Node>,
     ) -> Result<Arc<NodeList>> {
         let key = (path.to_owned(), format, columns.map(|columns| columns.to_value().to_string()));
-        let mut lists = lock(&self.node_lists);
-        if let Some(list) = lists.get(&key) {
-            return Ok(Arc::clone(list));
-        }
-        let list = Arc::new(read_nodes(&Text::read(path, TABLE_LIMIT_MIB)?, format, columns)?);
-        lists.insert(key, Arc::clone(&list));
-        Ok(list)
+        self.node_lists.get(key, || read_nodes(&Text::read(path, TABLE_LIMIT_MIB)?, format, columns))
     }
 
     /// The configuration that an experiment's `cluster.slurm_conf` names, if it has that key.
     pub(crate) fn slurm_conf(&self, document: &Node) -> Result<Option<Arc<SlurmConf>>> {
         let Some(reference) = document.get("cluster.slurm_conf") else { return Ok(None) };
-        let (path, mut confs) = (self.file(reference)?, lock(&self.slurm_confs));
-        if !confs.contains_key(&path) {
-            let conf = SlurmConf::read(&path)?;
-            conf.files.iter().for_each(|file| self.record(file));
-            confs.insert(path.clone(), Arc::new(conf));
-        }
-        Ok(confs.get(&path).cloned())
+        let path = self.file(reference)?;
+        let read = || SlurmConf::read(&path).inspect(|conf| conf.files.iter().for_each(|file| self.record(file)));
+        self.slurm_confs.get(path.clone(), read).map(Some)
     }
 
     /// The built-in or the TOML file that a string names.
@@ -78,24 +63,13 @@ impl Inputs {
         let path = self
             .file(reference)
             .map_err(|_| reference.error(builtins.not_found(reference.as_str().unwrap_or_default())))?;
-        let mut documents = lock(&self.documents);
-        if let Some(document) = documents.get(&path) {
-            return Ok(document.clone());
-        }
-        let document = Node::read(&path)?;
-        documents.insert(path, document.clone());
-        Ok(document)
+        self.documents.get(path.clone(), || Node::read(&path)).map(Arc::unwrap_or_clone)
     }
 
     /// The sequence of calls in the file that a string names.
     pub(crate) fn sequence(&self, reference: &Node) -> Result<Arc<Program>> {
-        let (path, mut sequences) = (self.file(reference)?, lock(&self.sequences));
-        if let Some(program) = sequences.get(&path) {
-            return Ok(Arc::clone(program));
-        }
-        let program = Arc::new(read_sequence(&path)?);
-        sequences.insert(path, Arc::clone(&program));
-        Ok(program)
+        let path = self.file(reference)?;
+        self.sequences.get(path.clone(), || read_sequence(&path))
     }
 
     /// The existing file that a string names.

@@ -1,12 +1,19 @@
 //! One application on a remote GPU that it has to itself: its slowdown, and the network that keeps that within a bound.
 
+use rgpusim_calibrate::CalibrationFile;
 use rgpusim_sim::{App, Breakdown, Calibration, Design, Rate, Reach, Time};
+use rgpusim_workloads::KnownGpu;
 
 /// The searches' ranges, in seconds and bytes a second. Nothing beyond them is a network.
 const LATENCIES: [f64; 2] = [1e-9, 1.0];
 const BANDWIDTHS: [f64; 2] = [1e3, 1e15];
 /// The ratio at which a search stops.
 const PRECISION: f64 = 1.001;
+
+/// A built-in model's own calibration.
+pub fn calibration_of(KnownGpu { name, host_link, launch, .. }: &KnownGpu) -> rgpusim_files::Result<CalibrationFile> {
+    CalibrationFile::of_model(name, (host_link.value, &host_link.source), (launch.value, &launch.source))
+}
 
 /// An app behind one design of the remoting layer.
 #[derive(Debug, Clone)]

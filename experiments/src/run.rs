@@ -1,6 +1,6 @@
 //! Runs every point and replication that is not kept yet, and keeps it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use rgpusim_files::InputError;
 use rgpusim_sim::{Fidelity, Outcome, SimError, simulate};
 
+use crate::capacity::Capacity;
 use crate::error::{Error, Result};
 use crate::experiment::Point;
 use crate::inputs::lock;
@@ -30,10 +31,14 @@ impl Experiment {
     ///
     /// A run that fails does not stop the others. A file that cannot be written does.
     pub fn run(&self, store: &Store, run_ended: impl Fn(bool) + Sync) -> Result<()> {
-        let failures = Mutex::new(BTreeMap::new());
+        let (failures, capacities) = (Mutex::new(BTreeMap::new()), self.capacities(store));
         store.unsettled().par_bridge().try_for_each(|run| {
             let was_kept = is_whole(&store.folder, run);
-            match if was_kept { Ok(()) } else { self.run_one(run, store) } {
+            match if was_kept {
+                Ok(())
+            } else {
+                self.run_one(run, store, capacities.get(&self.series_of(run.point)).copied())
+            } {
                 Err(full @ Error::Write { .. }) => return Err(full),
                 Err(failure) => drop(lock(&failures).insert(run, failure)),
                 Ok(()) => {}
@@ -45,7 +50,17 @@ impl Experiment {
         if failures.is_empty() { Ok(()) } else { Err(account_for(&failures, store)) }
     }
 
-    fn run_one(&self, run: RunId, store: &Store) -> Result<()> {
+    /// Of each series that has a run to do. One whose search fails has none, and its runs report the failure.
+    fn capacities(&self, store: &Store) -> BTreeMap<usize, Capacity> {
+        let open = store.unsettled().filter(|&run| !is_whole(&store.folder, run));
+        let series: BTreeSet<usize> = open.map(|run| self.series_of(run.point)).collect();
+        let find = |index| {
+            Some((index, panic::catch_unwind(AssertUnwindSafe(|| self.capacity_of_series(index))).ok()?.ok()??))
+        };
+        series.into_par_iter().filter_map(find).collect()
+    }
+
+    fn run_one(&self, run: RunId, store: &Store, capacity: Option<Capacity>) -> Result<()> {
         let (point, name) = (self.point(run.point)?, store.manifest.grid.name(run));
         let name = if point.labels.is_empty() { name } else { format!("{name} ({})", point.describe()) };
         let bad_input = |cause: String| Error::from(InputError::new(format!("{}, {name}", self.name), cause));
@@ -58,7 +73,7 @@ impl Experiment {
                 SimError::InvalidJob { .. } | SimError::LongRecording(_) => bad_input(cause.to_string()),
                 cause => Error::Simulation { run: name.clone(), cause },
             })?;
-            store.keep(run, |folder| write_run(folder, &point, run.replication, &setup, &outcome))
+            store.keep(run, |folder| write_run(folder, &point, run.replication, &setup, &outcome, capacity))
         };
         // Runs share only the inputs, which a policy cannot reach.
         panic::catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
@@ -69,7 +84,14 @@ impl Experiment {
 }
 
 /// Writes a run's own files, and its rows of each of the [`crate::tables::TABLES`].
-fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outcome: &Outcome) -> Result<()> {
+fn write_run(
+    folder: &Path,
+    point: &Point,
+    replication: u32,
+    setup: &Setup,
+    outcome: &Outcome,
+    capacity: Option<Capacity>,
+) -> Result<()> {
     write_jobs(&folder.join("jobs.csv"), setup, outcome)?;
     write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
     write_links(&folder.join("links.csv"), setup, outcome)?;
@@ -98,7 +120,7 @@ fn write_run(folder: &Path, point: &Point, replication: u32, setup: &Setup, outc
         ("varied", setup.varied(point).join("; ")),
         ("baseline", point.config.baseline.clone().unwrap_or_default()),
     ];
-    write_summary(&folder.join(SUMMARY), &labels, &metrics(setup, outcome), &closing)
+    write_summary(&folder.join(SUMMARY), &labels, &metrics(setup, outcome, capacity), &closing)
 }
 
 /// Names the failures, and leaves them and the other runs' rows where the user can read them.

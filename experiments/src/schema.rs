@@ -46,6 +46,8 @@ pub(crate) fn apps(schemas: &mut SchemaGenerator) -> Schema {
     keys["file"] = json!({ "type": "string", "description": "An app file or a built-in app to start from." });
     (keys["format"], keys["name"]) = (json!({ "type": "integer" }), json!({ "type": "string" }));
     keys["sequence"] = json!({ "type": "string", "description": "The file of calls that `import app` wrote." });
+    keys["gpu_model"] = json!({ "type": "string", "description": "The GPU model on which its figures hold." });
+    keys["speeds"] = json!({ "type": "object", "additionalProperties": { "type": "number" } });
     keys["warnings"] = json!({ "type": "array", "items": { "type": "string" } });
     keys["source"] = schemas.subschema_for::<Source>().to_value();
     json_schema!({ "type": "object", "additionalProperties": app })

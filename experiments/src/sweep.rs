@@ -112,6 +112,31 @@ impl Sweep {
         }
     }
 
+    /// Whether an axis tells series apart, by the rule with which the report reads the summary.
+    pub(crate) fn is_of_series(&self, axis: &Axis) -> bool {
+        let is_policy = |axis: &Axis| is_below(&axis.name, "policy") && !is_below(&axis.name, "policy.status");
+        let has_variants = self.axes.iter().any(|axis| axis.name == VARIANT && axis.choices.len() > 1);
+        let by_policy = self.axes.iter().any(|axis| is_policy(axis) && (axis.choices.len() > 1 || !has_variants));
+        if by_policy { is_policy(axis) } else { axis.name == VARIANT }
+    }
+
+    /// The points that differ from `point` at most on the axes that `vary`, in order.
+    pub(crate) fn neighbours(&self, point: usize, vary: impl Fn(&Axis) -> bool) -> Vec<usize> {
+        self.axes.iter().zip(self.places(point)).fold(vec![0], |points, (axis, own)| {
+            let places = if vary(axis) { 0..axis.choices.len() } else { own..own + 1 };
+            points
+                .into_iter()
+                .flat_map(|point| places.clone().map(move |place| point * axis.choices.len() + place))
+                .collect()
+        })
+    }
+
+    /// The first of those.
+    pub(crate) fn first_neighbour(&self, point: usize, vary: impl Fn(&Axis) -> bool) -> usize {
+        let places = self.axes.iter().zip(self.places(point));
+        places.fold(0, |point, (axis, own)| point * axis.choices.len() + if vary(axis) { 0 } else { own })
+    }
+
     /// The number of points, which saturates.
     pub(crate) fn len(&self) -> usize {
         self.axes.iter().fold(1, |points, axis| points.saturating_mul(axis.choices.len()))

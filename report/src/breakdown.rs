@@ -140,7 +140,8 @@ impl Setting {
             completed / all.max(1.0)
         };
         // The whole may be fair while a policy rejects most of one small group.
-        let unfair = self.unfairness(group).or_else(|| {
+        let is_wait = matches!(measure, Measure::Wait | Measure::Turnaround);
+        let unfair = if is_wait { self.unfairness_of_waits(group) } else { self.unfairness(group) }.or_else(|| {
             if pairs(Measure::Jobs).iter().any(|[one, other]| one != other) {
                 return Some(Unfair::OtherWork("the group's jobs differ"));
             }
@@ -158,6 +159,6 @@ impl Setting {
 impl Study {
     /// Where groups are shown: in the busiest setting in which turnaround means something, if there is one.
     pub(crate) fn setting_of_groups(&self) -> &Setting {
-        self.busiest_of(|setting| !setting.groups.iter().any(Group::is_saturated)).unwrap_or_else(|| self.busiest())
+        self.busiest_of(|setting| !setting.groups.iter().any(Group::is_unsettled)).unwrap_or_else(|| self.busiest())
     }
 }

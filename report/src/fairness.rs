@@ -4,7 +4,10 @@ use crate::grouping::{Group, Setting};
 use crate::summary::{Metric, Run};
 use crate::words::{duration, fine_percent, number};
 
-/// The largest difference between the shares of the work that two series leave out, which still allows a ratio.
+/// A replay is of the site if its mean wait is within this factor of the logged one, give or take so many seconds.
+const REPLAY_FACTOR: f64 = 2.0;
+const REPLAY_SECONDS: f64 = 60.0;
+/// The largest difference between the shares of the jobs that a horizon leaves unfinished in two series, which still allows a ratio.
 const LEFT_OUT_LIMIT: f64 = 0.05;
 /// Absorbs rounding: in binary, 0.55 - 0.5 is more than 0.05.
 const ROUNDING: f64 = 1e-9;
@@ -31,6 +34,10 @@ pub(crate) enum Unfair {
     /// With what differs.
     OtherWork(&'static str),
     OtherRejections,
+    /// For waits and turnarounds.
+    Unsettled,
+    /// With the replayed and the logged mean wait.
+    NotTheSite([f64; 2]),
 }
 
 impl Unfair {
@@ -121,7 +128,7 @@ impl Setting {
             return if self.differs_in_gpus() { Judge::KernelRate } else { Judge::Utilization };
         }
         let has_unfinished = self.any_positive(Metric::UNFINISHED);
-        if !self.is_batch() && !self.groups.iter().any(Group::is_saturated) && !self.differs_in_unfinished() {
+        if !self.is_batch() && !self.groups.iter().any(Group::is_unsettled) && !self.differs_in_unfinished() {
             return Judge::Turnaround;
         }
         if self.has_drained() || (self.is_batch() && !has_unfinished) {
@@ -132,6 +139,18 @@ impl Setting {
             return Judge::SteadyThroughput;
         }
         if self.differs_in_gpus() { Judge::TotalGoodput } else { Judge::Goodput }
+    }
+
+    pub(crate) fn judged_metric(&self) -> Metric {
+        self.common(self.judge().metric())
+    }
+
+    /// Whether both of two series keep up, while a third that does not makes the setting's metric blind to them.
+    pub(crate) fn hides_turnaround_of(&self, group: &Group) -> bool {
+        !group.is_unsettled()
+            && !self.baseline().is_unsettled()
+            && self.groups.iter().any(Group::is_unsettled)
+            && !self.any_positive(Metric::UNFINISHED)
     }
 
     /// Unfinished jobs have no turnaround, which would flatter the series that leaves many more of them.
@@ -158,7 +177,13 @@ impl Setting {
 
     /// `None` if `group` may be compared with the baseline.
     pub(crate) fn unfairness(&self, group: &Group) -> Option<Unfair> {
-        group.unfairness(self.baseline())
+        self.replay_miss.map(Unfair::NotTheSite).or_else(|| group.unfairness(self.baseline()))
+    }
+
+    /// The same for what is measured on the completed jobs alone.
+    pub(crate) fn unfairness_of_waits(&self, group: &Group) -> Option<Unfair> {
+        let is_unsettled = group.is_unsettled() || self.baseline().is_unsettled();
+        self.unfairness(group).or(is_unsettled.then_some(Unfair::Unsettled))
     }
 }
 
@@ -171,14 +196,24 @@ impl Group {
         if let Some(what) = self.runs.iter().zip(&baseline.runs).find_map(|(one, other)| other_work(one, other)) {
             return Some(Unfair::OtherWork(what));
         }
-        // A killed job frees its GPUs early and has no turnaround, and both flatter the series that kills more.
-        let killed = |group: &Group| group.mean(Metric::KILLED).unwrap_or(0.0) / group.mean_jobs().max(1.0);
-        if !leaves_out_alike(killed(self), killed(baseline)) {
-            return Some(Unfair::OtherWork("the numbers of killed jobs differ"));
-        }
-        let mut shares = rejected_shares(self).into_iter().zip(rejected_shares(baseline));
-        shares.any(|(one, other)| !leaves_out_alike(one, other)).then_some(Unfair::OtherRejections)
+        let mut pairs = self.runs.iter().zip(&baseline.runs);
+        let rejects_others = |(one, other)| {
+            [Metric::REJECTED, Metric::GPU_REJECTED_SHARE].iter().any(|&metric| differs(one, other, metric))
+        };
+        pairs.any(rejects_others).then_some(Unfair::OtherRejections)
     }
+}
+
+/// The replayed and the logged mean wait of the local series that comes nearest to a log, unless that is near enough.
+pub(crate) fn replay_miss(settings: &[Setting]) -> Option<[f64; 2]> {
+    let local = settings
+        .iter()
+        .flat_map(|setting| &setting.groups)
+        .filter(|group| group.mean(Metric::REMOTE_SHARE) <= Some(0.0));
+    let waits =
+        local.filter_map(|group| Some([group.mean(Metric::REPLAYED_WAIT)?, group.mean(Metric::OBSERVED_WAIT)?]));
+    let excess = |&[ours, theirs]: &[f64; 2]| (ours.max(theirs) - REPLAY_SECONDS) / ours.min(theirs).max(ROUNDING);
+    waits.min_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|waits| excess(waits) > REPLAY_FACTOR)
 }
 
 /// Whether two shares of the work are close enough for a ratio.
@@ -186,22 +221,19 @@ pub(crate) fn leaves_out_alike(one: f64, other: f64) -> bool {
     (one - other).abs() <= LEFT_OUT_LIMIT + ROUNDING
 }
 
+fn differs(one: &Run, other: &Run, metric: Metric) -> bool {
+    let [one, other] = [one, other].map(|run| run.get(metric).unwrap_or(0.0));
+    (one - other).abs() > ROUNDING * one.max(other)
+}
+
 fn other_work(one: &Run, other: &Run) -> Option<&'static str> {
-    let differs = |metric| {
-        let [one, other] = [one, other].map(|run| run.get(metric).unwrap_or(0.0));
-        (one - other).abs() > ROUNDING * one.max(other)
-    };
+    let differs = |metric| differs(one, other, metric);
     let differences = [
         (one.jobs() != other.jobs(), "the numbers of jobs differ"),
         (differs(Metric::GPU_SECONDS), "the requested GPU seconds differ"),
         (differs(Metric::WINDOW), "the measuring windows differ"),
+        // A killed job frees its GPUs early and has no turnaround, so even a few flatter the series that kills them.
+        (differs(Metric::KILLED) || differs(Metric::KILLED_RUNTIME), "the killed jobs differ"),
     ];
     differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
-}
-
-/// Of the GPU seconds and of the jobs. A replication without GPU jobs must not hide the rejections of the others.
-fn rejected_shares(group: &Group) -> [f64; 2] {
-    let shares: Vec<f64> = group.runs.iter().filter_map(|run| run.get(Metric::GPU_REJECTED_SHARE)).collect();
-    let jobs = group.mean(Metric::REJECTED).unwrap_or(0.0) / group.mean_jobs().max(f64::MIN_POSITIVE);
-    [shares.iter().sum::<f64>() / shares.len().max(1) as f64, jobs]
 }

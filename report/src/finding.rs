@@ -19,8 +19,9 @@ pub(crate) fn of(study: &Study) -> String {
     };
     let (judge, baseline) = (setting.judge(), study.label(setting.baseline()));
     let changes = setting.rivals().filter_map(|group| Some((group, setting.judged(group).change().ok()?)));
-    let best =
-        changes.reduce(|best, next| if judge.gain(next.1.value) > judge.gain(best.1.value) { next } else { best });
+    let best = changes.max_by(|a, b| {
+        judge.gain(a.1.value).total_cmp(&judge.gain(b.1.value)).then(study.label(b.0).cmp(study.label(a.0)))
+    });
     let Some((group, change)) = best else { return format!("{place}{}.", without_ratio(study, setting)) };
     let (label, metric, words) = (study.label(group), judge.name(), change_within(change));
     let verb = if judge.gain(change.value) > 0.0 { "improves" } else { "worsens" };
@@ -37,6 +38,7 @@ pub(crate) fn of(study: &Study) -> String {
     };
     let clauses = [
         Some(claim),
+        kinds(setting, group),
         sharing(study, setting, group),
         elsewhere(study, group.series),
         range(study, setting, group.series),
@@ -49,11 +51,21 @@ fn without_ratio(study: &Study, setting: &Setting) -> String {
     if let Some(why) = setting.rivals().find_map(|group| setting.judged(group).ratio.err()) {
         return format!("{baseline} cannot be compared with the other series in {}: {}", judge.name(), why.reason());
     }
-    let Some(mean) = setting.baseline().estimate(judge.metric()) else {
+    let Some(mean) = setting.baseline().estimate(setting.judged_metric()) else {
         return format!("{baseline} has no {}, and is compared with nothing", judge.name());
     };
     let within = mean.relative_half_width().map(|half| format!(" ± {}", fine_percent(half))).unwrap_or_default();
     format!("{baseline} has a {} of {}{within}, and is compared with nothing", judge.name(), judge.in_words(mean.value))
+}
+
+/// How the jobs with GPUs and those without fare.
+fn kinds(setting: &Setting, group: &Group) -> Option<String> {
+    let metrics = setting.kinds_of_job()?;
+    let [gpu_jobs, cpu_jobs] = metrics.map(|metric| setting.paired(group, metric).change().ok().map(change_within));
+    Some(match metrics[1] {
+        Metric::CPU_GOODPUT => format!("the goodput of jobs without GPUs changes by {}", cpu_jobs?),
+        _ => format!("turnaround changes by {} for jobs with GPUs and by {} for those without", gpu_jobs?, cpu_jobs?),
+    })
 }
 
 /// What of the change is due to sharing, where `group` adds both that and remoting to the baseline.
@@ -70,7 +82,7 @@ fn sharing(study: &Study, setting: &Setting, group: &Group) -> Option<String> {
         other.placement() == SHARES_ONLY && [group, baseline].iter().all(|one| differ_in_placement_alone(other, one))
     };
     let twin = setting.groups.iter().find(is_twin);
-    let metric: Metric = setting.judge().metric();
+    let metric = setting.judged_metric();
     let parts = twin.and_then(|twin| {
         let [sharing, remoting] = [(twin, baseline), (group, twin)]
             .map(|(one, other)| Paired::new(one, other, |run| run.get(metric)).change());

@@ -1,7 +1,10 @@
 //! Arranges runs into series and settings, and averages replications.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
+use crate::chart::Axis;
+use crate::fairness::replay_miss;
 use crate::interval::Estimate;
 use crate::summary::{Metric, Run, Summary};
 use crate::words::{self, distinct, printable};
@@ -9,6 +12,11 @@ use crate::words::{self, distinct, printable};
 const POLICY_PREFIX: &str = "policy.";
 /// How good the status is, is a condition under which policies are compared.
 const STATUS_PREFIX: &str = "policy.status.";
+
+/// Of a series' capacity. That is itself known to within a few per cent.
+const SETTLES_UP_TO: f64 = 0.95;
+/// Jobs seldom pack more of the CPUs than this.
+const CPUS_FULL: f64 = 0.9;
 
 /// All runs of an experiment. Series and settings keep the order of the sweep, and there is at least one of each.
 #[derive(Debug)]
@@ -27,6 +35,8 @@ pub(crate) struct Setting {
     pub(crate) values: Vec<String>,
     /// In the order of their series; never empty.
     pub(crate) groups: Vec<Group>,
+    /// The replayed and the logged mean wait, if the study replays a log and comes nowhere near it.
+    pub(crate) replay_miss: Option<[f64; 2]>,
 }
 
 /// The replications of one series in one setting, ascending; never empty.
@@ -41,7 +51,10 @@ pub(crate) struct Group {
 impl Study {
     pub(crate) fn new(Summary { swept_keys: keys, runs }: Summary) -> Self {
         let is_policy = |key: &str| key.starts_with(POLICY_PREFIX) && !key.starts_with(STATUS_PREFIX);
-        let policy_is_swept = keys.iter().any(|key| is_policy(key));
+        // A list of one value is that value, and must not turn the variants into settings.
+        let varies = |at: usize| runs.iter().any(|run| run.swept[at] != runs[0].swept[at]);
+        let has_variants = keys.iter().position(|key| key == "variant").is_some_and(varies);
+        let policy_is_swept = (0..keys.len()).any(|at| is_policy(&keys[at]) && (varies(at) || !has_variants));
         let is_series = |key: &str| if policy_is_swept { is_policy(key) } else { key == "variant" };
         let (series_columns, setting_columns): (Vec<usize>, _) = (0..keys.len()).partition(|&at| is_series(&keys[at]));
         let pick = |cells: &[String], columns: &[usize]| columns.iter().map(|&at| cells[at].clone()).collect();
@@ -56,11 +69,13 @@ impl Study {
                 series_labels.len() - 1
             });
             let setting = *setting_index.entry(pick(&run.swept, &setting_columns)).or_insert_with_key(|values| {
-                settings.push(Setting { values: values.clone(), groups: Vec::new() });
+                settings.push(Setting { values: values.clone(), groups: Vec::new(), replay_miss: None });
                 settings.len() - 1
             });
             settings[setting].add(series, pick(&run.swept, &series_columns), run);
         }
+        let miss = replay_miss(&settings);
+        settings.iter_mut().for_each(|setting| setting.replay_miss = miss);
         let series_heading = if names.is_empty() { "placement".into() } else { printable(&names.join(" / ")) };
         Self { series_heading, series_labels, series_keys, setting_keys: pick(&keys, &setting_columns), settings }
     }
@@ -69,15 +84,16 @@ impl Study {
         self.settings.iter().flat_map(|setting| &setting.groups)
     }
 
-    /// The setting with the highest load: the last of those that differ only by rounding.
+    /// The setting with the highest load. Of those that differ only by rounding, it is that of the greatest values.
     pub(crate) fn busiest(&self) -> &Setting {
         self.busiest_of(|_| true).unwrap_or(&self.settings[0])
     }
 
     pub(crate) fn busiest_of(&self, counts: fn(&Setting) -> bool) -> Option<&Setting> {
         let load = |setting: &Setting| setting.loads().map_or(0.0, |(_, highest)| highest);
-        let higher = |best, other| if load(other) >= load(best) * (1.0 - 1e-6) { other } else { best };
-        self.settings.iter().filter(|setting| !setting.is_endless() && counts(setting)).reduce(higher)
+        let candidates = || self.settings.iter().filter(|setting| !setting.is_endless() && counts(setting));
+        let highest = candidates().map(load).fold(0.0, f64::max);
+        candidates().filter(|setting| load(setting) >= highest * (1.0 - 1e-6)).max_by(|a, b| a.by_values(b))
     }
 
     /// Whether the setting key of that index has more than one value.
@@ -105,6 +121,15 @@ fn label(names: &[&str], values: &[String]) -> String {
     printable(&parts.collect::<Vec<_>>().join(" / "))
 }
 
+/// What the shares of time of some settings are taken over.
+pub(crate) fn span<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> &'static str {
+    match distinct(settings.into_iter().map(Setting::has_window))[..] {
+        [true] => "the common window",
+        [false] => "each run's own makespan",
+        _ => "the common window, or a batch's makespan",
+    }
+}
+
 /// The calibrations and links behind `runs`.
 pub(crate) fn sources<'a>(runs: impl IntoIterator<Item = &'a Run>) -> String {
     let pairs = distinct(runs.into_iter().map(|run| [&run.calibration, &run.link]));
@@ -123,6 +148,24 @@ impl Setting {
         }
     }
 
+    /// An order that does not depend on the order of the sweep's lists: amounts by size, and names by the alphabet.
+    pub(crate) fn by_values(&self, other: &Self) -> Ordering {
+        let mut pairs = self.values.iter().zip(&other.values);
+        pairs.find(|(ours, theirs)| ours != theirs).map_or(Ordering::Equal, |(ours, theirs)| {
+            let by_size = Axis::numbers("", &[ours, theirs]).map(|(_, places)| places[0].total_cmp(&places[1]));
+            by_size.unwrap_or(Ordering::Equal).then(ours.cmp(theirs))
+        })
+    }
+
+    /// A metric over the window that all series have in common, if they have one.
+    pub(crate) fn common(&self, metric: Metric) -> Metric {
+        if self.has_window() { metric.in_window() } else { metric }
+    }
+
+    pub(crate) fn has_window(&self) -> bool {
+        self.runs().all(Run::has_window)
+    }
+
     pub(crate) fn runs(&self) -> impl Iterator<Item = &Run> {
         self.groups.iter().flat_map(|group| &group.runs)
     }
@@ -138,7 +181,7 @@ impl Setting {
 
     /// The apps whose kernels were played.
     pub(crate) fn apps(&self) -> Vec<&str> {
-        distinct(self.runs().flat_map(|run| &run.app_kernels).map(|(app, _)| app.as_str()))
+        distinct(self.runs().flat_map(|run| &run.app_kernels).map(|(app, ..)| app.as_str()))
     }
 
     /// The lowest and the highest offered load of the series. They differ where variants change the cluster.
@@ -150,7 +193,7 @@ impl Setting {
     /// Such as `0.90` or `0.90 to 1.20`.
     pub(crate) fn load_in_words(&self) -> Option<String> {
         let (low, high) = self.loads()?;
-        let words = [low, high].map(|load| if load < 0.1 { words::number(load) } else { format!("{load:.2}") });
+        let words = [low, high].map(words::load);
         Some(distinct(words).join(" to "))
     }
 }
@@ -180,6 +223,20 @@ impl Group {
 
     pub(crate) fn is_saturated(&self) -> bool {
         self.runs.iter().any(|run| run.saturated)
+    }
+
+    /// Whether it is saturated, or so near its capacity that its waits would go on changing in a longer run.
+    pub(crate) fn is_unsettled(&self) -> bool {
+        self.is_saturated() || self.load_over_capacity().is_some_and(|part| part > SETTLES_UP_TO)
+    }
+
+    /// Whether its backlog is for want of CPUs.
+    pub(crate) fn lacks_cpus(&self) -> bool {
+        self.is_unsettled() && self.mean(Metric::CAPACITY_CPUS) >= Some(CPUS_FULL)
+    }
+
+    fn load_over_capacity(&self) -> Option<f64> {
+        Some(self.mean(Metric::LOAD)? / self.mean(Metric::CAPACITY)?)
     }
 
     pub(crate) fn placement(&self) -> &str {

@@ -1,13 +1,13 @@
 //! Each series against the baseline, replication by replication, as far as the rules of fairness allow.
 
-use crate::fairness::Unfair;
+use crate::fairness::{Judge, Unfair};
 use crate::grouping::{Group, Setting, Study};
 use crate::interval::Estimate;
 use crate::summary::{Metric, Run};
-use crate::words::distinct;
+use crate::words::{distinct, duration};
 
 /// Compared in every setting in which they are defined, after the judged metric.
-const MAIN_METRICS: [Metric; 17] = [
+const MAIN_METRICS: [Metric; 21] = [
     Metric::TURNAROUND,
     Metric::P95_TURNAROUND,
     Metric::WAIT,
@@ -22,13 +22,26 @@ const MAIN_METRICS: [Metric; 17] = [
     Metric::REMOTE_SHARE,
     Metric::ENERGY,
     Metric::ENERGY_PER_JOB,
-    Metric::WINDOW_ENERGY,
     Metric::KERNEL_RATE,
     Metric::KERNEL_WAIT,
+    Metric::P99_WAIT,
+    Metric::GPU_JOBS_TURNAROUND,
+    Metric::CPU_JOBS_TURNAROUND,
+    Metric::CPU_GOODPUT,
+    Metric::USER_FAIRNESS,
 ];
 /// These are over the completed jobs alone.
-const OF_COMPLETED: [Metric; 5] =
-    [Metric::TURNAROUND, Metric::P95_TURNAROUND, Metric::WAIT, Metric::P95_WAIT, Metric::SLOWDOWN];
+const OF_COMPLETED: [Metric; 9] = [
+    Metric::TURNAROUND,
+    Metric::P95_TURNAROUND,
+    Metric::WAIT,
+    Metric::P95_WAIT,
+    Metric::SLOWDOWN,
+    Metric::P99_WAIT,
+    Metric::GPU_JOBS_TURNAROUND,
+    Metric::CPU_JOBS_TURNAROUND,
+    Metric::USER_FAIRNESS,
+];
 
 /// Why there is no ratio. With any but a zero baseline there is no difference either.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,9 +55,15 @@ impl Withheld {
     pub(crate) fn reason(self) -> String {
         match self {
             Self::Unfair(Unfair::OtherWork(what)) => format!("the work was not the same as the baseline's ({what})"),
-            Self::Unfair(Unfair::OtherRejections) => {
-                "the rejected part of the GPU seconds or of the jobs differs from the baseline's by over 5 points"
-                    .into()
+            Self::Unfair(Unfair::OtherRejections) => "the rejected jobs are not the baseline's".into(),
+            Self::Unfair(Unfair::Unsettled) => {
+                "the waits have not settled, as the load is near or above the capacity".into()
+            }
+            Self::Unfair(Unfair::NotTheSite(waits)) => {
+                let [replayed, logged] = waits.map(duration);
+                format!(
+                    "the replay is not the site, as its jobs wait {replayed} on average where the log's waited {logged}"
+                )
             }
             Self::Undefined => "the metric is not defined in every replication".into(),
             Self::ZeroBaseline => "the metric is zero for the baseline".into(),
@@ -100,14 +119,28 @@ impl Setting {
 
     /// `group` against the baseline.
     pub(crate) fn paired(&self, group: &Group, metric: Metric) -> Paired {
-        if OF_COMPLETED.contains(&metric) && self.differs_in_unfinished() {
-            return Paired::withheld(Withheld::Unfair(Unfair::UNFINISHED));
-        }
-        Paired::new(group, self.baseline(), |run| run.get(metric))
+        let unfair = match OF_COMPLETED.contains(&metric) {
+            true => self.unfairness_of_waits(group).or(self.differs_in_unfinished().then_some(Unfair::UNFINISHED)),
+            false => self.unfairness(group),
+        };
+        unfair.map_or_else(
+            || Paired::new(group, self.baseline(), |run| run.get(metric)),
+            |why| Paired::withheld(Withheld::Unfair(why)),
+        )
+    }
+
+    /// The metrics by which the jobs with GPUs and those without fare, if there are both.
+    pub(crate) fn kinds_of_job(&self) -> Option<[Metric; 2]> {
+        let metrics = match self.judge() {
+            Judge::Turnaround | Judge::Makespan => [Metric::GPU_JOBS_TURNAROUND, Metric::CPU_JOBS_TURNAROUND],
+            Judge::Goodput | Judge::TotalGoodput => [self.judged_metric(), Metric::CPU_GOODPUT],
+            _ => return None,
+        };
+        metrics.iter().all(|&metric| self.any_positive(metric)).then_some(metrics)
     }
 
     pub(crate) fn judged(&self, group: &Group) -> Paired {
-        self.paired(group, self.judge().metric())
+        self.paired(group, self.judged_metric())
     }
 }
 
@@ -126,9 +159,9 @@ impl Study {
     /// By setting, then metric with the judged one first, then series.
     pub(crate) fn compared(&self) -> impl Iterator<Item = Compared<'_>> {
         self.settings.iter().flat_map(|setting| {
-            let judged = setting.judge().metric();
-            let defined =
-                MAIN_METRICS.into_iter().filter(|&metric| setting.runs().any(|run| run.get(metric).is_some()));
+            let judged = setting.judged_metric();
+            let both = MAIN_METRICS.into_iter().flat_map(|metric| [metric, metric.in_window()]);
+            let defined = both.filter(|&metric| setting.runs().any(|run| run.get(metric).is_some()));
             distinct([judged].into_iter().chain(defined)).into_iter().flat_map(move |metric| {
                 setting.groups.iter().map(move |group| Compared {
                     setting,
@@ -144,7 +177,7 @@ impl Study {
 
     pub(crate) fn widest_half_width(&self) -> Option<f64> {
         let widths = self.settings.iter().flat_map(|setting| match &setting.groups[..] {
-            [only] => vec![only.estimate(setting.judge().metric()).and_then(Estimate::relative_half_width)],
+            [only] => vec![only.estimate(setting.judged_metric()).and_then(Estimate::relative_half_width)],
             _ => setting.rivals().map(|group| setting.judged(group).ratio.ok()?.half_width()).collect(),
         });
         widths.flatten().reduce(f64::max)

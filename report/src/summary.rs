@@ -51,7 +51,20 @@ impl Metric {
     pub(crate) const MAX_PORT_USE: Self = Self("max_port_use");
     pub(crate) const MEAN_UPLINK_USE: Self = Self("mean_uplink_use");
     pub(crate) const MAX_UPLINK_USE: Self = Self("max_uplink_use");
-    pub(crate) const WINDOW_ENERGY: Self = Self("window_energy_j");
+    const WINDOW_ENERGY: Self = Self("window_energy_j");
+    pub(crate) const CAPACITY: Self = Self("capacity");
+    pub(crate) const CAPACITY_CPUS: Self = Self("capacity_cpu_allocation");
+    pub(crate) const P99_WAIT: Self = Self("wait_p99_s");
+    pub(crate) const USER_FAIRNESS: Self = Self("user_fairness");
+    pub(crate) const GPU_JOBS_TURNAROUND: Self = Self("gpu_jobs_mean_turnaround_s");
+    pub(crate) const CPU_JOBS_TURNAROUND: Self = Self("cpu_jobs_mean_turnaround_s");
+    pub(crate) const CPU_GOODPUT: Self = Self("cpu_goodput");
+    pub(crate) const SET_ASIDE: Self = Self("jobs_set_aside");
+    pub(crate) const GPU_SET_ASIDE_SHARE: Self = Self("gpu_set_aside_share");
+    pub(crate) const KILLED_RUNTIME: Self = Self("killed_runtime_s");
+    const WINDOW_KERNELS: Self = Self("window_kernels");
+    const WINDOW_KERNEL_RATE: Self = Self("window_kernels_per_s");
+    const WINDOW_MEAN_PORT_USE: Self = Self("window_mean_port_use");
     /// Kernels a second. It is not a column.
     pub(crate) const KERNEL_RATE: Self = Self("kernels_per_s");
     /// Goodput times the GPUs: how many GPUs' worth of work was done. It is not a column.
@@ -81,8 +94,18 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 19] = [
-        Self::WINDOW_ENERGY,
+    const LATER_COLUMNS: [Self; 29] = [
+        Self::CAPACITY,
+        Self::CAPACITY_CPUS,
+        Self::P99_WAIT,
+        Self::USER_FAIRNESS,
+        Self::GPU_JOBS_TURNAROUND,
+        Self::CPU_JOBS_TURNAROUND,
+        Self::CPU_GOODPUT,
+        Self::SET_ASIDE,
+        Self::GPU_SET_ASIDE_SHARE,
+        Self::KILLED_RUNTIME,
+        Self::WINDOW_KERNELS,
         Self::P95_TURNAROUND,
         Self::P95_WAIT,
         Self::SLOWDOWN,
@@ -102,6 +125,26 @@ impl Metric {
         Self::MEAN_UPLINK_USE,
         Self::MAX_UPLINK_USE,
     ];
+
+    /// What is taken over each run's own makespan, and the same over the measuring window.
+    const WINDOWED: [(Self, Self); 11] = [
+        (Self::UTILIZATION, Self("window_gpu_utilization")),
+        (Self::STRANDED, Self("window_gpu_stranded")),
+        (Self::REMOTE_SHARE, Self("window_remote_gpu_share")),
+        (Self::ENERGY, Self::WINDOW_ENERGY),
+        (Self::KERNEL_RATE, Self::WINDOW_KERNEL_RATE),
+        (Self::KERNEL_WAIT, Self("window_kernel_wait_s")),
+        (Self::REMOTE_KERNELS, Self("window_remote_kernel_share")),
+        (Self::MEAN_PORT_USE, Self::WINDOW_MEAN_PORT_USE),
+        (Self::MAX_PORT_USE, Self("window_max_port_use")),
+        (Self::MEAN_UPLINK_USE, Self("window_mean_uplink_use")),
+        (Self::MAX_UPLINK_USE, Self("window_max_uplink_use")),
+    ];
+
+    /// The same over the measuring window; itself if it has no such twin.
+    pub(crate) fn in_window(self) -> Self {
+        Self::WINDOWED.into_iter().find(|twins| twins.0 == self).map_or(self, |twins| twins.1)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         self.0
@@ -127,8 +170,8 @@ pub(crate) struct Run {
     pub(crate) varied: String,
     /// The experiment's `baseline`, or empty.
     pub(crate) baseline: String,
-    /// The kernels that each app completed.
-    pub(crate) app_kernels: Vec<(String, f64)>,
+    /// The kernels that each app completed: in all, and in the window if the table says.
+    pub(crate) app_kernels: Vec<(String, f64, Option<f64>)>,
     pub(crate) parts: Parts,
     values: Vec<(Metric, f64)>,
 }
@@ -139,6 +182,7 @@ impl Run {
         match metric {
             Metric::TOTAL_GOODPUT => Some(self.get(Metric::GOODPUT)? * self.get(Metric::GPUS)?),
             Metric::KERNEL_RATE => self.per_second(self.get(Metric::KERNELS)?),
+            Metric::WINDOW_KERNEL_RATE => Some(self.get(Metric::WINDOW_KERNELS)? / self.get(Metric::WINDOW)?),
             _ => self.values.iter().find(|(other, _)| *other == metric).map(|&(_, value)| value),
         }
     }
@@ -146,7 +190,13 @@ impl Run {
     /// Kernels a second, which is zero for an app that the run never started.
     pub(crate) fn app_rate(&self, app: &str) -> Option<f64> {
         self.get(Metric::KERNELS)?;
-        self.per_second(self.app_kernels.iter().find(|(name, _)| name == app).map_or(0.0, |&(_, kernels)| kernels))
+        let Some(&(_, all, in_window)) = self.app_kernels.iter().find(|own| own.0 == app) else { return Some(0.0) };
+        if self.has_window() { Some(in_window? / self.get(Metric::WINDOW)?) } else { self.per_second(all) }
+    }
+
+    /// A batch with no horizon has none, and the results of earlier releases lack its columns.
+    pub(crate) fn has_window(&self) -> bool {
+        self.get(Metric::WINDOW_MEAN_PORT_USE).is_some()
     }
 
     fn per_second(&self, count: f64) -> Option<f64> {
@@ -172,7 +222,8 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
     let table = PlainCsv::read(&dir.join("summary.csv"))?;
     let [folder, replication, placement, calibration, link, saturated] =
         table.columns(["run", "replication", "placement", "calibration", "link", "saturated"])?;
-    let present = Metric::LATER_COLUMNS.into_iter().filter(|metric| table.header.iter().any(|name| name == metric.0));
+    let later = Metric::LATER_COLUMNS.into_iter().chain(Metric::WINDOWED.map(|twins| twins.1));
+    let present = later.filter(|metric| table.header.iter().any(|name| name == metric.0));
     let metrics = Metric::COLUMNS.into_iter().chain(present).map(|metric| Ok((metric, table.columns([metric.0])?[0])));
     let metrics: Vec<(Metric, usize)> = metrics.collect::<Result<_>>()?;
     let [varied, baseline] = ["varied", "baseline"].map(|name| table.header.iter().position(|other| other == name));

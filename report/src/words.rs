@@ -114,6 +114,11 @@ pub(crate) fn wrap(text: &str, fit: impl Fn(&str) -> bool) -> Vec<String> {
     lines
 }
 
+/// An offered load.
+pub(crate) fn load(load: f64) -> String {
+    if load < 0.1 { number(load) } else { format!("{load:.2}") }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

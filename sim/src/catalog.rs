@@ -1,13 +1,13 @@
 //! The scenario's jobs in arrival order, with equal requests merged.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::app::Overlap;
-use crate::cost::{CostModel, Profile};
+use crate::cost::{CostModel, Profiler, Profiles};
 use crate::partition::Partitions;
 use crate::{Cluster, GpuMemory, JobSpec, Request, RequestId, Scenario, SimError, Time};
 
@@ -82,9 +82,9 @@ pub(crate) struct Catalog<'a> {
 }
 
 /// What the queues keep asking about a job, in a fraction of the size of its spec.
-#[derive(Clone, Copy)]
 struct Arrival {
-    submit: Time,
+    /// A search for the capacity sets it during the run.
+    submit: Cell<Time>,
     walltime: Time,
     spec: u32,
     request: RequestId,
@@ -97,14 +97,21 @@ impl<'a> Catalog<'a> {
         let costs = CostModel::new(scenario);
         let mut requests = Vec::new();
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
-        let mut overlaps = FxHashMap::default();
+        let mut profiler = Profiler::new(scenario);
         let mut arrivals = Vec::<Arrival>::with_capacity(specs.len());
         let partitions = Partitions::new(cluster, scenario.settings.confinement);
         let (mut accounts, mut users, mut owners) = (FxHashMap::default(), FxHashMap::default(), BTreeSet::new());
         for (index, job) in specs.iter().enumerate() {
             let partition = partitions.of(job);
-            let key =
-                (job.shape, job.asked_nodes, job.app, job.gpu_memory, job.gpu_time_limit, job.gpu_models.as_deref());
+            let key = (
+                job.shape,
+                job.asked_nodes,
+                job.recording,
+                job.app,
+                job.gpu_memory,
+                job.gpu_time_limit,
+                job.gpu_models.as_deref(),
+            );
             let id = match known.entry((key, partition)) {
                 Entry::Occupied(entry) => *entry.get(),
                 Entry::Vacant(entry) => {
@@ -122,7 +129,7 @@ impl<'a> Catalog<'a> {
                         gpu_memory,
                         bounds: partitions.bounds(job),
                         is_pooled,
-                        profile: profile(job, scenario, &costs, &mut overlaps)?,
+                        profiles: profiles(job, scenario, &mut profiler)?,
                     });
                     id
                 }
@@ -136,14 +143,14 @@ impl<'a> Catalog<'a> {
                 owner
             });
             arrivals.push(Arrival {
-                submit: job.submit,
+                submit: Cell::new(job.submit),
                 walltime: job.walltime,
                 spec: index as u32,
                 request: id,
                 owner,
             });
         }
-        arrivals.sort_by_key(|arrival| arrival.submit);
+        arrivals.sort_by_key(|arrival| arrival.submit.get());
         let (owners, kills_at_walltime) = (owners.into_iter().collect(), scenario.settings.kills_at_walltime);
         Ok(Self { cluster, costs, requests, owners, kills_at_walltime, specs, arrivals })
     }
@@ -157,14 +164,19 @@ impl<'a> Catalog<'a> {
         (0..self.arrivals.len() as u32).map(JobId)
     }
 
+    /// Moves a job's arrival, which must keep its place among the others.
+    pub(crate) fn set_submit(&self, id: JobId, submit: Time) {
+        self.arrivals[id.index()].submit.set(submit);
+    }
+
     pub(crate) fn arrived_by(&self, time: Time) -> usize {
-        self.arrivals.partition_point(|arrival| arrival.submit <= time)
+        self.arrivals.partition_point(|arrival| arrival.submit.get() <= time)
     }
 
     #[inline]
     pub(crate) fn job(&self, id: JobId) -> Job<'_> {
-        let Arrival { submit, walltime, owner, .. } = self.arrivals[id.index()];
-        Job { id, submit, walltime, owner, request: self.request(id) }
+        let &Arrival { ref submit, walltime, owner, .. } = &self.arrivals[id.index()];
+        Job { id, submit: submit.get(), walltime, owner, request: self.request(id) }
     }
 
     #[inline]
@@ -186,13 +198,11 @@ fn number<'a>(known: &mut FxHashMap<Option<&'a str>, u32>, name: &'a Option<Arc<
     *known.entry(name.as_deref()).or_insert(next)
 }
 
-/// `overlaps` keeps those of each app, which many requests share.
-fn profile(
+fn profiles(
     job: &JobSpec,
     scenario: &Scenario<'_>,
-    costs: &CostModel<'_>,
-    overlaps: &mut FxHashMap<Option<usize>, Option<Arc<[Overlap; 2]>>>,
-) -> Result<Option<Profile>, SimError> {
+    profiler: &mut Profiler<'_>,
+) -> Result<Option<Arc<Profiles>>, SimError> {
     let invalid = |cause: String| SimError::InvalidJob { job: job.id.to_string(), cause };
     if job.shape.nodes == 0 {
         return Err(invalid("it asks for no node".into()));
@@ -200,9 +210,9 @@ fn profile(
     if job.shape.gpus == 0 {
         return Ok(None);
     }
-    let app = job.app.and_then(|app| scenario.apps.get(app)).ok_or_else(|| invalid("it has GPUs and no app".into()))?;
-    let profile = costs.profile(job, app, overlaps.entry(job.app).or_insert_with(|| costs.overlaps(app)).clone());
-    profile
-        .map(Some)
-        .ok_or_else(|| invalid(format!("a cycle of its app `{}` takes no time on a local GPU", app.name())))
+    let app =
+        job.app.filter(|&app| app < scenario.apps.len()).ok_or_else(|| invalid("it has GPUs and no app".into()))?;
+    let is_instant =
+        || invalid(format!("a cycle of its app `{}` takes no time on a local GPU", scenario.apps[app].name()));
+    profiler.profiles(job, app).map(Some).ok_or_else(is_instant)
 }

@@ -1,8 +1,8 @@
 //! The hardware: nodes, GPUs and the network between them.
 
-use crate::{Bytes, Calibration, Cpus, NodeSet, Partition, Rate, SimError, Time};
+use crate::{Bytes, Cpus, NodeSet, Partition, Rate, SimError, Time};
 
-/// A node of the cluster. Ids follow the order in which the nodes were given.
+/// A node of the cluster. Ids follow the order in which the nodes were given, unless `best-fit` has sorted them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub(crate) u32);
 
@@ -76,7 +76,7 @@ pub struct GpuModel {
     pub name: String,
     /// The memory of one GPU.
     pub memory: Bytes,
-    /// How much faster its kernels run than on the trace's GPU.
+    /// How much faster its kernels run than on the GPU on which the workload's run times hold. An app may differ.
     pub speed: f64,
 }
 
@@ -103,26 +103,14 @@ pub enum Topology {
 /// The links of a cluster.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Network {
-    /// The payload rate of a node's port, in each direction.
+    /// The payload rate of one port, in each direction.
     pub bandwidth: Rate,
     /// One way, between two nodes.
     pub latency: Time,
     /// What a message waits at a port behind each transfer that is going through it.
     pub queueing: Time,
-    /// The bandwidth and latency at which the jobs' run times hold; `None` is this network's.
-    pub recorded: Option<(Rate, Time)>,
-    /// Between the GPUs of one node; `None` is the slower local copy rate.
-    pub gpu_link: Option<Rate>,
     /// How the switches are wired.
     pub topology: Topology,
-}
-
-impl Network {
-    /// The bytes a second between the GPUs of one node.
-    pub fn between_gpus(&self, Calibration { local, .. }: &Calibration) -> f64 {
-        let copy_rate = local.h2d.bandwidth.bytes_per_second().min(local.d2h.bandwidth.bytes_per_second());
-        self.gpu_link.map_or(copy_rate, Rate::bytes_per_second)
-    }
 }
 
 #[derive(Debug, Clone)]
@@ -138,6 +126,7 @@ struct NodeSpec {
 struct Site {
     gpus: std::ops::Range<u32>,
     switch: u32,
+    ports: u32,
 }
 
 /// A cluster under construction.
@@ -190,13 +179,18 @@ impl ClusterSpec {
             self.gpus.resize((first + count) as usize, (id, model));
         }
         self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, weight: 1 });
-        self.sites.push(Site { gpus: first..first + count, switch: 0 });
+        self.sites.push(Site { gpus: first..first + count, switch: 0, ports: 1 });
         Ok(id)
     }
 
     /// Gives a node another [weight](Cluster::weight) than 1.
     pub fn set_weight(&mut self, node: NodeId, weight: u32) {
         self.nodes[node.index()].weight = weight;
+    }
+
+    /// Gives a node more ports than one.
+    pub fn set_ports(&mut self, node: NodeId, ports: u32) {
+        self.sites[node.index()].ports = ports;
     }
 
     /// Puts a node on a leaf of [`Topology::Leaves`]. Leaves are numbered from zero.
@@ -330,6 +324,11 @@ impl Cluster {
     /// The number of the switch that a node is on.
     pub fn switch(&self, node: NodeId) -> u32 {
         self.spec.sites[node.index()].switch
+    }
+
+    /// A node's ports. One copy goes through one, and a collective through one for each of the job's GPUs there.
+    pub fn ports(&self, node: NodeId) -> u32 {
+        self.spec.sites[node.index()].ports
     }
 
     /// One more than the greatest number of a switch that a node is on.

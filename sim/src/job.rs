@@ -61,6 +61,8 @@ pub struct JobSpec {
     pub shape: Shape,
     /// The nodes on which `runtime` holds, which are fewer than the shape's if the job was split.
     pub asked_nodes: u32,
+    /// The hardware on which `runtime` holds, by its index in the scenario's recordings.
+    pub recording: u32,
     /// Its index in the scenario's apps. A job with GPUs must have one.
     pub app: Option<usize>,
     /// Overrides the app's.
@@ -79,6 +81,8 @@ pub struct JobSpec {
     pub has_run: bool,
     /// How long it really waited, if its log says.
     pub observed_wait: Option<Time>,
+    /// Why it is rejected even if it could run.
+    pub set_aside: Option<Arc<str>>,
 }
 
 impl JobSpec {
@@ -91,6 +95,7 @@ impl JobSpec {
             walltime: runtime,
             shape,
             asked_nodes: shape.nodes,
+            recording: 0,
             app: None,
             gpu_memory: None,
             gpu_time_limit: None,
@@ -100,6 +105,7 @@ impl JobSpec {
             account: None,
             has_run: false,
             observed_wait: None,
+            set_aside: None,
         }
     }
 

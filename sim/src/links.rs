@@ -2,7 +2,7 @@
 
 use crate::Track;
 
-/// A node's port or a leaf switch's uplink, in one direction, over a run.
+/// A node's ports or a leaf switch's uplink, in one direction, over a run.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct LinkUse {
@@ -12,4 +12,6 @@ pub struct LinkUse {
     pub capacity: f64,
     /// Of copies, exchanges and migrations. Calls carry none.
     pub bytes: f64,
+    /// Those of them in the measuring window.
+    pub window_bytes: f64,
 }

@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::cost::CostModel;
 use crate::engine::{Changes, Occupancy};
-use crate::{Bytes, Cluster, GpuId, JobId, NodeId, Rate, Request, Time};
+use crate::{Bytes, Cluster, GpuId, JobId, ModelId, NodeId, Rate, Request, Time};
 
 /// Chooses a GPU for each kernel of a pooled job. One mapping serves one run.
 pub trait Mapping {
@@ -43,6 +43,18 @@ pub struct Kernel<'a> {
     pub mean_time: Time,
     /// The part of its time that the process would keep a local GPU of its own busy.
     pub duty: f64,
+}
+
+impl Kernel<'_> {
+    #[inline]
+    fn overhead(&self, model: ModelId, is_remote: bool) -> f64 {
+        self.request.profiles.as_ref().map_or(0.0, |profiles| {
+            let demand = profiles.on(model).demand(is_remote);
+            let copies = [(self.upload, demand.upload), (self.download, demand.download)];
+            demand.calls
+                + copies.iter().map(|(bytes, copy)| copy.setup + bytes.get() as f64 / copy.top_rate).sum::<f64>()
+        })
+    }
 }
 
 /// What is known of a GPU.
@@ -96,7 +108,7 @@ impl<'a> Pool<'a> {
         self.now
     }
 
-    /// The rate of a node's port, in each direction.
+    /// The rate of one of a node's ports, in each direction.
     pub fn port_rate(&self) -> Rate {
         self.cluster().network().bandwidth
     }
@@ -132,7 +144,7 @@ impl<'a> Pool<'a> {
 
     /// The seconds that the kernel's calls and copies would take with a GPU, on idle links.
     pub fn overhead(&self, kernel: &Kernel<'_>, gpu: GpuId) -> f64 {
-        self.overhead_if(kernel, self.cluster().host(gpu) != kernel.client)
+        kernel.overhead(self.cluster().model_of(gpu), self.cluster().host(gpu) != kernel.client)
     }
 
     /// The seconds that the kernel's state would take to follow it to a GPU, on idle links.
@@ -154,7 +166,7 @@ pub trait PoolShortcuts {
     /// is all.
     fn changed_gpus(&self, bookmark: &mut Option<u64>) -> Option<impl Iterator<Item = GpuId>>;
 
-    /// The [overhead](Pool::overhead) with any remote GPU, or any local one.
+    /// The [overhead](Pool::overhead) with any remote GPU, or any local one, of the model of the kernel's current GPU.
     fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64;
 }
 
@@ -172,16 +184,7 @@ impl PoolShortcuts for Pool<'_> {
 
     #[inline]
     fn overhead_if(&self, kernel: &Kernel<'_>, is_remote: bool) -> f64 {
-        let port = if is_remote { self.port_rate().bytes_per_second() } else { f64::INFINITY };
-        kernel.request.profile.as_ref().map_or(0.0, |profile| {
-            let demand = profile.demand(is_remote);
-            let copies = [(kernel.upload, demand.upload), (kernel.download, demand.download)];
-            demand.calls
-                + copies
-                    .iter()
-                    .map(|(bytes, copy)| copy.setup + bytes.get() as f64 / copy.top_rate.min(port))
-                    .sum::<f64>()
-        })
+        kernel.overhead(self.cluster().model_of(kernel.current), is_remote)
     }
 }
 

@@ -70,12 +70,10 @@ pub struct Execution {
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Tally {
-    /// The kernels that it ran and downloaded.
-    pub kernels: u64,
-    /// Those of them on remote GPUs.
-    pub remote_kernels: u64,
-    /// The seconds that they spent in transfers and queues.
-    pub kernel_wait: f64,
+    /// In the whole run.
+    pub kernels: KernelTally,
+    /// Of the cycles that ended in the measuring window.
+    pub window_kernels: KernelTally,
     /// Its migrations or, if it is pooled, the kernels that ran on another GPU than their process's last.
     pub moves: u64,
     /// The CPU seconds that it held, those on its lenders included.
@@ -84,24 +82,57 @@ pub struct Tally {
     pub gpu_kernels: f64,
 }
 
+impl Tally {
+    /// The counts that something at this time belongs in.
+    #[inline]
+    pub(crate) fn kernels_at(&mut self, now: Time, window: &Range<Time>) -> impl Iterator<Item = &mut KernelTally> {
+        let is_inside = window.start < now && now <= window.end;
+        std::iter::once(&mut self.kernels).chain(is_inside.then_some(&mut self.window_kernels))
+    }
+}
+
+/// The kernels that were run and downloaded.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct KernelTally {
+    /// All of them.
+    pub completed: u64,
+    /// Those on remote GPUs.
+    pub remote: u64,
+    /// The seconds that they spent in transfers and queues.
+    pub wait: f64,
+}
+
+/// The GPU seconds of a stretch of time, by what held them.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Holding {
+    /// Held by at least one job.
+    pub held: f64,
+    /// The remote part of those. A shared GPU counts by the part of its jobs that are remote.
+    pub remote: f64,
+    /// Free while a job waited that could use them.
+    pub stranded: f64,
+}
+
 /// Totals over a run.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Usage {
-    /// GPU seconds held by at least one job.
-    pub gpu_held: f64,
-    /// The remote part of those. A shared GPU counts by the part of its jobs that are remote.
-    pub gpu_remote: f64,
+    /// Over the outcome's span.
+    pub holding: Holding,
+    /// The same in the measuring window.
+    pub window_holding: Holding,
     /// GPU seconds spent in kernels.
     pub gpu_kernels: f64,
-    /// GPU seconds that were free while a GPU job waited.
-    pub gpu_stranded: f64,
-    /// The part of those during which idle GPUs elsewhere would have started the first waiting job.
+    /// The stranded GPU seconds during which idle GPUs elsewhere would have started the first waiting job.
     pub gpu_recoverable: f64,
     /// Seconds of run time done in the measuring window.
     pub window_work: f64,
     /// The same, times each job's GPUs.
     pub window_gpu_work: f64,
+    /// The same of the jobs without GPUs, times each one's CPUs.
+    pub window_cpu_work: f64,
     /// What drew power over the outcome's span.
     pub whole: Consumption,
     /// The same in the measuring window.
@@ -168,8 +199,8 @@ pub struct Bin {
     pub gpus_local: f64,
     /// GPUs held by jobs on other nodes.
     pub gpus_remote: f64,
-    /// GPUs free while a GPU job waited.
+    /// GPUs free while a job waited that could use them.
     pub gpus_stranded: f64,
-    /// GPUs free while none waited.
+    /// The other free GPUs.
     pub gpus_idle: f64,
 }

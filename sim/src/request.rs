@@ -1,8 +1,10 @@
 //! What a job needs, as policies see it.
 
-use crate::cost::Profile;
+use std::sync::Arc;
+
+use crate::cost::{Profile, Profiles};
 use crate::partition::Bounds;
-use crate::{Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, NodeId, NodeSet, Shape};
+use crate::{Allocation, Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, NodeId, NodeSet, Shape};
 
 /// Names a [`Request`]. Jobs that differ only in their times have the same one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,7 +22,7 @@ pub struct Request {
     /// Whether a mapping moves its processes, several of which may be on one GPU.
     pub(crate) is_pooled: bool,
     /// `None` for a job with no GPU.
-    pub(crate) profile: Option<Profile>,
+    pub(crate) profiles: Option<Arc<Profiles>>,
 }
 
 impl Request {
@@ -42,7 +44,7 @@ impl Request {
 
     /// A stretch that no allocation beats.
     pub fn least_stretch(&self) -> f64 {
-        self.profile.as_ref().map_or(1.0, Profile::least_stretch)
+        self.profiles.as_deref().map_or(1.0, Profiles::least_stretch)
     }
 
     /// The number of nodes.
@@ -105,8 +107,14 @@ impl Request {
         self.gpu_memory.on(cluster.model(model).memory)
     }
 
+    /// On the GPUs of an allocation; `None` for a job with no GPU.
+    #[inline]
+    pub(crate) fn profile_at(&self, cluster: &Cluster, allocation: &Allocation) -> Option<&Profile> {
+        Some(self.profiles.as_ref()?.at(cluster, allocation))
+    }
+
     /// The part of its time that the job runs kernels when alone, in millionths so that sums are exact.
     pub(crate) fn duty(&self) -> u64 {
-        self.profile.as_ref().map_or(0, |profile| (profile.duty() * 1e6) as u64)
+        self.profiles.as_ref().map_or(0, |profiles| (profiles.recorded.duty() * 1e6) as u64)
     }
 }

@@ -5,15 +5,15 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{App, Calibration, Cluster, Confinement, JobSpec, Time, arrival_span};
+use crate::{App, Cluster, Confinement, JobSpec, Performance, Time, arrival_span};
 
 /// The input of one simulation.
 #[derive(Debug, Clone, Copy)]
 pub struct Scenario<'a> {
     /// The hardware.
     pub cluster: &'a Cluster,
-    /// The costs of calls and copies.
-    pub calibration: &'a Calibration,
+    /// What work costs on it, and where the run times were recorded.
+    pub performance: &'a Performance,
     /// The apps that the jobs name by index.
     pub apps: &'a [App],
     /// The jobs, in any order. Those with equal submission times arrive in this order.

@@ -112,12 +112,12 @@ impl<'a> View<'a> {
     /// The same with no other job on its GPUs or its links.
     pub fn stretch_alone(&self, request: &Request, allocation: &Allocation) -> f64 {
         let cycle = |profile| self.catalog.costs.footprint(profile, allocation, !request.is_pooled).alone();
-        request.profile.as_ref().map_or(1.0, |profile| profile.stretch(cycle(profile)))
+        request.profile_at(self.cluster(), allocation).map_or(1.0, |profile| profile.stretch(cycle(profile)))
     }
 
     /// The same on local GPUs of `model` that the job has to itself, on an idle network.
     pub fn local_stretch(&self, request: &Request, model: ModelId) -> f64 {
-        request.profile.as_ref().map_or(1.0, |profile| profile.local_stretch(self.cluster().model(model).speed))
+        request.profiles.as_ref().map_or(1.0, |profiles| profiles.on(model).local_stretch())
     }
 
     /// How much sooner a running job is expected to end if it migrates to `target` now, the copy of its memory

@@ -21,11 +21,14 @@ mod timeline;
 
 pub use apps::{APPS, AppFile, AppMix, assign_apps, read_sequence};
 pub use generate::Generator;
-pub use gpu_models::{GpuModelEntry, builtin_gpu_models, memory_by_name};
+pub use gpu_models::{Figure, GPU_MODELS, GpuModelEntry, KnownGpu, Resemblance, resemblance};
 pub use groups::expand_groups;
 pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
 pub use nodes::{NodeFormat, NodeList, NodeRow, read_nodes};
-pub use prepare::{Drawn, Fill, GpuFraction, Window, cap_runtimes, inflate, reshape, sample_nodes, split_totals};
+pub use prepare::{
+    Carried, Drawn, Fill, GpuFraction, Window, cap_runtimes, estimate_walltimes, inflate, reshape, sample_jobs,
+    sample_nodes, split_totals,
+};
 pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, Limit, Record, Remark, Trace};

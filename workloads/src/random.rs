@@ -26,6 +26,8 @@ pub(crate) enum Purpose {
     FilledHosts = 9,
     Packing = 10,
     Window = 11,
+    Estimates = 12,
+    JobSample = 13,
 }
 
 impl Seed {

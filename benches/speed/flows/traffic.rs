@@ -4,8 +4,8 @@ use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rgpusim_sim::{
-    Bytes, Calibration, ClusterSpec, CopyCost, Cpus, Message, Network, PathCosts, Rate, Scenario, Settings, Time,
-    Topology, play_traffic,
+    Bytes, Calibration, ClusterSpec, CopyCost, Cpus, Message, Network, PathCosts, Performance, Rate, Scenario,
+    Settings, Time, Topology, play_traffic,
 };
 
 const PORT: &str = "1 GB/s";
@@ -48,16 +48,17 @@ impl Fabric {
         let topology =
             Topology::FatTree { nodes_per_switch: self.per_switch as u32, oversubscription: self.oversubscription };
         let (latency, queueing) = (Time::ZERO, Time::ZERO);
-        let cluster = spec.connect(Network { bandwidth, latency, queueing, recorded: None, gpu_link: None, topology });
+        let cluster = spec.connect(Network { bandwidth, latency, queueing, topology });
         // There are no GPUs, so the calibration plays no part.
         let copy = CopyCost::new(Time::ZERO, bandwidth);
         let path = PathCosts { sync_call: Time::ZERO, async_call: Time::ZERO, h2d: copy.clone(), d2h: copy };
-        let (calibration, settings) = (Calibration::new(path.clone(), path), Settings::default());
+        let (performance, settings) =
+            (Performance::uniform(&cluster, &Calibration::new(path.clone(), path), bandwidth), Settings::default());
         let message = |flow: &Flow| Message { from: hosts[flow.from], to: hosts[flow.to], bytes: flow.bytes as f64 };
         let messages: Vec<_> = flows.iter().map(message).collect();
         Ok(move || {
             let scenario =
-                Scenario { cluster: &cluster, calibration: &calibration, apps: &[], jobs: &[], settings: &settings };
+                Scenario { cluster: &cluster, performance: &performance, apps: &[], jobs: &[], settings: &settings };
             play_traffic(&scenario, &messages, self.hosts).into_iter().map(Time::seconds).collect()
         })
     }

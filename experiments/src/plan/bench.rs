@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 use rgpusim_files::InputError;
-use rgpusim_sim::{Fate, JobSpec, Outcome, Scenario, SimError, rejections, simulate};
+use rgpusim_sim::{Fate, JobSpec, Outcome, Scenario, SimError, arrival_span, rejections, simulate};
 
-use super::Sample;
+use super::{JobKind, Sample};
 use crate::Experiment;
 use crate::error::{Error, Result};
 use crate::experiment::Point;
-use crate::metrics::{Value, metrics};
-use crate::setup::Setup;
+use crate::metrics::{Value, mean, metrics};
+use crate::setup::{Setup, need};
 
 /// For each replication, the places of the jobs that are left out.
 pub(super) type LeftOut = Vec<HashSet<usize>>;
@@ -36,7 +36,7 @@ impl<'a> Bench<'a> {
     }
 
     /// The full cluster. It is made anew for each run, so that memory does not grow with the replications.
-    pub(super) fn setup(&self, replication: u32) -> Result<Setup> {
+    pub(super) fn setup(&self, replication: u32) -> rgpusim_files::Result<Setup> {
         let mut setup = Setup::new(self.experiment, &self.point, replication)?;
         if let Some(left_out) = self.left_out.get(replication as usize) {
             let mut places = 0..;
@@ -61,9 +61,7 @@ impl<'a> Bench<'a> {
     pub(super) fn kinds_of_job(&self) -> Result<Vec<JobSpec>> {
         let distinct = |mut jobs: Vec<JobSpec>| {
             let mut seen = HashSet::new();
-            jobs.retain(|job| {
-                seen.insert((job.shape, job.app, job.gpu_memory, job.gpu_models.clone(), job.partition.clone()))
-            });
+            jobs.retain(|job| seen.insert(need(job)));
             jobs
         };
         Ok(distinct(self.each_replication(|setup| Ok(distinct(setup.jobs)))?.concat()))
@@ -81,12 +79,38 @@ impl<'a> Bench<'a> {
         })
     }
 
+    /// The load of these samples and the capacity of their layout, if the load is the greater.
+    pub(super) fn overload(&self, layout: &[u32], samples: &[Sample]) -> Result<Option<[f64; 2]>> {
+        let setup = |replication| {
+            let mut setup = self.setup(replication)?;
+            setup.keep_gpus(&self.point, layout).map(|()| setup)
+        };
+        let load = mean(&samples.iter().filter_map(|sample| sample.load).collect::<Vec<_>>());
+        let both =
+            load.zip(self.experiment.capacity(&self.point, setup)?).map(|(load, capacity)| [load, capacity.load]);
+        Ok(both.filter(|[load, capacity]| load > capacity))
+    }
+
     pub(super) fn sample(&self, setup: &Setup, outcome: &Outcome) -> Sample {
-        let metrics = metrics(setup, outcome);
+        let metrics = metrics(setup, outcome, None);
         let cell = |column| metrics.iter().find(|&&(name, _)| name == column).and_then(|&(_, value)| value);
         let number = |column| if let Some(Value::Number(number)) = cell(column) { Some(number) } else { None };
         let count = |test: fn(&Fate) -> bool| outcome.fates.iter().filter(|fate| test(fate)).count();
+        let (is_batch, opens) = (arrival_span(&setup.jobs).is_empty(), setup.scenario().window().start);
+        let of_kind = |kind: JobKind| {
+            let times = |(job, fate): (&JobSpec, &Fate)| match fate {
+                Fate::Completed(run)
+                    if (job.shape.gpus > 0) == (kind == JobKind::Gpu) && (is_batch || job.submit >= opens) =>
+                {
+                    Some([run.start, run.end].map(|time| (time - job.submit).seconds()))
+                }
+                _ => None,
+            };
+            self.point.config.plan.metric.of(setup.jobs.iter().zip(&outcome.fates).filter_map(times))
+        };
         Sample {
+            by_kind: JobKind::ALL.map(of_kind),
+            load: number("offered_load"),
             metric: number(self.point.config.plan.metric.column()),
             rejected: count(|fate| matches!(fate, Fate::Rejected(_))),
             killed: count(|fate| matches!(fate, Fate::Killed(_))),

@@ -9,7 +9,7 @@ use super::bench::Bench;
 use super::layouts::{Order, orders};
 use super::reference::Reference;
 use super::search::search;
-use super::{Curve, GRES, Judge, Trial, price};
+use super::{Curve, GRES, JobKind, Judge, Trial, price};
 use crate::Experiment;
 use crate::error::Result;
 use crate::setup::{Setup, UNNAMED};
@@ -95,12 +95,22 @@ impl<'a> Planner<'a> {
             price: price(config, &self.setup.hardware.cluster.keeping_gpus(counts)),
             samples: bench.samples(counts)?,
             meets: false,
+            overload: None,
         };
         // A job that is lost leaves the metric, and makes room for the others.
         let killed = |trial: &Trial| trial.samples.iter().map(|sample| sample.killed).sum::<usize>();
         trial.meets = trial.samples.iter().all(|sample| sample.rejected == 0)
             && killed(&trial) <= killed(reference)
-            && trial.beside(reference).is_some_and(|pairs| (self.judge)(config.plan.bound, &pairs));
+            && trial.beside(reference).is_some()
+            && JobKind::ALL
+                .into_iter()
+                .map(|kind| trial.kind_beside(kind, reference))
+                .all(|pairs| pairs.is_empty() || (self.judge)(config.plan.bound, &pairs));
+        // The waits of an overloaded cluster only measure the length of the workload.
+        if trial.meets {
+            trial.overload = bench.overload(counts, &trial.samples)?;
+            trial.meets = trial.overload.is_none();
+        }
         (self.tried)();
         Ok(trial)
     }

@@ -5,6 +5,8 @@ use rgpusim_sim::Time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::metrics::{mean, percentile};
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PlanConfig {
@@ -38,6 +40,13 @@ pub(crate) enum Metric {
 }
 
 impl Metric {
+    /// Of some jobs that completed, from each one's wait and turnaround.
+    pub(super) fn of(self, jobs: impl Iterator<Item = [f64; 2]>) -> Option<f64> {
+        let is_wait = matches!(self, Self::MeanWait | Self::P95Wait);
+        let mut values: Vec<f64> = jobs.map(|[wait, turnaround]| if is_wait { wait } else { turnaround }).collect();
+        if matches!(self, Self::MeanWait | Self::MeanTurnaround) { mean(&values) } else { percentile(&mut values, 95) }
+    }
+
     /// Its column in `summary.csv`.
     pub(super) fn column(self) -> &'static str {
         match self {

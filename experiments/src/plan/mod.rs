@@ -82,8 +82,24 @@ pub struct Trial {
     pub price: Option<f64>,
     /// One for each replication.
     pub samples: Vec<Sample>,
-    /// Whether it meets the bound, rejects no job, and kills no more than the reference.
+    /// Whether each kind of job meets the bound, and it rejects no job, kills no more than the reference, and is not overloaded.
     pub meets: bool,
+    /// Its load and its capacity, if it misses only because the load is the greater.
+    pub overload: Option<[f64; 2]>,
+}
+
+/// A bound holds for each kind, so that many jobs of one cannot hide what the other loses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobKind {
+    /// With GPUs.
+    Gpu,
+    /// Without.
+    Cpu,
+}
+
+impl JobKind {
+    /// In the order of [`Sample::by_kind`].
+    pub const ALL: [Self; 2] = [Self::Gpu, Self::Cpu];
 }
 
 /// One run of a trial.
@@ -92,6 +108,10 @@ pub struct Trial {
 pub struct Sample {
     /// In seconds; `None` if no job completed.
     pub metric: Option<f64>,
+    /// The same for each kind of job.
+    pub by_kind: [Option<f64>; 2],
+    /// The offered load.
+    pub load: Option<f64>,
     /// Jobs that could never run.
     pub rejected: usize,
     /// Jobs that were killed.
@@ -119,6 +139,13 @@ impl Curve {
 }
 
 impl Trial {
+    /// The metric of one kind of job and the reference's, in the replications that have such jobs.
+    pub fn kind_beside(&self, kind: JobKind, reference: &Self) -> Vec<[f64; 2]> {
+        let both =
+            |(ours, theirs): (&Sample, &Sample)| Some([ours.by_kind[kind as usize]?, theirs.by_kind[kind as usize]?]);
+        self.samples.iter().zip(&reference.samples).filter_map(both).collect()
+    }
+
     /// Each replication's metric and the reference's; `None` if any has none.
     pub fn beside(&self, reference: &Self) -> Option<Vec<[f64; 2]>> {
         self.samples.iter().zip(&reference.samples).map(|(ours, theirs)| Some([ours.metric?, theirs.metric?])).collect()

@@ -4,10 +4,10 @@ use rgpusim_files::InputError;
 use rgpusim_sim::{Cluster, Fate, total_gpu_seconds};
 
 use super::bench::{Bench, LeftOut};
-use super::{GRES, PLACEMENT, Trial, price};
+use super::{Bound, GRES, PLACEMENT, Trial, price};
 use crate::Experiment;
 use crate::error::Result;
-use crate::notes::{count, percent};
+use crate::notes::{count, figure, percent};
 use crate::sweep::{Axis, is_below};
 
 pub(super) struct Reference {
@@ -83,10 +83,24 @@ impl Reference {
             price: price(&bench.point.config, &cluster),
             samples: runs.into_iter().map(|(sample, _)| sample).collect(),
             meets: true,
+            overload: None,
         };
         if trial.samples.iter().any(|sample| sample.metric.is_none()) {
             let cause = "no job that arrives after the warm-up completes, so there is nothing to bound";
             return Err(bench.point.document.error_at("model.warmup", cause).into());
+        }
+        if let (Bound::Within(_), Some([load, capacity])) =
+            (bench.point.config.plan.bound, bench.overload(&[], &trial.samples)?)
+        {
+            let cause = format!(
+                "the full cluster under `gres` sustains a load of {} and is offered {}, so its waits grow without end \
+                     and bound nothing",
+                figure(capacity),
+                figure(load)
+            );
+            return Err(InputError::new(&experiment.name, cause)
+                .with_help("lower `workload.load`, add GPUs, or give `--bound` as a time")
+                .into());
         }
         let models = experiment.sweep.choices(index).filter(|(axis, _)| offers_models(axis));
         let models = models.map(|(axis, choice)| (axis.name.clone(), choice.label.clone())).collect();

@@ -1,20 +1,30 @@
 //! The apps of a point: its own `[apps.NAME]` tables, and the built-in ones.
 
-use rgpusim_files::{Node, Result, unknown};
-use rgpusim_sim::{App, Fidelity, JobSpec, Source};
+use std::collections::BTreeMap;
+
+use rgpusim_files::{Node, Positive, Result, unknown};
+use rgpusim_sim::{App, Fidelity, GpuMemory, JobSpec, Performance, Source};
 use rgpusim_workloads::{APPS, AppFile, AppMix, Seed, assign_apps};
 
-use super::hardware::Hardware;
 use crate::app_cautions::{slower_gpu_link, slower_pcie};
 use crate::inputs::Inputs;
 use crate::notes::{Notes, Topic, count, percent};
 
 pub(super) struct Apps {
     pub(super) apps: Vec<App>,
-    /// Each one's source and warnings.
-    origins: Vec<(Source, Vec<String>)>,
+    pub(super) origins: Vec<Origin>,
     /// How many of them are the experiment's own, which come first.
     own: usize,
+}
+
+/// What an app's file says beside its cycle.
+pub(super) struct Origin {
+    source: Source,
+    warnings: Vec<String>,
+    pub(super) gpu_model: Option<String>,
+    pub(super) speeds: BTreeMap<String, Positive>,
+    /// Whether its `gpu_memory` is the user's word, and not a built-in app's guess.
+    states_memory: bool,
 }
 
 impl Apps {
@@ -25,7 +35,9 @@ impl Apps {
         for (name, table) in own {
             // Keys beside `file` override the file's, so that they can be swept.
             let (mut table, mut has_lost_overlap) = (table.clone(), false);
+            let mut states_memory = table.get("gpu_memory").is_some();
             if let Some(reference) = table.remove("file") {
+                states_memory |= APPS.named_by(&reference).is_none();
                 let file = inputs.document(&reference, &APPS)?;
                 let had_overlap = AppFile::states_overlap(&file);
                 table = AppFile::overridden(table, file);
@@ -34,12 +46,17 @@ impl Apps {
             let mut file = decode(name, table)?;
             file.warnings
                 .extend(has_lost_overlap.then(|| "with a total overridden, its steps no longer overlap".into()));
-            files.push(file);
+            files.push((file, states_memory));
         }
         for name in APPS.names().filter(|name| own.iter().all(|(own, _)| own != name)) {
-            files.extend(APPS.text(name).map(|text| decode(name, Node::parse(text)?)).transpose()?);
+            files.extend(
+                APPS.text(name).map(|text| decode(name, Node::parse(text)?)).transpose()?.map(|file| (file, false)),
+            );
         }
-        let (apps, origins) = files.into_iter().map(|file| (file.app, (file.source, file.warnings))).unzip();
+        let parts = |(AppFile { app, source, warnings, gpu_model, speeds, .. }, states_memory)| {
+            (app, Origin { source, warnings, gpu_model, speeds, states_memory })
+        };
+        let (apps, origins) = files.into_iter().map(parts).unzip();
         Ok(Self { apps, origins, own: own.len() })
     }
 
@@ -63,6 +80,15 @@ impl Apps {
         let mut open = jobs.iter().filter(|job| job.shape.gpus > 0 && job.app.is_none());
         let varies = open.any(|job| if job.shape.gpus == 1 { &one_gpu } else { &several_gpus }.varies());
         let drawn = assign_apps(jobs, &self.apps, &one_gpu, &several_gpus, seed);
+        let mut whole = 0;
+        for job in jobs.iter_mut().filter(|job| job.shape.gpus > 1 && job.gpu_memory.is_none()) {
+            if job.app.is_some_and(|app| !self.origins[app].states_memory) {
+                (job.gpu_memory, whole) = (Some(GpuMemory::Whole), whole + 1);
+            }
+        }
+        if whole > 0 {
+            notes.add(Topic::Assumed, "a job with several GPUs and no stated `gpu_memory` takes them whole");
+        }
         if drawn > 0 {
             notes.add(
                 Topic::Assumed,
@@ -87,8 +113,7 @@ impl Apps {
     }
 
     /// Says which apps the GPU time goes to, and where they came from.
-    pub(super) fn describe(&self, jobs: &[JobSpec], hardware: &Hardware, notes: &mut Notes) {
-        let calibration = &hardware.calibration;
+    pub(super) fn describe(&self, jobs: &[JobSpec], performance: &Performance, notes: &mut Notes) {
         let mut gpu_seconds = vec![None::<f64>; self.apps.len()];
         let mut silent = 0;
         for (job, app) in jobs.iter().filter(|job| job.shape.gpus > 0).filter_map(|job| Some((job, job.app?))) {
@@ -97,16 +122,24 @@ impl Apps {
         }
         let total = gpu_seconds.iter().flatten().sum();
         let mut shares = Vec::new();
-        for ((app, (source, warnings)), seconds) in self.apps.iter().zip(&self.origins).zip(gpu_seconds) {
+        for ((app, Origin { source, warnings, gpu_model, .. }), seconds) in
+            self.apps.iter().zip(&self.origins).zip(gpu_seconds)
+        {
             let Some(seconds) = seconds else { continue };
             shares.push(format!("{} {} ({})", app.name(), percent(seconds, total), source.kind));
             notes.add(Topic::Source, format!("the app {} is {source}", app.name()));
-            for warning in warnings.iter().cloned().chain(slower_pcie(app, calibration)) {
+            // An app that names its GPU is meant to run otherwise on another.
+            let models = performance.models.iter().filter(|_| gpu_model.is_none());
+            for warning in
+                warnings.iter().cloned().chain(models.filter_map(|model| slower_pcie(app, &model.calibration)).take(1))
+            {
                 notes.add(Topic::Warning, format!("the app {}: {warning}", app.name()));
             }
         }
         for (index, app) in self.used_by(jobs, 2) {
-            if let Some(caution) = slower_gpu_link(app, calibration, hardware.gpu_link) {
+            if let Some(caution) =
+                performance.models.iter().find_map(|model| slower_gpu_link(app, &model.calibration, model.link.rate(8)))
+            {
                 let topic = if index < self.own { Topic::Warning } else { Topic::Assumed };
                 notes.add(topic, format!("the app {}: {caution}", app.name()));
             }

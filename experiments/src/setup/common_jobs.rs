@@ -1,11 +1,13 @@
 //! `workload.common_jobs`: only the jobs that every compared policy can run on every compared cluster.
 
 use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{App, JobSpec, Scenario, rejections};
+use rgpusim_sim::{JobSpec, Scenario, rejections};
 use rgpusim_workloads::{Seed, reshape};
 
+use super::apps::Apps;
 use super::hardware::Hardware;
 use super::jobs::Tally;
+use super::performance::performance;
 use crate::Experiment;
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic};
@@ -23,21 +25,22 @@ pub(super) fn keep(
     experiment: &Experiment,
     point: &Point,
     jobs: &mut Vec<JobSpec>,
-    apps: &[App],
+    apps: &Apps,
     seed: Seed,
     notes: &mut Notes,
 ) -> Result<()> {
     let before = Tally::of(jobs);
     for index in experiment.distinct_points(decides_admission) {
         let other = experiment.point(index)?;
-        let hardware = Hardware::new(&other, &experiment.inputs, seed, &mut Notes::default())?;
+        let hardware = Hardware::new(experiment, &other, seed, &mut Notes::default())?;
         let mut shaped = jobs.clone();
         if other.config.workload.reshape {
-            reshape(&mut shaped, apps, &hardware.cluster);
+            reshape(&mut shaped, &apps.apps, &hardware.cluster);
         }
+        let performance =
+            &performance(experiment, &other, &hardware.cluster, apps, (&mut shaped, &[]), &mut Notes::default())?;
         let settings = &super::settings::settings(&other, seed);
-        let scenario =
-            Scenario { cluster: &hardware.cluster, calibration: &hardware.calibration, apps, jobs: &shaped, settings };
+        let scenario = Scenario { cluster: &hardware.cluster, performance, apps: &apps.apps, jobs: &shaped, settings };
         let reasons = rejections(&scenario, &experiment.policy(&other)?)
             .map_err(|cause| InputError::new(&experiment.name, cause))?;
         let mut reasons = reasons.iter();

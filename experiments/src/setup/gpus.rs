@@ -1,103 +1,177 @@
-//! The model of each node's GPUs: its memory and speed, stated or assumed.
-
-use std::collections::BTreeMap;
+//! What a GPU model is: a built-in one, under whatever the experiment states.
 
 use rgpusim_files::{Node, Result, unknown};
-use rgpusim_sim::{Bytes, ClusterSpec, ModelId};
-use rgpusim_workloads::{GpuModelEntry, NodeRow, builtin_gpu_models, memory_by_name};
+use rgpusim_sim::{Bytes, GpuLink, Source};
+use rgpusim_workloads::{GPU_MODELS, GpuModelEntry, KnownGpu, NodeRow, resemblance};
 
 use super::nodes::Nodes;
+use crate::config::Config;
 use crate::experiment::Point;
-use crate::notes::{Notes, Topic};
+use crate::notes::{Notes, Topic, figure};
 
 /// For GPUs that state neither a model nor their memory.
 const ASSUMED_MEMORY: Bytes = Bytes::new(16 << 30);
-
 pub(crate) const UNNAMED: &str = "unnamed";
 
-pub(super) struct GpuModels {
-    /// The built-in models under the experiment's, by lower-case name.
-    entries: BTreeMap<String, GpuModelEntry>,
-    unstated_memory: Bytes,
-    /// The models that come in two sizes, and whose size the experiment does not give.
-    ambiguous: Vec<&'static str>,
+#[derive(Clone)]
+pub(crate) struct Gpu<'a> {
+    /// In lower case.
+    pub(crate) name: String,
+    /// The built-in model that it is, or that it is taken for.
+    pub(crate) like: &'static KnownGpu,
+    /// Whether that is only the stand-in.
+    is_unknown: bool,
+    entry: Option<&'a GpuModelEntry>,
+    config: &'a Config,
 }
 
-impl GpuModels {
-    pub(super) fn new(point: &Point) -> Result<Self> {
-        let mut entries = builtin_gpu_models()?;
-        for (name, entry) in &point.config.gpu_models {
-            let mut entry = entry.clone();
-            if entry.memory.is_none() {
-                let place = point.document.get("gpu_models").and_then(|models| models.child(name));
-                let missing =
-                    || Node::error(place.unwrap_or(&point.document), "a model that is not built in needs its `memory`");
-                let builtin = entries.get(&name.to_lowercase()).ok_or_else(missing)?;
-                (entry.memory, entry.source) = (builtin.memory, entry.source.or_else(|| builtin.source.clone()));
-            }
-            entries.insert(name.to_lowercase(), entry);
+impl<'a> Gpu<'a> {
+    pub(crate) fn named(config: &'a Config, name: &str) -> Self {
+        let entry = config.gpu_model(name);
+        let like = resemblance(entry.and_then(|entry| entry.like.as_deref()).unwrap_or(name)).model;
+        Self {
+            name: name.to_lowercase(),
+            like: like.unwrap_or(KnownGpu::stand_in()),
+            is_unknown: like.is_none(),
+            entry,
+            config,
         }
-        let unstated_memory = point.config.cluster.unstated.gpu_memory.unwrap_or(ASSUMED_MEMORY);
-        if unstated_memory.get() == 0 {
-            return Err(point.document.error_at("cluster.unstated.gpu_memory", "a GPU's memory cannot be zero"));
-        }
-        let stated = || point.config.gpu_models.iter().filter(|(_, entry)| entry.memory.is_some());
-        let is_open = |model: &&str| !stated().any(|(name, _)| name.eq_ignore_ascii_case(model));
-        Ok(Self { entries, unstated_memory, ambiguous: ["v100", "a100"].into_iter().filter(is_open).collect() })
     }
 
-    /// Adds the model of a node's GPUs to a cluster.
-    pub(super) fn add(
-        &self,
-        node: &NodeRow,
-        nodes: &Nodes<'_>,
-        spec: &mut ClusterSpec,
-        notes: &mut Notes,
-    ) -> Result<ModelId> {
-        let name = node.gpu_model.as_deref();
-        let entry = name.and_then(|name| self.entries.get(&name.to_lowercase()));
-        let memory = match (node.gpu_memory.or(entry.and_then(|entry| entry.memory)), name) {
-            (Some(memory), _) => memory,
-            (None, Some(name)) if nodes.has_foreign_models => self.guess(&name.to_lowercase(), notes),
-            (None, Some(name)) => {
-                let cause = unknown("GPU model", name, self.entries.keys());
-                let cause = format!("{cause} (a new one needs `[gpu_models.NAME]` with its `memory`)");
-                return Err(nodes.error(node, "gpu_model", cause));
+    /// The model that a key of the experiment names, which must be a known one.
+    pub(super) fn known(config: &'a Config, name: &str) -> std::result::Result<Self, String> {
+        let gpu = Self::named(config, name);
+        if gpu.is_unknown && gpu.entry.is_none() && gpu.name != UNNAMED {
+            return Err(unknown("GPU model", name, GPU_MODELS.keys().chain(config.gpu_models.keys())));
+        }
+        Ok(gpu)
+    }
+
+    pub(super) fn of(config: &'a Config, node: &NodeRow) -> Self {
+        Self::named(config, node.gpu_model.as_deref().unwrap_or(UNNAMED))
+    }
+
+    pub(crate) fn stated<T>(&self, key: impl FnOnce(&'a GpuModelEntry) -> Option<T>) -> Option<T> {
+        self.entry.and_then(key)
+    }
+
+    pub(super) fn stated_speed(&self) -> Option<f64> {
+        self.stated(|entry| entry.speed).map(|speed| speed.get())
+    }
+
+    /// A key of its `[gpu_models.NAME]` table, with its place.
+    pub(super) fn key<'d>(&self, document: &'d Node, key: &str) -> Option<&'d Node> {
+        let tables = document.get("gpu_models")?.entries()?;
+        tables.iter().rfind(|(name, _)| name.to_lowercase() == self.name)?.1.child(key)
+    }
+
+    fn stated_link(&self) -> Option<GpuLink> {
+        self.stated(|entry| entry.gpu_link).or(self.config.cluster.network.gpu_link).map(GpuLink::steady)
+    }
+
+    pub(super) fn link(&self) -> GpuLink {
+        self.stated_link().unwrap_or_else(|| self.like.gpu_link.value.clone())
+    }
+
+    /// The memory of this model's GPUs in a node.
+    pub(super) fn memory(&self, node: &NodeRow, nodes: &Nodes<'_>, notes: &mut Notes) -> Result<Bytes> {
+        let (name, has_like) = (&self.name, self.stated(|entry| entry.like.as_ref()).is_some());
+        let own = self.like.memory.value;
+        let memory = if let Some(stated) = node.gpu_memory.or(self.stated(|entry| entry.memory)) {
+            stated
+        } else if has_like || *name == self.like.name {
+            self.note_source(notes, "memory", &own.to_string(), &self.like.memory.source);
+            if nodes.has_foreign_models && !has_like && ["v100", "a100"].contains(&name.as_str()) {
+                notes.add(
+                    Topic::Assumed,
+                    format!("{name} GPUs are the kind with {own}; `[gpu_models]` can say otherwise"),
+                );
             }
-            (None, None) => {
-                notes.add(Topic::Assumed, format!("GPUs with no stated model or memory have {}", self.unstated_memory));
-                self.unstated_memory
-            }
+            own
+        } else if node.gpu_model.is_some() && !nodes.has_foreign_models && (self.is_unknown || self.entry.is_none()) {
+            let cause = unknown("GPU model", name, GPU_MODELS.keys());
+            let cause = format!("{cause} (a new one needs `[gpu_models.NAME]` with its `memory`)");
+            return Err(nodes.error(node, "gpu_model", cause));
+        } else if let Some(size) = resemblance(name).memory {
+            notes.add(Topic::Source, format!("the {size} of {name} is assumed: the size in its name"));
+            size
+        } else if !self.is_unknown {
+            notes.add(Topic::Source, format!("the {own} of {name} is assumed: that of {}", self.like.name));
+            own
+        } else {
+            let memory = self.config.cluster.unstated.gpu_memory.unwrap_or(ASSUMED_MEMORY);
+            notes.add(
+                Topic::Assumed,
+                match node.gpu_model {
+                    Some(_) => format!("the unknown model {name} has {memory}; `[gpu_models]` can say otherwise"),
+                    None => format!("GPUs with no stated model or memory have {memory}"),
+                },
+            );
+            memory
         };
         if memory.get() == 0 {
-            return Err(nodes.error(node, "gpu_memory", "a GPU's memory cannot be zero"));
+            Err(nodes.error(node, "gpu_memory", "a GPU's memory cannot be zero"))
+        } else {
+            Ok(memory)
         }
-        let name = name.unwrap_or(UNNAMED);
-        if let Some(source) = entry.filter(|_| node.gpu_memory.is_none()).and_then(|entry| entry.source.as_ref()) {
-            notes.add(Topic::Source, format!("the {memory} of {} is {source}", name.to_lowercase()));
-        }
-        let is_ambiguous = |known: &&str| name.eq_ignore_ascii_case(known) && node.gpu_memory.is_none();
-        if let Some(name) = self.ambiguous.iter().copied().find(is_ambiguous).filter(|_| nodes.has_foreign_models) {
-            notes.add(
-                Topic::Assumed,
-                format!("{name} GPUs are the kind with {memory}; `[gpu_models]` can say otherwise"),
-            );
-        }
-        let model = spec.model(name, memory, entry.map_or(1.0, |entry| entry.speed.get()));
-        model.map_err(|cause| nodes.error(node, "gpu_model", cause))
     }
 
-    fn guess(&self, name: &str, notes: &mut Notes) -> Bytes {
-        let Some((memory, like)) = memory_by_name(name, &self.entries) else {
-            let memory = self.unstated_memory;
+    /// Says what it is taken for, and where its link and speed come from.
+    pub(super) fn describe(&self, notes: &mut Notes) {
+        let (name, like) = (&self.name, self.like);
+        if self.is_unknown {
+            let (what, key) = match name.as_str() {
+                UNNAMED => ("a GPU of no model", "`gpu_model` or `cluster.unstated.gpu_model`".to_owned()),
+                _ => (name.as_str(), format!("`gpu_models.{name}.like`")),
+            };
             notes.add(
                 Topic::Assumed,
-                format!("the unknown model {name} has {memory}; `[gpu_models]` can say otherwise"),
+                format!("{what} is an A100 80 SXM in all that is not stated, but its memory; see {key}"),
             );
-            return memory;
-        };
-        let origin = like.map_or_else(|| "the size in its name".to_owned(), |like| format!("that of {like}"));
-        notes.add(Topic::Source, format!("the {memory} of {name} is assumed: {origin}"));
-        memory
+        } else if *name != like.name {
+            notes.add(Topic::Assumed, format!("{name} is taken for the built-in {}", like.name));
+        }
+        let [pair, eight] = [2, 8].map(|gpus| figure(self.link().rate(gpus) / 1e9));
+        let rate =
+            if pair == eight { format!("{pair} GB/s") } else { format!("{pair} GB/s for 2 and {eight} GB/s for 8") };
+        notes.add(Topic::Network, format!("between a node's {name} GPUs: {rate}"));
+        if self.stated_link().is_none() {
+            self.note_source(notes, "GPU link", &rate, &like.gpu_link.source);
+        }
+        if self.stated_speed().is_none() {
+            self.note_source(notes, "speed", &format!("{} times a V100's", like.speed.value), &like.speed.source);
+        }
+        if let Some(source) = self.stated(|entry| entry.source.as_ref()) {
+            notes.add(Topic::Source, format!("what the experiment states of {name} is {source}"));
+        }
     }
+
+    pub(crate) fn note_source(&self, notes: &mut Notes, what: &str, value: &str, source: &Source) {
+        notes.add(Topic::Source, format!("the {what} of {}, {value}, is {source}", self.like.name));
+    }
+}
+
+/// Refuses tables and keys that name no model, or give one no memory.
+pub(super) fn check(Point { config, document, .. }: &Point) -> Result<()> {
+    for (name, entry) in &config.gpu_models {
+        let gpu = Gpu::named(config, name);
+        if let Some((like, place)) = entry.like.as_ref().filter(|_| gpu.is_unknown).zip(gpu.key(document, "like")) {
+            return Err(place.error(unknown("GPU model", like, GPU_MODELS.keys())));
+        }
+        if gpu.is_unknown && entry.memory.is_none() && gpu.name != UNNAMED {
+            let place = document.get("gpu_models").and_then(|models| models.child(name)).unwrap_or(document);
+            return Err(place.error("a model that is not built in needs its `memory`, or one that it is `like`"));
+        }
+    }
+    if config.cluster.unstated.gpu_memory.is_some_and(|memory| memory.get() == 0) {
+        return Err(document.error_at("cluster.unstated.gpu_memory", "a GPU's memory cannot be zero"));
+    }
+    let named = [
+        ("cluster.unstated.gpu_model", &config.cluster.unstated.gpu_model),
+        ("workload.recorded_gpu", &config.workload.recorded_gpu),
+    ];
+    named
+        .into_iter()
+        .filter_map(|(key, name)| Some((key, name.as_ref()?)))
+        .try_for_each(|(key, name)| Gpu::known(config, name).map(drop).map_err(|cause| document.error_at(key, cause)))
 }

@@ -1,171 +1,115 @@
-//! The cluster, network and calibration of a point.
+//! The cluster of a point.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
-use rgpusim_files::{Builtins, Node, Result, unknown};
-use rgpusim_sim::{Bytes, Calibration, Cluster, ClusterSpec, Network, Rate, Time, Topology};
+use rgpusim_files::Result;
+use rgpusim_sim::{Bytes, Cluster, ClusterSpec, Topology};
 use rgpusim_workloads::{NodeRow, Seed};
 
-use super::gpus::{GpuModels, UNNAMED};
+use super::gpus::Gpu;
 use super::nodes::Nodes;
-use super::partitions;
-use crate::config::TopologyKind;
+use super::speeds::Speeds;
+use super::{calibrations, network, partitions};
+use crate::Experiment;
 use crate::energy::PowerModel;
 use crate::experiment::Point;
-use crate::inputs::Inputs;
-use crate::notes::{Notes, Topic, count, duration, figure};
+use crate::notes::{Notes, Topic, count, figure};
 
 pub(crate) struct Hardware {
     pub(crate) cluster: Cluster,
-    pub(crate) calibration: Calibration,
-    /// The bytes a second between the GPUs of one node.
-    pub(super) gpu_link: f64,
+    /// Each node's number in the order in which the nodes were given.
+    pub(crate) numbers: Vec<usize>,
     pub(crate) calibration_label: String,
     pub(crate) link_label: String,
     pub(crate) power: Option<PowerModel>,
 }
 
 impl Hardware {
-    pub(super) fn new(point: &Point, inputs: &Inputs, seed: Seed, notes: &mut Notes) -> Result<Self> {
-        let open = |key: &str, builtins: &Builtins| {
-            inputs.document(point.document.get(key).unwrap_or(&point.document), builtins)
-        };
-        let mut file = calibration(point, open("cluster.calibration", &CALIBRATIONS)?, notes)?;
-        file.calibration.design = point.config.cluster.remoting;
-        let nodes = Nodes::new(point, inputs, seed, notes)?;
-        let (mut network, link_label) =
-            network(point, &nodes, &LinkFile::decode(open("cluster.network.link", &LINKS)?)?, notes)?;
-        let calibration_label = describe_calibration(&file, network.bandwidth, notes);
-        if point.config.workload.recorded_link.is_some() {
-            let link = LinkFile::decode(open("workload.recorded_link", &LINKS)?)?;
-            notes.add(Topic::Assumed, format!("the run times of multi-node jobs hold on {}", link.provenance.label()));
-            network.recorded = Some((link.bandwidth, link.latency));
-        }
-        let mut spec = cluster_spec(&nodes, &GpuModels::new(point)?, notes)?;
-        if let Some(cpus) = point.config.cluster.serving_cpus.filter(|cpus| cpus.milli() > 0) {
+    pub(super) fn new(experiment: &Experiment, point: &Point, seed: Seed, notes: &mut Notes) -> Result<Self> {
+        let (inputs, config, speeds) = (&experiment.inputs, &point.config, Speeds::new(experiment, point)?);
+        // Before any sampling, so that all replications have one link.
+        let mut nodes = Nodes::listed(point, inputs, notes)?;
+        let names: BTreeSet<_> =
+            nodes.rows.iter().filter(|node| node.gpus > 0).map(|node| node.gpu_model.as_deref()).collect();
+        let gpus: Vec<_> = names.into_iter().map(|name| Gpu::named(config, name.unwrap_or(super::UNNAMED))).collect();
+        nodes.sample(point, seed, notes)?;
+        let (network, link_label) = network::network(point, &nodes, &network::link(point, inputs, &gpus)?, notes)?;
+        let bandwidth = network.bandwidth;
+
+        let is_sorted = config.policy.select == "best-fit" && network.topology == Topology::Switch;
+        let (mut spec, numbers) = cluster_spec(point, &nodes, &speeds, is_sorted, notes)?;
+        if let Some(cpus) = config.cluster.serving_cpus.filter(|cpus| cpus.milli() > 0) {
             notes.add(Topic::Assumed, format!("serving a remote GPU holds {cpus} of its host's CPUs"));
             spec.set_serving_cpus(cpus);
         }
-        let gpu_link = network.between_gpus(&file.calibration);
         let cluster = spec.connect(network);
         notes.add(Topic::Cluster, describe(&cluster));
         partitions::describe(&cluster, notes);
-        let models = || cluster.models().map(|model| cluster.model(model));
-        if models().any(|model| model.name != UNNAMED) && models().all(|model| model.speed == 1.0) {
-            notes.add(
-                Topic::Assumed,
-                "kernels run equally fast on every GPU model; `gpu_models.NAME.speed` changes that",
-            );
+        let mut labels = BTreeSet::new();
+        for gpu in &gpus {
+            gpu.describe(notes);
+            labels.insert(calibrations::describe(
+                point,
+                &calibrations::calibration(point, inputs, gpu)?,
+                bandwidth,
+                notes,
+            ));
         }
+        let calibration_label = if gpus.is_empty() { "none".to_owned() } else { Vec::from_iter(labels).join(" + ") };
         let power = PowerModel::new(point, &cluster, notes)?;
-        Ok(Self { cluster, calibration: file.calibration, gpu_link, calibration_label, link_label, power })
+        Ok(Self { cluster, numbers, calibration_label, link_label, power })
     }
 }
 
-/// The calibration of a file, under the costs that the experiment states.
-fn calibration(point: &Point, file: Node, notes: &mut Notes) -> Result<CalibrationFile> {
-    let Some(mut costs) = point.document.get("cluster.costs").cloned() else { return CalibrationFile::decode(file) };
-    let paths = ["local", "remote"];
-    if let Some((key, value)) = costs.entries().unwrap_or_default().iter().find(|(key, _)| !paths.contains(&&**key)) {
-        return Err(value.error(unknown("key", key, paths)));
-    }
-    notes.add(Topic::Assumed, format!("in place of the calibration's costs, {}", costs.to_value()));
-    costs.fill_from(&file);
-    let mut file = CalibrationFile::decode(costs)?;
-    file.provenance.name += " with costs as stated";
-    Ok(file)
-}
-
-/// Notes the calibration's sources and faults, and returns what the results call it.
-fn describe_calibration(file: &CalibrationFile, link: Rate, notes: &mut Notes) -> String {
-    let label = file.label() + if file.cap_on(link).is_some() { ", capped by a slower wire" } else { "" };
-    notes.add(Topic::Calibration, &label);
-    file.provenance.lines().for_each(|line| notes.add(Topic::Source, line));
-    file.warnings_on(link).for_each(|warning| notes.add(Topic::Warning, warning));
-    label
-}
-
-fn rate(rate: Rate) -> String {
-    format!("{} GB/s", figure(rate.bytes_per_second() / 1e9))
-}
-
-/// The network, and what the results call its link.
-fn network(point: &Point, nodes: &Nodes<'_>, link: &LinkFile, notes: &mut Notes) -> Result<(Network, String)> {
-    let config = &point.config.cluster.network;
-    let leaves: BTreeSet<u32> = nodes.rows.iter().filter_map(|node| node.switch).collect();
-    let oversubscription = config.oversubscription.unwrap_or_default().get();
-    let (topology, wiring) = match (config.topology, config.nodes_per_switch) {
-        (TopologyKind::Switch, _) => (Topology::Switch, "one switch".to_owned()),
-        (TopologyKind::FatTree, None) if !leaves.is_empty() => {
-            let wiring =
-                format!("the {} leaf switches of topology.conf, oversubscribed {oversubscription}:1", leaves.len());
-            if config.oversubscription.is_none() {
-                notes.add(
-                    Topic::Assumed,
-                    "a leaf's uplink is as fast as all its nodes; see `cluster.network.oversubscription`",
-                );
-            }
-            (Topology::Leaves { oversubscription }, wiring)
-        }
-        (TopologyKind::FatTree, None) => {
-            return Err(point.document.error_at("cluster.network.topology", "a fat-tree needs `nodes_per_switch`"));
-        }
-        (TopologyKind::FatTree, Some(nodes)) => {
-            let nodes_per_switch = nodes.get();
-            let wiring =
-                format!("a fat-tree of {nodes_per_switch} nodes a switch, oversubscribed {oversubscription}:1");
-            (Topology::FatTree { nodes_per_switch, oversubscription }, wiring)
-        }
-    };
-    if config.topology == TopologyKind::Switch
-        && (config.nodes_per_switch.is_some() || config.oversubscription.is_some())
+/// With each node's place among the rows. If `is_sorted`, the nodes go by their hardware, the fastest GPUs first: every
+/// tie between nodes is broken by their order, which then no longer depends on the order in which they were given.
+fn cluster_spec(
+    point: &Point,
+    nodes: &Nodes<'_>,
+    speeds: &Speeds<'_>,
+    is_sorted: bool,
+    notes: &mut Notes,
+) -> Result<(ClusterSpec, Vec<usize>)> {
+    let kind = |node: &NodeRow| (node.gpus > 0).then(|| (node.gpu_model.clone(), node.gpu_memory));
+    let (mut models, mut places, mut model_of) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for alike in
+        nodes.rows.chunk_by(|a, b| (a.gpus, &a.gpu_model, a.gpu_memory) == (b.gpus, &b.gpu_model, b.gpu_memory))
     {
-        notes.add(
-            Topic::Warning,
-            "`nodes_per_switch` and `oversubscription` have no effect without `topology = \"fat-tree\"`",
-        );
-    }
-    let (bandwidth, latency) = (config.bandwidth.unwrap_or(link.bandwidth), config.latency.unwrap_or(link.latency));
-    let label = match (config.bandwidth, config.latency) {
-        (None, None) => link.provenance.label(),
-        (Some(_), None) => format!("bandwidth as stated (assumed), latency of {}", link.provenance.label()),
-        (None, Some(_)) => format!("latency as stated (assumed), bandwidth of {}", link.provenance.label()),
-        (Some(_), Some(_)) => "as stated (assumed)".to_owned(),
-    };
-    if config.bandwidth.is_none() || config.latency.is_none() {
-        link.provenance.lines().for_each(|line| notes.add(Topic::Source, line));
-        for fault in &link.provenance.warnings {
-            notes.add(Topic::Warning, format!("the link `{}`: {fault}", link.provenance.name));
+        if let Some(kind) = kind(&alike[0]).filter(|kind| !places.contains_key(kind)) {
+            let gpu = Gpu::of(&point.config, &alike[0]);
+            places.insert(kind, models.len());
+            models.push((speeds.of(&gpu), gpu.memory(&alike[0], nodes, notes)?, gpu.name));
         }
+        model_of.resize(model_of.len() + alike.len(), kind(&alike[0]).map(|kind| places[&kind]));
     }
-    let gpu_link = config.gpu_link.map_or_else(String::new, |link| format!(", {} between a node's GPUs", rate(link)));
-    let queueing = config.queueing.unwrap_or(link.queueing);
-    let waits =
-        if queueing > Time::ZERO { format!(", {} behind each transfer", duration(queueing)) } else { String::new() };
-    let (shown_rate, shown_latency) = (rate(bandwidth), duration(latency));
-    notes.add(Topic::Network, format!("{label}: {shown_rate} and {shown_latency} on {wiring}{gpu_link}{waits}"));
-    Ok((Network { bandwidth, latency, queueing, recorded: None, gpu_link: config.gpu_link, topology }, label))
-}
+    let mut order: Vec<usize> = (0..nodes.rows.len()).collect();
+    if is_sorted {
+        order.sort_by_key(|&place| {
+            let (node, model) = (&nodes.rows[place], model_of[place].map(|model| &models[model]));
+            let model = model.map(|(speed, memory, name)| (!speed.to_bits(), memory, name));
+            (model, node.gpus, node.cpus, node.memory, node.ports, node.weight, &node.partitions)
+        });
+    }
 
-fn cluster_spec(nodes: &Nodes<'_>, models: &GpuModels, notes: &mut Notes) -> Result<ClusterSpec> {
-    let mut spec = ClusterSpec::default();
-    let (mut known, mut partitions) = (BTreeMap::new(), nodes.partitions.clone());
-    for node in &nodes.rows {
-        let kind = (node.gpu_model.as_deref(), node.gpu_memory);
-        if node.gpus > 0 && !known.contains_key(&kind) {
-            known.insert(kind, models.add(node, nodes, &mut spec, notes)?);
+    let (mut spec, mut partitions, mut ids) =
+        (ClusterSpec::default(), nodes.partitions.clone(), vec![None; models.len()]);
+    for (node, model) in order.iter().map(|&place| (&nodes.rows[place], model_of[place])) {
+        if let Some(model) = model.filter(|&model| ids[model].is_none()) {
+            let (speed, memory, name) = &models[model];
+            ids[model] =
+                Some(spec.model(name, *memory, *speed).map_err(|cause| nodes.error(node, "gpu_model", cause))?);
         }
-        let gpus = known.get(&kind).filter(|_| node.gpus > 0).map(|&model| (node.gpus, model));
+        let gpus = model.and_then(|model| Some((node.gpus, ids[model]?)));
         let id = spec
             .add_node(&node.name, node.cpus, node.memory, gpus)
             .map_err(|cause| nodes.error(node, "count", cause))?;
         spec.set_weight(id, node.weight);
+        spec.set_ports(id, node.ports.unwrap_or(1));
         spec.set_switch(id, node.switch.unwrap_or(0));
         node.partitions.iter().for_each(|&index| partitions[index].nodes.push(id));
     }
     partitions.into_iter().for_each(|partition| spec.add_partition(partition));
-    Ok(spec)
+    Ok((spec, order))
 }
 
 fn describe(cluster: &Cluster) -> String {
@@ -182,7 +126,7 @@ fn describe(cluster: &Cluster) -> String {
     };
     let models = cluster.models().map(|id| {
         let (model, gpus) = (cluster.model(id), cluster.gpus().filter(|&gpu| cluster.model_of(gpu) == id).count());
-        let speed = if model.speed == 1.0 { String::new() } else { format!(" at speed {}", model.speed) };
+        let speed = if model.speed == 1.0 { String::new() } else { format!(" at speed {}", figure(model.speed)) };
         format!("{gpus} {} of {}{speed}", model.name, model.memory)
     });
     let models = models.collect::<Vec<_>>().join(", ");

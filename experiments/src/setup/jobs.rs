@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{Cluster, GpuMemory, JobSpec, Time, arrival_span, total_gpu_seconds};
+use rgpusim_sim::{Cluster, GpuMemory, JobSpec, Time, total_gpu_seconds};
 use rgpusim_workloads::{
-    Counts, Fill, Generator, GpuFraction, Seed, TraceOptions, Window, cap_runtimes, expand_groups, rescale_to_load,
+    Counts, Fill, Generator, GpuFraction, Limit, Seed, TraceOptions, cap_runtimes, estimate_walltimes, expand_groups,
+    rescale_to_load,
 };
 
 use super::apps::Apps;
 use super::hardware::Hardware;
 use super::nodes::Nodes;
 use super::trace_rows::TraceRows;
-use super::trace_shapes::Open;
+use super::trace_shapes::{Open, time_limit};
 use crate::Experiment;
 use crate::config::LoadBasis;
 use crate::experiment::Point;
@@ -127,8 +128,8 @@ impl Jobs {
         let rows = TraceRows::new(file_name(path), trace, notes);
         // Jobs are common to several clusters only if one cluster gives them their shapes.
         let is_open = rows.trace.records.iter().any(|record| record.counts != Counts::PerNode);
-        let unswept = || Hardware::new(&experiment.unswept()?, inputs, seed, &mut Notes::default());
-        let basis = (config.common_jobs && is_open).then(unswept).transpose()?;
+        let unswept = || Hardware::new(experiment, &*experiment.unswept()?, seed, &mut Notes::default());
+        let basis = (config.common_jobs == Some(true) && is_open).then(unswept).transpose()?;
         let mut open = Open { jobs: &mut jobs, records: &rows.trace.records, notes };
         open.settle_shapes(document, basis.as_ref().map_or(cluster, |basis| &basis.cluster), &apps.apps, seed)?;
         if !config.exact_walltimes {
@@ -147,7 +148,7 @@ impl Jobs {
     }
 
     /// Applies the states, the window, and then the cap to what is left of each run time.
-    pub(super) fn cut(&mut self, point: &Point, seed: Seed, notes: &mut Notes) -> Result<()> {
+    pub(super) fn cut(&mut self, experiment: &Experiment, point: &Point, seed: Seed, notes: &mut Notes) -> Result<()> {
         let (document, config) = (&point.document, &point.config.workload);
         if let (Some(states), Some(rows)) = (document.get("workload.states"), &mut self.rows) {
             let before = Tally::of(&self.jobs);
@@ -155,57 +156,8 @@ impl Jobs {
             notes.add(Topic::Jobs, format!("the state {states} {}", before.kept_in(&self.jobs)));
         }
         let whole = Tally::of(&self.jobs);
-        if let Some(mut window) = config.window {
-            let Some(rows) = &self.rows else {
-                return Err(document.error_at(
-                    "workload.window",
-                    "a window cuts a trace; for other jobs, change their number or set `model.warmup`",
-                ));
-            };
-            if window.to.is_some_and(|to| to <= window.from) {
-                return Err(document.error_at("workload.window.to", "the window must end after it starts"));
-            }
-            let (span, length) = (arrival_span(&self.jobs), window.length);
-            if let Some(length) = length {
-                // Of the whole trace, so that no swept key moves the stretch.
-                let room = window.room(arrival_span(&rows.trace.jobs));
-                let whole = room.end - room.start;
-                if length == Time::ZERO || length > whole {
-                    let cause = format!(
-                        "must be above zero and at most {whole} s, the time in which jobs arrive between `from` and `to`"
-                    );
-                    return Err(document.error_at("workload.window.length", cause));
-                }
-                window = Window::drawn(room, length, seed);
-                if whole - length > Time::SECOND {
-                    self.drawn.push("window");
-                    let (length, whole) = (duration(length), duration(whole));
-                    let scope =
-                        "windows may overlap, and the intervals hold for this part of the trace, not for future work";
-                    notes.add(Topic::Replications, format!("each takes {length} out of {whole}; {scope}"));
-                }
-            }
-            self.window_from = Some(window.from);
-            let carried = window.cut(&mut self.jobs, &rows.starts());
-            if self.jobs.is_empty() {
-                let cause = match length {
-                    Some(_) => format!(
-                        "no job is in the window that replication {} drew at {} s; try a greater `length`",
-                        seed.replication, window.from
-                    ),
-                    None => format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end),
-                };
-                return Err(document.error_at("workload.window", cause));
-            }
-            let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
-            // One reason for all replications, or skipped.csv would list each job once for each.
-            let place = if length.is_some() { "that was drawn".to_owned() } else { format!("from {from} to {to}") };
-            self.account(&format!("outside the window {place}"));
-            let kept = whole.kept_in(&self.jobs);
-            notes.add(
-                Topic::Jobs,
-                format!("the window from {from} to {to} {kept}, with {carried} under way when it opens"),
-            );
+        if let Some(window) = config.window {
+            self.cut_window(window, experiment, point, seed, notes)?;
         }
         if let Some(cap) = config.max_runtime {
             if cap == Time::ZERO {
@@ -222,6 +174,28 @@ impl Jobs {
         Ok(())
     }
 
+    /// Gives walltimes to the jobs of a trace that has none, once their run times are final.
+    pub(super) fn estimate_walltimes(&mut self, point: &Point, cluster: &Cluster, seed: Seed, notes: &mut Notes) {
+        let Some(rows) = self.rows.as_ref().filter(|_| !point.config.workload.exact_walltimes) else { return };
+        let is_open = || rows.records().map(|record| record.limit == Limit::Unstated);
+        let open: Vec<_> =
+            self.jobs.iter_mut().zip(is_open()).filter_map(|(job, is_open)| is_open.then_some(job)).collect();
+        if open.is_empty() {
+            return;
+        }
+        let (jobs, most) = (count(open.len(), "job"), duration(estimate_walltimes(open, seed)));
+        for (job, _) in self.jobs.iter_mut().zip(is_open()).filter(|&(_, is_open)| is_open) {
+            job.walltime =
+                time_limit(cluster, job).map_or(job.walltime, |limit| job.walltime.min(limit).max(job.runtime));
+        }
+        let model = "by the model of Tsafrir, Etsion and Feitelson; see `workload.exact_walltimes`";
+        notes.add(
+            Topic::Assumed,
+            format!("the walltimes of {jobs} with none are users' estimates of up to {most}, {model}"),
+        );
+        self.drawn.push("walltimes");
+    }
+
     /// Rescales the arrivals to `workload.load`, and gives generated ones their daily rhythm.
     pub(super) fn set_arrivals(
         &mut self,
@@ -231,10 +205,8 @@ impl Jobs {
         notes: &mut Notes,
     ) -> Result<()> {
         if let Some(load) = point.config.workload.load {
-            let unswept =
-                (point.config.workload.load_basis == LoadBasis::Unswept).then(|| experiment.unswept()).transpose()?;
-            let basis = Nodes::new(unswept.as_ref().unwrap_or(point), &experiment.inputs, seed, &mut Notes::default())?;
-            let factor = rescale_to_load(&mut self.jobs, load.get(), basis.cpus(), basis.gpus() as f64)
+            let (cpus, gpus) = load_basis(experiment, point, seed)?;
+            let factor = rescale_to_load(&mut self.jobs, load.get(), cpus, gpus)
                 .map_err(|cause| point.document.error_at("workload.load", cause))?;
             if self.generator.is_none() {
                 notes.add(
@@ -252,4 +224,11 @@ impl Jobs {
         }
         Ok(())
     }
+}
+
+/// The CPUs and the GPUs on which the load is fixed.
+pub(super) fn load_basis(experiment: &Experiment, point: &Point, seed: Seed) -> Result<(f64, f64)> {
+    let unswept = (point.config.workload.load_basis == LoadBasis::Unswept).then(|| experiment.unswept()).transpose()?;
+    let nodes = Nodes::new(unswept.as_deref().unwrap_or(point), &experiment.inputs, seed, &mut Notes::default())?;
+    Ok((nodes.cpus(), nodes.gpus() as f64))
 }

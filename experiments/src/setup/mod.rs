@@ -1,22 +1,29 @@
 //! From one point of the sweep to the hardware and jobs of a run.
 
 mod apps;
+mod calibrations;
 mod common_jobs;
 mod gpus;
 mod hardware;
 mod jobs;
 mod layout;
+mod network;
 mod nodes;
 mod observed;
+mod overview;
 mod packing;
 mod partitions;
+mod performance;
 mod remarks;
+mod set_aside;
 mod settings;
+mod speeds;
 mod trace_rows;
 mod trace_shapes;
+mod window;
 
 use rgpusim_files::Result;
-use rgpusim_sim::{App, JobSpec, Scenario, Settings, Time};
+use rgpusim_sim::{App, JobSpec, Performance, Scenario, Settings, Time};
 use rgpusim_workloads::{OfferedLoad, Seed, offered_load, reshape};
 
 use crate::Experiment;
@@ -24,15 +31,18 @@ use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count};
 use apps::Apps;
 pub(crate) use common_jobs::decides_admission;
-pub(crate) use gpus::UNNAMED;
+pub(crate) use gpus::{Gpu, UNNAMED};
 use hardware::Hardware;
 use jobs::Jobs;
+pub(crate) use overview::Overview;
 pub(crate) use remarks::describe_slurm_policy;
+pub(crate) use set_aside::need;
 pub(crate) use trace_rows::TraceRows;
 
 /// Everything that one run simulates.
 pub(crate) struct Setup {
     pub(crate) hardware: Hardware,
+    performance: Performance,
     pub(crate) apps: Vec<App>,
     pub(crate) jobs: Vec<JobSpec>,
     /// `None` if the jobs are not from a trace.
@@ -51,16 +61,35 @@ pub(crate) struct Setup {
 
 impl Setup {
     pub(crate) fn new(experiment: &Experiment, point: &Point, replication: u32) -> Result<Self> {
+        let mut setup = Self::alone(experiment, point, replication)?;
+        if point.config.workload.common_jobs.is_none() {
+            setup.set_aside(experiment, point, replication)?;
+        }
+        Ok(setup)
+    }
+
+    /// As if no other series were compared with it.
+    fn alone(experiment: &Experiment, point: &Point, replication: u32) -> Result<Self> {
         let Point { config, document, .. } = point;
         let seed = Seed { experiment: config.seed, replication };
         let mut notes = Notes::default();
-        let hardware = Hardware::new(point, &experiment.inputs, seed, &mut notes)?;
+        let hardware = Hardware::new(experiment, point, seed, &mut notes)?;
         let apps = Apps::new(document, &experiment.inputs)?;
         let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
-        jobs.cut(point, seed, &mut notes)?;
+        let records = jobs.rows.as_ref().map_or(&[][..], |rows| &rows.trace.records);
+        let performance = performance::performance(
+            experiment,
+            point,
+            &hardware.cluster,
+            &apps,
+            (&mut jobs.jobs, records),
+            &mut notes,
+        )?;
+        jobs.cut(experiment, point, seed, &mut notes)?;
+        jobs.estimate_walltimes(point, &hardware.cluster, seed, &mut notes);
         let recorded = jobs.jobs.len();
-        if config.workload.common_jobs {
-            common_jobs::keep(experiment, point, &mut jobs.jobs, &apps.apps, seed, &mut notes)?;
+        if config.workload.common_jobs == Some(true) {
+            common_jobs::keep(experiment, point, &mut jobs.jobs, &apps, seed, &mut notes)?;
             jobs.account("not every compared policy and cluster can run it");
         }
         packing::apply(point, &mut jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
@@ -73,13 +102,14 @@ impl Setup {
             notes.add(Topic::Jobs, format!("reshape splits {} over more nodes", count(split, "job")));
         }
         let is_pooled = experiment.policy(point)?.is_pooled();
-        apps.describe(&jobs, &hardware, &mut notes);
+        apps.describe(&jobs, &performance, &mut notes);
         apps.warn_of_series(&jobs, config.model.fidelity, is_pooled, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
         let settings = settings::settings(point, seed);
         let is_packing = config.workload.pack_to.is_some();
         let mut setup = Self {
             hardware,
+            performance,
             apps: apps.apps,
             jobs,
             rows,
@@ -98,7 +128,7 @@ impl Setup {
     }
 
     pub(crate) fn scenario(&self) -> Scenario<'_> {
-        let Self { hardware, apps, jobs, settings, .. } = self;
-        Scenario { cluster: &hardware.cluster, calibration: &hardware.calibration, apps, jobs, settings }
+        let Self { hardware, performance, apps, jobs, settings, .. } = self;
+        Scenario { cluster: &hardware.cluster, performance, apps, jobs, settings }
     }
 }

@@ -38,6 +38,12 @@ enum Source {
 
 impl<'a> Nodes<'a> {
     pub(super) fn new(point: &'a Point, inputs: &Inputs, seed: Seed, notes: &mut Notes) -> Result<Self> {
+        let mut nodes = Self::listed(point, inputs, notes)?;
+        nodes.sample(point, seed, notes).map(|()| nodes)
+    }
+
+    /// All of them, before any sampling.
+    pub(super) fn listed(point: &'a Point, inputs: &Inputs, notes: &mut Notes) -> Result<Self> {
         let (document, config) = (&point.document, &point.config.cluster);
         let mut given =
             SOURCES.into_iter().skip(usize::from(config.nodes.is_empty())).filter(|key| document.get(key).is_some());
@@ -77,18 +83,25 @@ impl<'a> Nodes<'a> {
         nodes.fill_cpus(&config.unstated, lacks_cpus, notes);
         nodes.fill_memory(config.unstated.memory, notes);
         nodes.partitions.extend(partitions::assign(config, document, &mut nodes.rows)?);
-        if let Some(count) = config.sample_nodes.map(|count| count.get() as usize) {
-            let (all, all_gpus) = (nodes.rows.len(), nodes.gpus());
-            if count > all {
-                return Err(document.error_at("cluster.sample_nodes", format!("the cluster has only {all} nodes")));
-            }
-            nodes.rows = sample_nodes(&nodes.rows, count, seed);
-            notes.add(
-                Topic::Cluster,
-                format!("the sample keeps {count} of {all} nodes and {} of {all_gpus} GPUs", nodes.gpus()),
-            );
+        for node in nodes.rows.iter_mut().filter(|node| node.gpus > 0) {
+            node.gpu_model = node.gpu_model.take().or_else(|| config.unstated.gpu_model.clone());
+            node.ports = node.ports.or(config.unstated.ports.map(|ports| ports.get()));
         }
         Ok(nodes)
+    }
+
+    pub(super) fn sample(&mut self, point: &Point, seed: Seed, notes: &mut Notes) -> Result<()> {
+        let Some(count) = point.config.cluster.sample_nodes.map(|count| count.get() as usize) else { return Ok(()) };
+        let (all, all_gpus) = (self.rows.len(), self.gpus());
+        if count > all {
+            return Err(point.document.error_at("cluster.sample_nodes", format!("the cluster has only {all} nodes")));
+        }
+        self.rows = sample_nodes(&self.rows, count, seed);
+        notes.add(
+            Topic::Cluster,
+            format!("the sample keeps {count} of {all} nodes and {} of {all_gpus} GPUs", self.gpus()),
+        );
+        Ok(())
     }
 
     pub(super) fn cpus(&self) -> f64 {
@@ -184,7 +197,7 @@ fn expand(groups: &[NodeGroup], document: &Node) -> Result<Vec<NodeRow>> {
             let mut row =
                 NodeRow::new(name, group.cpus, group.memory.unwrap_or(NodeRow::UNLIMITED_MEMORY), group.gpus.get());
             (row.gpu_memory, row.gpu_model, row.origin) = (group.gpu_memory, group.gpu_model.clone(), origin);
-            row.weight = group.weight.unwrap_or(row.weight);
+            (row.weight, row.ports) = (group.weight.unwrap_or(row.weight), group.ports.map(|ports| ports.get()));
             row
         };
         match group.count {

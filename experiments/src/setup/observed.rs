@@ -18,6 +18,7 @@ const DISTORTING: [&str; 6] = [
 /// `has_lost_jobs`: some jobs that ran at the same time are left out.
 pub(super) fn keep_if_comparable(point: &Point, jobs: &mut [JobSpec], has_lost_jobs: bool, notes: &mut Notes) {
     let key = DISTORTING.into_iter().find(|key| point.document.get(key).is_some());
+    let key = key.or((!point.config.workload.replay).then_some("workload.replay = false"));
     let Some(key) = key.or(has_lost_jobs.then_some("workload.common_jobs")) else { return };
     if jobs.iter().any(|job| job.observed_wait.is_some()) {
         jobs.iter_mut().for_each(|job| job.observed_wait = None);

@@ -45,6 +45,11 @@ impl TraceRows {
         self.left_out.push((reason, self.kept.extract_if(.., is_gone).collect()));
     }
 
+    /// The record of each job of the run.
+    pub(super) fn records(&self) -> impl Iterator<Item = &Record> {
+        self.kept.iter().map(|&index| &self.trace.records[index])
+    }
+
     /// When each job of the run really started. One that does not say is taken to have started on arrival.
     pub(super) fn starts(&self) -> Vec<Time> {
         self.kept

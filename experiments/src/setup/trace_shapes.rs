@@ -90,10 +90,7 @@ impl Open<'_> {
     pub(super) fn settle_walltimes(&mut self, cluster: &Cluster, kills: bool) {
         let (mut limited, mut unlimited) = (0, 0);
         for (job, _) in self.jobs.iter_mut().zip(self.records).filter(|job| job.1.limit == Limit::OfPartition) {
-            let mut partitions = cluster.partitions().iter();
-            let partition =
-                partitions.find(|it| job.partition.as_deref().map_or(it.is_default, |name| name == it.name));
-            let limit = partition.and_then(|partition| partition.max_time);
+            let limit = time_limit(cluster, job);
             *(if limit.is_some() { &mut limited } else { &mut unlimited }) += 1;
             job.walltime = limit.unwrap_or(NO_LIMIT);
         }
@@ -101,7 +98,7 @@ impl Open<'_> {
         if late > 0 {
             self.notes.add(Topic::Jobs, format!("{} ran past the walltime", count(late, "job")));
         }
-        if kills && self.records.iter().any(|record| record.limit == Limit::Unstated) {
+        if kills && self.records.iter().any(|record| record.limit == Limit::Exact) {
             let cause =
                 "jobs with no walltime get their run time as one, so `kill_at_walltime` kills any that is slowed";
             self.notes.add(Topic::Warning, cause);
@@ -115,6 +112,15 @@ impl Open<'_> {
             self.notes.add(Topic::Assumed, note);
         }
     }
+}
+
+/// The longest walltime that a job's partition admits.
+pub(super) fn time_limit(cluster: &Cluster, job: &JobSpec) -> Option<Time> {
+    cluster
+        .partitions()
+        .iter()
+        .find(|it| job.partition.as_deref().map_or(it.is_default, |name| name == it.name))?
+        .max_time
 }
 
 fn commonest_cpus(cluster: &Cluster) -> Cpus {

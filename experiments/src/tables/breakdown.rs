@@ -38,9 +38,9 @@ impl Totals {
         self.completed += 1;
         let (took, runtime, gpus) = ((run.end - run.start).seconds(), job.runtime.seconds(), f64::from(job.shape.gpus));
         // Under `pool` the allocation does not say where the kernels ran.
-        let remote = match run.tally.kernels {
+        let remote = match run.tally.kernels.completed {
             0 => run.allocation.remote_gpus() as f64,
-            kernels => gpus * run.tally.remote_kernels as f64 / kernels as f64,
+            kernels => gpus * run.tally.kernels.remote as f64 / kernels as f64,
         };
         let terms = [
             ((run.start - job.submit).seconds(), 1.0),

@@ -1,6 +1,5 @@
 //! `jobs.csv`: one row for each job, with Batsim's columns and ours.
 
-use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
@@ -77,7 +76,7 @@ fn row(sheet: &mut Sheet, setup: &Setup, names_are_plain: bool, job: &JobSpec, f
         sheet.number(time);
     }
     sheet.number(stretch);
-    sheet.verbatim(|cell| append_intervals(nodes, cell));
+    sheet.verbatim(|cell| append_intervals(nodes, &setup.hardware.numbers, cell));
     sheet.text(job.app.filter(|_| job.shape.gpus > 0).map_or("", |app| setup.apps[app].name()));
     list(sheet, names_are_plain, nodes, |&node, cell| cell.extend_from_slice(cluster.name(node).as_bytes()));
     list(sheet, names_are_plain, grants, |grant, cell| {
@@ -89,7 +88,9 @@ fn row(sheet: &mut Sheet, setup: &Setup, names_are_plain: bool, job: &JobSpec, f
     sheet.text(reason);
     sheet.number(job.runtime);
     let tally = fate.execution().map(|run| run.tally);
-    sheet.number(tally.filter(|_| setup.scenario().settings.fidelity == Fidelity::Kernel).map(|tally| tally.kernels));
+    sheet.number(
+        tally.filter(|_| setup.scenario().settings.fidelity == Fidelity::Kernel).map(|tally| tally.kernels.completed),
+    );
     sheet.number(tally.map(|tally| tally.moves));
     sheet.number(job.observed_wait);
     let powered = setup.hardware.power.as_ref().zip(fate.execution());
@@ -119,16 +120,17 @@ fn append_spaced<T>(items: impl IntoIterator<Item = T>, cell: &mut Vec<u8>, appe
 }
 
 /// Node numbers as Batsim writes them: `0-3 5`.
-fn append_intervals(nodes: &[NodeId], cell: &mut Vec<u8>) {
-    let mut nodes = Cow::from(nodes);
-    if !nodes.is_sorted() {
-        nodes.to_mut().sort_unstable();
+fn append_intervals(nodes: &[NodeId], numbers: &[usize], cell: &mut Vec<u8>) {
+    if let [node] = nodes {
+        return numbers[node.index()].append_to(cell);
     }
-    append_spaced(nodes.chunk_by(|a, b| a.index() + 1 == b.index()), cell, |run, cell| {
-        run[0].index().append_to(cell);
+    let mut numbers: Vec<usize> = nodes.iter().map(|node| numbers[node.index()]).collect();
+    numbers.sort_unstable();
+    append_spaced(numbers.chunk_by(|a, b| a + 1 == *b), cell, |run, cell| {
+        run[0].append_to(cell);
         if let [_, .., last] = run {
             cell.push(b'-');
-            last.index().append_to(cell);
+            last.append_to(cell);
         }
     });
 }

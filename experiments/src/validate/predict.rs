@@ -6,8 +6,8 @@ use rgpusim_calibrate::Wire;
 use rgpusim_policies::{PolicyChoice, Registry};
 use rgpusim_remoting::{Routine, Site};
 use rgpusim_sim::{
-    App, Bytes, Calibration, Cluster, ClusterSpec, Cpus, Cycle, JobSpec, Network, Scenario, Settings, Shape, SimError,
-    Time, Topology, simulate,
+    App, Bytes, Calibration, Cluster, ClusterSpec, Cpus, Cycle, JobSpec, Network, Performance, Scenario, Settings,
+    Shape, SimError, Time, Topology, simulate,
 };
 
 /// The seconds that each routine takes for its cycles, when all start together on one device.
@@ -28,7 +28,9 @@ pub(super) fn predict(
     let jobs: Vec<_> = apps.iter().zip(work).enumerate().map(job).collect();
     let policy = PolicyChoice::plain("fifo", "rgpu-shared").build(&Registry::builtin()).expect("these are built in");
     let (cluster, settings) = (&cluster(wire, site)?, &Settings::default());
-    let outcome = simulate(&Scenario { cluster, calibration, apps: &apps, jobs: &jobs, settings }, policy)?;
+    // With one GPU, the link between GPUs plays no part.
+    let performance = &Performance::uniform(cluster, calibration, wire.bandwidth);
+    let outcome = simulate(&Scenario { cluster, performance, apps: &apps, jobs: &jobs, settings }, policy)?;
     Ok(outcome.fates.iter().map(|fate| fate.execution().map_or(f64::NAN, |run| run.end.seconds())).collect())
 }
 
@@ -50,14 +52,7 @@ fn cluster(Wire { bandwidth, latency, queueing }: Wire, site: Site) -> Result<Cl
         if site == Site::Local { [Cpus::ONE, Cpus::default()] } else { [Cpus::default(), Cpus::ONE] };
     spec.add_node("server", server, Bytes::GIB, gpu)?;
     spec.add_node("client", client, Bytes::GIB, None)?;
-    Ok(spec.connect(Network {
-        bandwidth,
-        latency,
-        queueing,
-        recorded: None,
-        gpu_link: None,
-        topology: Topology::Switch,
-    }))
+    Ok(spec.connect(Network { bandwidth, latency, queueing, topology: Topology::Switch }))
 }
 
 #[cfg(test)]

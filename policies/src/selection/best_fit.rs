@@ -1,19 +1,26 @@
-//! `best-fit`: the nodes with the fewest idle GPUs, then the fewest free CPUs, then the least free memory.
+//! `best-fit`: the nodes with the fastest GPUs if the job wants any, then the fewest idle GPUs, then the fewest free
+//! CPUs, then the least free memory.
 //!
-//! GPUs come first so that CPU jobs strand as few as they can.
+//! Idle GPUs come before CPUs so that CPU jobs strand as few as they can.
 
 use rgpusim_sim::{NodeId, NodeSelection, NodeSet, Request, View};
 
 pub(crate) struct BestFit;
 
 impl NodeSelection for BestFit {
-    fn select(&self, _: &Request, view: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>) {
+    fn select(&self, request: &Request, view: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>) {
+        let (cluster, has_choice) = (view.cluster(), request.gpus() > 0 && request.models().iter().nth(1).is_some());
+        // The bits of positive numbers sort as the numbers do.
+        let slowness = |node| {
+            let gpu = has_choice.then(|| cluster.gpus_in(node).next()).flatten();
+            !gpu.map_or(0, |gpu| cluster.model(cluster.model_of(gpu)).speed.to_bits())
+        };
         let slack =
-            candidates.iter().map(|node| (view.idle_gpus_in(node), view.free_cpus(node), view.free_memory(node), node));
+            |node| (slowness(node), view.idle_gpus_in(node), view.free_cpus(node), view.free_memory(node), node);
         if count == 1 {
-            chosen.extend(slack.min().map(|(.., node)| node));
+            chosen.extend(candidates.iter().map(slack).min().map(|(.., node)| node));
         } else {
-            let mut slack: Vec<_> = slack.collect();
+            let mut slack: Vec<_> = candidates.iter().map(slack).collect();
             slack.sort_unstable();
             chosen.extend(slack.iter().take(count).map(|&(.., node)| node));
         }

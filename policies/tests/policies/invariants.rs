@@ -107,7 +107,7 @@ proptest! {
                 prop_assert!(ledger.gpu_memory.iter().all(|(&gpu, &used)| used <= cluster.model(cluster.model_of(gpu)).memory.get()));
                 prop_assert!(ledger.gpu_jobs.values().all(|&jobs| jobs <= most_jobs));
             }
-            let Usage { gpu_held, gpu_kernels, gpu_stranded, gpu_recoverable, gpu_remote, .. } = outcome.usage;
+            let Usage { holding: Holding { held: gpu_held, stranded: gpu_stranded, remote: gpu_remote, .. }, gpu_kernels, gpu_recoverable, .. } = outcome.usage;
             let gpu_time = cluster.gpus().len() as f64 * (outcome.span.end - outcome.span.start).seconds();
             prop_assert!(gpu_kernels <= gpu_held * 1.002 && gpu_remote <= gpu_held && gpu_recoverable <= gpu_stranded);
             prop_assert!(gpu_held + gpu_stranded <= gpu_time + 1e-6);

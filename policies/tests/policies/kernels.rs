@@ -27,7 +27,7 @@ fn each_step_that_takes_time_is_one_event() {
 fn kernels_queue_or_take_equal_slices() {
     let queued = two_kernels(GpuQueue::Fifo).run("fifo", "gres-shared");
     assert_eq!(ends(&queued), [4.0, 6.0]);
-    assert_eq!(runs(&queued).iter().map(|run| run.tally.kernel_wait).collect::<Vec<_>>(), [0.0, 3.0]);
+    assert_eq!(runs(&queued).iter().map(|run| run.tally.kernels.wait).collect::<Vec<_>>(), [0.0, 3.0]);
     // From 1 s both run at half speed, so the second ends at 5 s, and the first has 1 s left.
     let sliced = two_kernels(GpuQueue::TimeSlice).run("fifo", "gres-shared");
     assert_eq!((ends(&sliced), sliced.usage.gpu_kernels), (vec![6.0, 5.0], 6.0));
@@ -47,7 +47,7 @@ fn a_last_partial_cycle_is_scaled_down() {
     let world = World::of(&[(1, 0), (0, 1)]).played(GpuQueue::Fifo).app("h2d = '5 GB'; kernel = '500 ms'");
     let outcome = world.job(0.0, 2.5, ONE_GPU).run("fifo", "rgpu-exclusive");
     // 2.5 cycles of 1 s locally and 1.5 s remotely.
-    assert_eq!((ends(&outcome), runs(&outcome)[0].tally.kernels), (vec![3.75], 3));
+    assert_eq!((ends(&outcome), runs(&outcome)[0].tally.kernels.completed), (vec![3.75], 3));
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_barrier_holds_the_local_process_to_the_pace_of_the_remote_one() {
         let app = format!("h2d = '5 GB'; kernel = '500 ms'; barrier = {barrier}");
         let mut world = World::of(&[(1, 1), (0, 1)]).played(GpuQueue::Fifo).app(&app).job(0.0, 100.0, (1, 1, 2));
         world.settings.horizon = Some(seconds(9.0));
-        runs(&world.run("fifo", "rgpu-exclusive"))[0].tally.kernels
+        runs(&world.run("fifo", "rgpu-exclusive"))[0].tally.kernels.completed
     };
     assert_eq!([true, false].map(kernels_by_9_s), [6 + 6, 9 + 6]);
 }
@@ -134,8 +134,8 @@ fn the_estimate_is_the_count_or_what_the_horizon_leaves_time_for() {
     let policy = PolicyChoice::plain("fifo", "gres").build(&Registry::builtin()).unwrap();
     let mut estimate = |horizon: Option<f64>| {
         world.settings.horizon = horizon.map(seconds);
-        let World { calibration, apps, jobs, settings, .. } = &world;
-        estimate_kernels(&Scenario { cluster: &world.cluster(), calibration, apps, jobs, settings }, &policy)
+        let (World { apps, jobs, settings, .. }, performance) = (&world, &world.performance());
+        estimate_kernels(&Scenario { cluster: &world.cluster(), performance, apps, jobs, settings }, &policy)
             .unwrap()
             .round()
     };
@@ -171,7 +171,7 @@ proptest! {
                 work += played.execution().map_or(0.0, |_| job.gpu_seconds());
             }
             prop_assert!((played.usage.window_gpu_work - work).abs() < 1e-6 * work.max(1.0));
-            prop_assert!(played.usage.gpu_kernels <= played.usage.gpu_held + 1e-6);
+            prop_assert!(played.usage.gpu_kernels <= played.usage.holding.held + 1e-6);
         }
     }
 

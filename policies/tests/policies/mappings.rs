@@ -17,7 +17,7 @@ fn pooled(nodes: &[(u64, u32)], mapping: &'static str) -> World {
 }
 
 fn remote_kernels(outcome: &Outcome) -> Vec<u64> {
-    runs(outcome).iter().map(|run| run.tally.remote_kernels).collect()
+    runs(outcome).iter().map(|run| run.tally.kernels.remote).collect()
 }
 
 struct Scripted(fn(&Kernel<'_>, &Pool<'_>) -> Option<GpuId>);
@@ -185,7 +185,7 @@ proptest! {
                     prop_assert!(free_from.insert(kernel.track, kernel.span.end) <= Some(kernel.span.start));
                     busy += (kernel.span.end - kernel.span.start).seconds();
                 }
-                let Usage { gpu_kernels, gpu_held, gpu_remote, .. } = outcome.usage;
+                let Usage { gpu_kernels, holding: Holding { held: gpu_held, remote: gpu_remote, .. }, .. } = outcome.usage;
                 prop_assert!((busy - gpu_kernels).abs() < 1e-6 && gpu_kernels.max(gpu_remote) <= gpu_held + 1e-6);
             }
         }

@@ -77,7 +77,7 @@ fn the_first_kernel_balances_the_load_whatever_the_state() {
         .job(0.0, 10.0, (1, 1, 1));
     let outcome = world.run("fifo", "pool");
     assert_eq!((ends(&outcome), moves(&outcome)), (vec![10.0, 10.0], vec![0, 0]));
-    assert_eq!(runs(&outcome).iter().map(|run| run.tally.remote_kernels).sum::<u64>(), 10);
+    assert_eq!(runs(&outcome).iter().map(|run| run.tally.kernels.remote).sum::<u64>(), 10);
 }
 
 #[test]

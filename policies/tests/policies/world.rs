@@ -35,6 +35,7 @@ pub(crate) struct World {
     pub(crate) spec: ClusterSpec,
     pub(crate) network: Network,
     pub(crate) calibration: Calibration,
+    pub(crate) gpu_link: &'static str,
     pub(crate) apps: Vec<App>,
     pub(crate) jobs: Vec<JobSpec>,
     pub(crate) settings: Settings,
@@ -55,11 +56,11 @@ impl World {
                 bandwidth: "5 GB/s".parse().unwrap(),
                 latency: Time::ZERO,
                 queueing: Time::ZERO,
-                recorded: None,
-                gpu_link: None,
+
                 topology: Topology::Switch,
             },
             calibration: calibration("10 GB/s"),
+            gpu_link: "10 GB/s",
             apps: vec![app("kernel = '100 ms'")],
             jobs: Vec::new(),
             settings: Settings::default(),
@@ -127,13 +128,17 @@ impl World {
         self.spec.clone().connect(self.network.clone())
     }
 
+    pub(crate) fn performance(&self) -> Performance {
+        Performance::uniform(&self.cluster(), &self.calibration, self.gpu_link.parse().unwrap())
+    }
+
     pub(crate) fn try_run(&self, registry: &Registry, queue: &str, placement: &str) -> Result<Outcome, SimError> {
-        let Self { calibration, apps, jobs, settings, .. } = self;
+        let (Self { apps, jobs, settings, .. }, performance) = (self, &self.performance());
         let Self { select, sharing, mapping, migrate, backfill, priority, .. } = *self;
         let choice =
             PolicyChoice { queue, placement, select, sharing, mapping, offload: 0.5, migrate, backfill, priority };
         let policy = choice.build(registry).unwrap();
-        simulate(&Scenario { cluster: &self.cluster(), calibration, apps, jobs, settings }, policy)
+        simulate(&Scenario { cluster: &self.cluster(), performance, apps, jobs, settings }, policy)
     }
 
     pub(crate) fn run(&self, queue: &str, placement: &str) -> Outcome {

@@ -11,7 +11,7 @@ use crate::words::{change_within, printable};
 /// A line for each series on the groups that gain and lose most, if there are groups to tell apart.
 pub(super) fn lines(study: &Study) -> Vec<String> {
     let setting = study.setting_of_groups();
-    let keeps_up = |group: &&Group| !group.is_saturated() && !setting.baseline().is_saturated();
+    let keeps_up = |group: &&Group| !group.is_unsettled() && !setting.baseline().is_unsettled();
     let mut lines: Vec<String> =
         setting.rivals().filter(keeps_up).filter_map(|group| extremes(study, setting, group)).collect();
     if !lines.is_empty() {

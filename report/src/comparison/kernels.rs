@@ -10,8 +10,8 @@ use crate::words::{self, distinct, duration, fine_percent, number, percent, prin
 const MAX_APPS: usize = 3;
 const MAX_APP_HEADING: usize = 14;
 
-pub(super) const LEGEND: &str = "`kernels/s` is over the makespan too, warm-up included, and counts short and long \
-    kernels alike; `APP/s` is one app's. `kernel wait` is a completed kernel's mean time in transfers and queues.";
+pub(super) const LEGEND: &str = "`kernels/s` counts short and long kernels alike; `APP/s` is one app's. `kernel wait` is \
+    a completed kernel's mean time in transfers and queues.";
 
 /// `versus` is the ratio to the baseline. It follows the metric that it is of.
 pub(super) fn columns(rows: &[Row<'_>], versus: Option<Column>) -> Vec<Column> {

@@ -3,6 +3,7 @@
 mod columns;
 mod groups;
 mod kernels;
+mod kinds;
 mod observed;
 mod packing;
 mod remarks;
@@ -13,7 +14,7 @@ pub(crate) use self::groups::table as csv_by_group;
 pub(crate) use self::remarks::remarks;
 pub(crate) use self::table::table as csv;
 use crate::fairness::{Judge, Unfair};
-use crate::grouping::{Group, Setting, Study, sources};
+use crate::grouping::{Group, Setting, Study, sources, span};
 use crate::interval::{Estimate, NoInterval};
 use crate::paired::Withheld;
 use crate::summary::Metric;
@@ -51,12 +52,15 @@ pub(crate) fn of(study: &Study) -> String {
     if shown.iter().all(Setting::is_packing) {
         closing.push(packing::LEGEND.into());
     } else if shown.iter().all(Setting::is_endless) {
-        closing.push("`GPUs busy` (in kernels) is a part of the GPU time over the makespan.".into());
+        closing.push(format!("`GPUs busy` (in kernels) and the figures of kernels are over {}.", span(shown)));
     } else if shown.iter().any(|setting| setting.any_positive(Metric::GPU_SECONDS)) {
-        closing.push(
-            "`GPUs busy` (in kernels) and `stranded` are parts of the GPU time over each run's own makespan.".into(),
-        );
+        closing.push(format!("`GPUs busy` (in kernels) and `stranded` (free while a job waits that could use them) are parts of the GPU time over {}.", span(shown)));
+    }
+    if shown.iter().any(|setting| setting.any_positive(Metric::GPU_REJECTED_SHARE)) {
         closing.push("`rejected` is the part of the requested GPU seconds that was rejected.".into());
+    }
+    if shown.iter().any(|setting| setting.any_positive(Metric::CAPACITY)) {
+        closing.push("`capacity` is the highest offered load that a series sustains.".into());
     }
     closing.extend(shown.iter().any(Setting::plays_kernels).then(|| kernels::LEGEND.into()));
     closing.push(sources(study.settings.iter().flat_map(Setting::runs)));
@@ -100,12 +104,13 @@ fn settings_table(study: &Study, settings: &[Setting]) -> Vec<String> {
         settings.iter().map(|setting| Row { label: label(setting), setting, group: &setting.groups[0] }).collect();
     let (mut columns, mut notes) = (leading_columns(&rows), Vec::new());
     if !settings.iter().all(Setting::is_batch) {
-        let mark = |row: &Row<'_>| if row.group.is_saturated() { "*" } else { "" };
+        let mark = |row: &Row<'_>| if row.group.is_unsettled() { "*" } else { "" };
         columns.insert(0, column("load", &rows, |row| Some(mark(row).to_owned() + &row.setting.load_in_words()?)));
     }
-    if rows.iter().any(|row| row.group.is_saturated()) && !settings.iter().all(Setting::is_endless) {
+    if rows.iter().any(|row| row.group.is_unsettled()) && !settings.iter().all(Setting::is_endless) {
         notes.push(
-            "* Saturated: turnaround and waits only measure the trace's length; compare jobs/h or goodput.".into(),
+            "* Saturated, or nearly: turnaround and waits only measure the trace's length; compare jobs/h or goodput."
+                .into(),
         );
     }
     let throughput = match settings.iter().filter(|setting| setting.throughput() == Metric::THROUGHPUT).count() {
@@ -140,6 +145,7 @@ fn table(
     } else if !is_endless {
         let columns: Vec<Column> = leading.into_iter().chain(versus.take()).chain(trailing_columns(rows)).collect();
         lines.extend(align(&labels, &columns));
+        lines.extend(kinds::columns(rows).iter().flat_map(|columns| align(&labels, columns)));
     }
     if rows.iter().any(|row| row.setting.plays_kernels()) {
         lines.extend(align(&labels, &kernels::columns(rows, versus)));
@@ -152,12 +158,15 @@ fn table(
 
 fn trailing_columns(rows: &[Row<'_>]) -> Vec<Column> {
     let mut columns = vec![metric_column("mean wait", rows, Metric::WAIT, duration)];
+    if rows.iter().any(|row| row.group.mean(Metric::CAPACITY).is_some()) {
+        columns.push(metric_column("capacity", rows, Metric::CAPACITY, words::load));
+    }
     if rows.iter().any(|row| row.group.mean(Metric::UTILIZATION).is_some()) {
         let uses =
             [("GPUs busy", Metric::UTILIZATION), ("stranded", Metric::STRANDED), ("remote", Metric::REMOTE_SHARE)];
         columns.extend(uses.map(|(heading, metric)| metric_column(heading, rows, metric, percent)));
     }
-    if rows.iter().any(|row| row.setting.any_positive(Metric::GPU_SECONDS)) {
+    if rows.iter().any(|row| row.setting.any_positive(Metric::GPU_REJECTED_SHARE)) {
         columns.push(metric_column("rejected", rows, Metric::GPU_REJECTED_SHARE, percent));
     }
     columns
@@ -190,17 +199,25 @@ fn column(heading: &str, rows: &[Row<'_>], cell: impl Fn(&Row<'_>) -> Option<Str
 }
 
 fn metric_column(heading: &str, rows: &[Row<'_>], metric: Metric, format: fn(f64) -> String) -> Column {
-    column(heading, rows, |row| row.group.mean(metric).map(format))
+    column(heading, rows, |row| row.group.mean(row.setting.common(metric)).map(format))
 }
 
 fn heading(study: &Study, setting: &Setting) -> String {
-    let saturated: Vec<String> =
-        setting.groups.iter().filter(|group| group.is_saturated()).map(|group| study.label(group).into()).collect();
-    let saturation = match saturated.len() {
-        0 => "not saturated".into(),
-        all if all == setting.groups.len() => "saturated".into(),
-        _ => format!("saturated under {}", words::list(saturated)),
+    let under = |state: &str, holds: fn(&Group) -> bool| {
+        let labels: Vec<String> =
+            setting.groups.iter().filter(|group| holds(group)).map(|group| study.label(group).into()).collect();
+        match labels.len() {
+            0 => None,
+            all if all == setting.groups.len() => Some(state.to_owned()),
+            _ => Some(format!("{state} under {}", words::list(labels))),
+        }
     };
+    let states = [
+        Some(under("saturated", Group::is_saturated).unwrap_or_else(|| "not saturated".into())),
+        under("near its capacity", |group| group.is_unsettled() && !group.is_saturated()),
+        under("the CPUs are the limit", Group::lacks_cpus),
+    ];
+    let saturation = states.into_iter().flatten().collect::<Vec<_>>().join("; ");
     let state = match setting.load_in_words() {
         _ if setting.is_endless() || setting.is_packing() => ENDLESS.into(),
         _ if setting.is_batch() => "a batch; jobs/h is over the makespan".into(),
@@ -234,8 +251,13 @@ fn criterion(judge: Judge) -> &'static str {
 fn ratio(row: &Row<'_>) -> Result<Estimate, String> {
     row.setting.judged(row.group).change().map_err(|why| match why {
         Withheld::Unfair(Unfair::OtherRejections) => {
-            format!("{}. Try `workload.reshape = true`, or else `workload.common_jobs = true`.", why.reason())
+            format!("{}. Leave out `workload.common_jobs`, or try `workload.reshape = true`.", why.reason())
         }
+        Withheld::Unfair(Unfair::NotTheSite(_)) => format!(
+            "{}. The site has rules that the experiment lacks. To compare policies on the log's jobs all the same, set \
+             `workload.replay = false`.",
+            why.reason()
+        ),
         _ => format!("{}.", why.reason()),
     })
 }
@@ -254,7 +276,7 @@ fn missing_intervals(rows: &[Row<'_>]) -> Vec<String> {
 
 /// For rows with nothing to compare with: the half-width of the judged mean's interval.
 fn precision(rows: &[Row<'_>]) -> Option<Column> {
-    let half = |row: &Row<'_>| row.group.estimate(row.setting.judge().metric())?.relative_half_width();
+    let half = |row: &Row<'_>| row.group.estimate(row.setting.judged_metric())?.relative_half_width();
     let cell = |row: &Row<'_>| Some(format!("±{}", words::fine_percent(half(row)?)));
     rows.iter().any(|row| half(row).is_some()).then(|| column("95 %", rows, cell))
 }
@@ -271,20 +293,15 @@ fn withheld_ratios(rows: &[Row<'_>]) -> Vec<String> {
 
 /// Series that all keep up do the same work, so where others do not, the judged metric hides how these differ.
 fn turnarounds_below_saturation(setting: &Setting, rows: &[Row<'_>]) -> Option<String> {
-    let baseline = Some(setting.baseline()).filter(|baseline| !baseline.is_saturated())?;
-    let is_hidden = setting.groups.iter().any(Group::is_saturated) && !setting.any_positive(Metric::UNFINISHED);
     let keeps_up =
-        |row: &&Row<'_>| row.group.series != baseline.series && !row.group.is_saturated() && ratio(row).is_ok();
+        |row: &&Row<'_>| row.group.series != setting.baseline().series && setting.hides_turnaround_of(row.group);
     let change = |row: &Row<'_>| {
-        let change = setting.paired(row.group, Metric::TURNAROUND).change().ok().filter(|_| is_hidden)?;
+        let change = setting.paired(row.group, Metric::TURNAROUND).change().ok()?;
         Some(format!("{} {}", row.label, words::change_within(change)))
     };
     let changes: Vec<String> = rows.iter().filter(keeps_up).filter_map(change).collect();
     (!changes.is_empty()).then(|| {
-        format!(
-            "The baseline is not saturated. For the others that are not, compare mean turnaround: {}.",
-            changes.join(", ")
-        )
+        format!("The baseline keeps up. For the others that do, compare mean turnaround: {}.", changes.join(", "))
     })
 }
 
@@ -295,5 +312,17 @@ fn jobs_not_completed(row: &Row<'_>) -> Option<String> {
     };
     let counts: Vec<String> = states.into_iter().filter_map(count).collect();
     let jobs = words::count(row.group.mean_jobs());
-    (!counts.is_empty()).then(|| format!("{}: of {jobs} jobs, {}.", row.label, counts.join(", ")))
+    let set_aside = row.group.mean(Metric::SET_ASIDE).filter(|&jobs| jobs > 0.0).map(|jobs| {
+        let share = row
+            .group
+            .mean(Metric::GPU_SET_ASIDE_SHARE)
+            .map(|share| format!(" ({} of the GPU seconds)", words::fine_percent(share)));
+        format!(
+            " It could run {} of the rejected{}, but another series cannot.",
+            words::count(jobs),
+            share.unwrap_or_default()
+        )
+    });
+    (!counts.is_empty())
+        .then(|| format!("{}: of {jobs} jobs, {}.{}", row.label, counts.join(", "), set_aside.unwrap_or_default()))
 }

@@ -8,7 +8,7 @@ use super::omitted;
 use crate::chart::{Axis, Figure, Mark, Panel, Point, Style, Swatch, Tile};
 use crate::fairness::Judge;
 use crate::grouping::{Group, Setting, Study, sources};
-use crate::summary::Metric;
+
 use crate::words::{self, distinct, list};
 
 const MAX_VALUES: usize = 16;
@@ -58,8 +58,8 @@ struct Cell<'a> {
 
 impl<'a> Cell<'a> {
     fn new(setting: &'a Setting, group: &Group) -> Self {
-        let judge = judge(setting, group);
-        let paired = setting.paired(group, judge.metric());
+        let judge = if setting.hides_turnaround_of(group) { Judge::Turnaround } else { setting.judge() };
+        let paired = setting.paired(group, setting.common(judge.metric()));
         let is_unsure =
             paired.difference.is_some_and(|difference| difference.interval.is_ok()).then(|| !paired.is_clear());
         Self { setting, judge, change: paired.change().ok().map(|change| change.value), is_unsure }
@@ -88,13 +88,6 @@ impl<'a> Cell<'a> {
         let corners = [(x - 0.5, y + 0.5), (x + 0.5, y - 0.5)];
         (style, Mark::Tile(Tile { corners, text: [value].into_iter().chain(metric).collect() }))
     }
-}
-
-/// Two series that keep up do the same work, so a third that does not must not hide how their turnarounds differ.
-fn judge(setting: &Setting, group: &Group) -> Judge {
-    let both_keep_up = !group.is_saturated() && !setting.baseline().is_saturated();
-    let is_hidden = setting.groups.iter().any(Group::is_saturated) && !setting.any_positive(Metric::UNFINISHED);
-    if both_keep_up && is_hidden { Judge::Turnaround } else { setting.judge() }
 }
 
 /// Short enough for a cell.

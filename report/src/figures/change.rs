@@ -70,6 +70,7 @@ pub(super) fn judged(cast: &Cast<'_>, key: Option<usize>) -> Figure {
 
 /// Mean turnaround by app or by size in one setting; `None` unless there are groups to tell apart.
 pub(super) fn by_group(cast: &Cast<'_>, setting: &Setting, grouping: Grouping) -> Option<Figure> {
+    setting.rivals().find(|group| setting.unfairness_of_waits(group).is_none())?;
     let mut names = Some(setting.job_groups(grouping)).filter(|names| names.len() > 1)?;
     let omission = omitted(MAX_CATEGORIES, names.len(), "groups");
     names.truncate(MAX_CATEGORIES);
@@ -84,9 +85,6 @@ pub(super) fn by_group(cast: &Cast<'_>, setting: &Setting, grouping: Grouping) -
     figure.title += &format!(", by {} (lower is better)", grouping.noun());
     figure.subtitle = cast.study.assignments(setting).join(", ");
     figure.warnings.extend(omission);
-    if setting.groups.iter().any(Group::is_saturated) {
-        figure.warnings.push("A series is saturated, so its turnaround depends on the length of the run.".into());
-    }
     Some(figure)
 }
 

@@ -20,7 +20,7 @@ const TIME_LABEL: &str = "Time since the start";
 const GPU_USES: [(&str, Style); 3] = [
     ("local", Style::plain(0x364b9a)),
     ("remote", Style::plain(0x44aa99)),
-    ("stranded (free while a GPU job waits)", Style::plain(0xfeda8b)),
+    ("stranded (free while a job waits for it)", Style::plain(0xfeda8b)),
 ];
 const ALL_GPUS: Style = Style::plain(0x1a1a1a);
 const OBSERVED: Style = Style::plain(0xcfd8dc);
@@ -105,7 +105,7 @@ fn gpu_use(courses: &[Course<'_>]) -> Figure {
         x: time_axis(courses),
         y: Axis::counting("GPUs", most).ending_at(most),
         panels: courses.iter().map(panel).collect(),
-        notes: vec!["The white space below the line is idle GPUs: free while no GPU job waits.".into()],
+        notes: vec!["The white space below the line is idle GPUs: free while no job waits that could use them.".into()],
         ..Figure::default()
     }
 }

@@ -18,6 +18,7 @@ use crate::breakdown::Grouping;
 use crate::chart::{Figure, STYLES, Style, Swatch};
 use crate::fairness::Unfair;
 use crate::grouping::{Setting, Study};
+use crate::paired::Withheld;
 use crate::summary::Metric;
 use crate::words::{distinct, list};
 
@@ -151,11 +152,14 @@ impl<'a> Cast<'a> {
         let place = if settings.len() > 1 { " in some or all settings" } else { "" };
         let findings = [
             (unfair(|why| why == Unfair::OtherRejections), "rejected a different part of the work than"),
-            (unfair(|why| why != Unfair::OtherRejections), "did not get the same work as"),
+            (unfair(|why| matches!(why, Unfair::OtherWork(_))), "did not get the same work as"),
         ];
         let findings = findings.into_iter().filter(|(series, _)| !series.is_empty());
         let mut warnings: Vec<String> =
             findings.map(|(series, what)| format!("Not like for like{place}: {series} {what} {baseline}.")).collect();
+        if let Some(waits) = settings.iter().find_map(|setting| setting.replay_miss) {
+            warnings.push(format!("No ratio: {}.", Withheld::Unfair(Unfair::NotTheSite(waits)).reason()));
+        }
         warnings.extend(omitted(self.styles.len(), self.study.series_labels.len(), "series"));
         warnings
     }

@@ -46,19 +46,20 @@ impl Quantity {
         }
     }
 
-    /// Small print on what it counts.
-    pub(super) fn note(self) -> Option<&'static str> {
-        match self {
-            Self::Throughput | Self::Goodput | Self::Turnaround => None,
-            Self::Utilization => Some("The part of all GPU time that runs a kernel, over each run's makespan."),
-            Self::KernelThroughput => Some("Over each run's makespan. Short and long kernels count alike."),
-            Self::KernelWait => Some("A completed kernel's time in transfers and queues."),
-            Self::AppThroughput => Some("Of all the app's processes together, over each run's makespan."),
-        }
+    /// Small print on what it counts, over which span of time.
+    pub(super) fn note(self, span: &str) -> Option<String> {
+        let what = match self {
+            Self::Throughput | Self::Goodput | Self::Turnaround => return None,
+            Self::Utilization => "The part of all GPU time that runs a kernel",
+            Self::KernelThroughput => "Short and long kernels count alike",
+            Self::KernelWait => "A completed kernel's time in transfers and queues",
+            Self::AppThroughput => "Of all the app's processes together",
+        };
+        Some(format!("{what}, over {span}."))
     }
 
     pub(super) fn of(self, setting: &Setting, group: &Group, app: Option<&str>) -> Option<Estimate> {
-        group.estimate(match self {
+        group.estimate(setting.common(match self {
             Self::Throughput => setting.throughput(),
             Self::Goodput => Metric::GOODPUT,
             Self::Turnaround => Metric::TURNAROUND,
@@ -66,7 +67,7 @@ impl Quantity {
             Self::KernelThroughput => Metric::KERNEL_RATE,
             Self::KernelWait => Metric::KERNEL_WAIT,
             Self::AppThroughput => return group.estimate_of(|run| run.app_rate(app?)),
-        })
+        }))
     }
 
     /// What is written above a bar.

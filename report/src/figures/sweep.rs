@@ -3,7 +3,7 @@
 use super::quantity::Quantity;
 use super::{Cast, omitted};
 use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch};
-use crate::grouping::{Setting, sources};
+use crate::grouping::{Setting, sources, span};
 use crate::interval::Estimate;
 use crate::summary::Metric;
 use crate::words::{distinct, list, printable};
@@ -103,7 +103,7 @@ impl<'a> Grid<'a> {
         if quantity == Quantity::Utilization && settings.iter().any(|setting| setting.differs_in_gpus()) {
             figure.warnings.push("The series differ in GPUs, and a smaller cluster is easier to keep busy.".into());
         }
-        figure.notes.extend(quantity.note().map(String::from));
+        figure.notes.extend(quantity.note(span(settings.iter().copied())));
         if values.len() < all.len() {
             let (missing, all) = (all.len() - values.len(), all.len());
             figure.warnings.push(format!("{missing} of {all} values are not defined, and are left out."));
@@ -118,7 +118,7 @@ impl<'a> Grid<'a> {
 }
 
 const BACKLOG_NOTE: &str =
-    "Filled markers: saturated or with unfinished jobs, where turnaround depends on the length of the run.";
+    "Filled markers: saturated, nearly so, or with unfinished jobs, where turnaround depends on the length of the run.";
 
 /// One series at one value of the x axis.
 #[derive(Clone, Copy)]
@@ -133,7 +133,7 @@ impl Sample {
     fn new((at, setting): Cell<'_>, series: usize, quantity: Quantity, app: Option<&str>) -> Self {
         let group = setting.groups.iter().find(|group| group.series == series);
         let value = group.and_then(|group| quantity.of(setting, group, app));
-        let has_backlog = group.is_some_and(|group| group.is_saturated() || group.mean(Metric::UNFINISHED) > Some(0.0));
+        let has_backlog = group.is_some_and(|group| group.is_unsettled() || group.mean(Metric::UNFINISHED) > Some(0.0));
         Self { at, value, has_backlog: has_backlog && value.is_some() && quantity == Quantity::Turnaround }
     }
 }

@@ -15,7 +15,7 @@ use self::notes::Notes;
 use self::table::Table;
 use crate::chart::Figure;
 use crate::figures::{BREAK_EVEN, GANTT, LINK_USE};
-use crate::grouping::{Setting, Study, sources};
+use crate::grouping::{Setting, Study, sources, span};
 use crate::summary::Metric;
 use crate::words::printable;
 use crate::{comparison, finding};
@@ -69,6 +69,7 @@ impl<'a> Page<'a> {
             finding => finding::of(study),
             replications => study.replications_in_words("Intervals are 95 %, and those of a change are paired by replication."),
             sources => sources(runs()),
+            span => span(&study.settings),
             has_link_use => runs().any(|run| run.get(Metric::MAX_PORT_USE).is_some()),
             table => Table::new(study),
             notes => self.notes,

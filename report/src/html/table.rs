@@ -6,20 +6,24 @@ use serde::Serialize;
 
 use crate::chart::Axis;
 use crate::fairness::Judge;
-use crate::grouping::{Group, Study};
+use crate::grouping::Study;
 use crate::paired::Compared;
 use crate::summary::Metric;
-use crate::words::{change_within, distinct, duration, fine_percent, number, printable};
+use crate::words::{change_within, distinct, duration, fine_percent, load, number, printable};
 
 const MAX_ROWS: usize = 1000;
 
 type Measure = (&'static str, Metric, fn(f64) -> String);
 
 /// Shown where they are defined.
-const MEASURES: [Measure; 16] = [
+const MEASURES: [Measure; 20] = [
     ("mean turnaround", Metric::TURNAROUND, duration),
+    ("of GPU jobs", Metric::GPU_JOBS_TURNAROUND, duration),
+    ("of CPU jobs", Metric::CPU_JOBS_TURNAROUND, duration),
     ("mean wait", Metric::WAIT, duration),
+    ("capacity", Metric::CAPACITY, load),
     ("GPU goodput", Metric::GOODPUT, number),
+    ("CPU jobs' goodput", Metric::CPU_GOODPUT, number),
     ("steady jobs/h", Metric::STEADY_THROUGHPUT, number),
     ("makespan", Metric::MAKESPAN, duration),
     ("GPUs packed", Metric::PACKED, fine_percent),
@@ -58,8 +62,8 @@ fn words(text: &str) -> Cell {
     Cell { text: printable(text), ..Cell::default() }
 }
 
-fn measured(group: &Group, &(_, metric, format): &Measure) -> Cell {
-    group.estimate(metric).map_or_else(Cell::default, |mean| Cell {
+fn measured(row: &Compared<'_>, &(_, metric, format): &Measure) -> Cell {
+    row.group.estimate(row.setting.common(metric)).map_or_else(Cell::default, |mean| Cell {
         text: format(mean.value),
         order: Some(mean.value),
         within: mean.half_width().map(format),
@@ -101,8 +105,13 @@ impl Table {
             let judge = row.setting.judge();
             cells.extend([study.label(row.group), judge.name()].map(words));
             cells.extend(versus(row, judge));
-            cells.push(words(if row.group.is_saturated() { "yes" } else { "no" }));
-            cells.extend(measures.iter().map(|measure| measured(row.group, measure)));
+            cells.push(words(match row.group {
+                group if group.lacks_cpus() => "CPUs",
+                group if group.is_saturated() => "yes",
+                group if group.is_unsettled() => "nearly",
+                _ => "no",
+            }));
+            cells.extend(measures.iter().map(|measure| measured(row, measure)));
             cells
         };
         let headings = study.setting_keys.iter().map(String::as_str);

@@ -34,7 +34,8 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) latency: Option<Time>,
     /// The rate of the network between the host and the GPU.
     pub(crate) link: f64,
-    pub(crate) speeds: &'a [f64],
+    /// How many times as fast as the app's figures say its kernels run.
+    pub(crate) speed: f64,
     pub(crate) exchange_rates: &'a [f64],
 }
 
@@ -45,20 +46,19 @@ pub(crate) struct Overlap {
     pub(crate) load: Demand,
     pub(crate) chains: Arc<[Weights]>,
     pub(crate) tolls: Tolls,
-    link: f64,
 }
 
 impl Overlap {
-    /// The cycle's time with no other job, from the seconds of all its kernels and of its exchange.
-    pub(crate) fn alone(&self, kernel: f64, exchange: f64) -> f64 {
-        let Demand { upload, download, .. } = self.load;
-        longest(&self.chains, [upload.flowing(self.link), kernel, exchange, download.flowing(self.link), 0.0])
+    /// The cycle's time with no other job, with an exchange of so many seconds.
+    pub(crate) fn alone(&self, exchange: f64) -> f64 {
+        let Demand { upload, kernel, download, .. } = self.load;
+        longest(&self.chains, [upload.flowing(f64::INFINITY), kernel, exchange, download.flowing(f64::INFINITY), 0.0])
     }
 
     /// Steps that take as long one after another, with an exchange of so many seconds. Bytes that cannot fit are left out.
     pub(crate) fn in_series(&self, exchange: f64) -> Demand {
-        let (mut demand, whole) = (self.load, self.alone(self.load.kernel, exchange));
-        let flowing = demand.upload.flowing(self.link) + demand.download.flowing(self.link) + exchange;
+        let (mut demand, whole) = (self.load, self.alone(exchange));
+        let flowing = demand.upload.flowing(f64::INFINITY) + demand.download.flowing(f64::INFINITY) + exchange;
         let room = (whole - demand.kernel).max(0.0);
         let part = if flowing > room { room / flowing } else { 1.0 };
         for bytes in [&mut demand.upload.bytes, &mut demand.download.bytes, &mut demand.exchange] {
@@ -78,31 +78,34 @@ impl App {
     }
 
     pub(crate) fn overlap(&self, around: &Surroundings<'_>) -> Overlap {
-        let (cycle, &Surroundings { calibration, latency, link, .. }) = (&self.cycle, around);
-        let (tolls, [up, down]) = (Tolls::new(calibration, latency), self.top_rates(calibration, latency.is_some()));
+        let (cycle, &Surroundings { calibration, latency, link, speed, .. }) = (&self.cycle, around);
+        let (tolls, [up, down]) = (
+            Tolls::new(calibration, latency),
+            self.top_rates(calibration, latency.is_some()).map(|rate| rate.min(link)),
+        );
         let load = Demand {
             fixed: 0.0,
             calls: 0.0,
             round_trips: dot(cycle.call_counts(), tolls.trips),
-            kernel: cycle.kernel.seconds(),
+            kernel: cycle.kernel.seconds() / speed,
             upload: Transfer { setup: 0.0, bytes: cycle.h2d.get() as f64, top_rate: up },
             download: Transfer { setup: 0.0, bytes: cycle.d2h.get() as f64, top_rate: down },
             exchange: cycle.exchange.get() as f64,
         };
-        let alone = Rates::alone(calibration, latency, [up.min(link), down.min(link)]);
+        let alone = Rates::alone(calibration, latency, [up, down]);
         let replayed = self.program.iter().flat_map(|program| program.envelope(&probes(alone, &load, around)));
         let weigh = |tally: Tally| {
             let part = |own: f64, total: f64| if total > 0.0 { own / total } else { 0.0 };
             let parts = [
                 part(tally.paced[0], load.upload.bytes),
-                part(tally.kernel, load.kernel),
+                part(tally.kernel, cycle.kernel.seconds()),
                 part(tally.paced[2], load.exchange),
                 part(tally.paced[1], load.download.bytes),
                 part(dot(tally.replies, tolls.trips), load.round_trips),
             ];
             Weights { fixed: tally.at(&Rates { kernel: 0.0, per_byte: [0.0; 3], ..alone }).total(), parts }
         };
-        Overlap { load, chains: undominated(replayed.chain(cycle.tallies()).map(weigh)), tolls, link }
+        Overlap { load, chains: undominated(replayed.chain(cycle.tallies()).map(weigh)), tolls }
     }
 }
 
@@ -113,11 +116,11 @@ fn probes<'a>(alone: Rates<'a>, load: &Demand, around: &Surroundings<'_>) -> Vec
     let mut probes = Vec::new();
     for exchange in exchange_rates.iter().map(|rate| rate.recip()).chain([0.0]) {
         let at = |kernel: f64, copies: f64, exchanges: f64| Rates {
-            kernel,
+            kernel: kernel / around.speed,
             per_byte: [up * copies, down * copies, exchange * exchanges],
             ..alone
         };
-        probes.extend(around.speeds.iter().chain(&[1.0]).map(|speed| (at(speed.recip(), 1.0, 1.0), 1e-13)));
+        probes.push((at(1.0, 1.0, 1.0), 1e-13));
         for crowd in CROWDS {
             let crowded = [at(crowd, 1.0, 1.0), at(1.0, crowd, crowd), at(crowd, crowd, crowd)];
             probes.extend(crowded.map(|rates| (rates, TOLERANCE)));
@@ -126,7 +129,10 @@ fn probes<'a>(alone: Rates<'a>, load: &Demand, around: &Surroundings<'_>) -> Vec
     }
     // Round trips that queue behind other jobs' bytes.
     let queued = |crowd: f64| Tolls { round_trip: alone.tolls.round_trip + crowd * 1e-5, ..alone.tolls };
-    probes.extend([1.0, 10.0, 100.0].map(|crowd| (Rates { tolls: queued(crowd), ..alone }, TOLERANCE)));
+    probes.extend(
+        [1.0, 10.0, 100.0]
+            .map(|crowd| (Rates { tolls: queued(crowd), kernel: around.speed.recip(), ..alone }, TOLERANCE)),
+    );
     probes
 }
 

@@ -23,7 +23,7 @@ pub(super) enum Phase {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Resource {
     pub(crate) index: u32,
-    /// Bytes a second, or a GPU's speed.
+    /// Bytes a second, or 1 for a GPU's time.
     pub(crate) capacity: f64,
 }
 
@@ -156,10 +156,12 @@ impl Footprint {
         std::mem::take(&mut self.uses)
     }
 
-    /// Adds the seconds for which so many cycles would fill each resource.
-    pub(crate) fn book(&self, cycles: f64, busy: &mut [f64]) {
+    /// Adds the seconds for which so many cycles, in the whole run and in the window, would fill each resource.
+    pub(crate) fn book(&self, cycles: [f64; 2], busy: &mut [[f64; 2]]) {
         for hop in self.hops.iter().filter(|hop| !matches!(hop.phase, Phase::Queueing)) {
-            busy[hop.resource as usize] += cycles * hop.alone * f64::from(hop.copies);
+            for (busy, cycles) in busy[hop.resource as usize].iter_mut().zip(cycles) {
+                *busy += cycles * hop.alone * f64::from(hop.copies);
+            }
         }
     }
 

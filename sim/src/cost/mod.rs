@@ -10,7 +10,8 @@ mod tenants;
 pub(crate) use contention::Contention;
 pub(crate) use footprint::{Footprint, Resource};
 pub(crate) use model::CostModel;
-pub(crate) use profile::Profile;
+pub(crate) use profile::{Profile, Profiles};
+pub(crate) use profiling::Profiler;
 
 /// The links that a transfer crosses.
 pub(crate) type Path = arrayvec::ArrayVec<Resource, LONGEST_PATH>;

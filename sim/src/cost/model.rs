@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 use super::footprint::{Footprint, Phase, Resource};
 use super::{Path, Profile};
 use crate::app::{Copies, Transfer};
-use crate::{Allocation, Calibration, Cluster, GpuId, Grant, LinkUse, NodeId, Scenario, Time, Topology, Track, Way};
+use crate::{
+    Allocation, Calibration, Cluster, GpuCosts, GpuId, Grant, LinkUse, NodeId, Scenario, Time, Topology, Track, Way,
+};
 
 /// A GPU's time, and its PCIe link in each direction.
 const RESOURCES_PER_GPU: u32 = 3;
@@ -19,10 +21,11 @@ pub(super) fn gpu_step(resource: u32) -> (GpuId, Phase) {
 /// The cluster's links and GPUs as numbered resources.
 pub(crate) struct CostModel<'a> {
     cluster: &'a Cluster,
-    pub(super) calibration: &'a Calibration,
-    /// Into and out of a GPU.
-    pcie: [f64; 2],
-    pub(super) gpu_link: f64,
+    /// By model.
+    models: &'a [GpuCosts],
+    /// By model, into and out of a GPU.
+    pcie: Vec<[f64; 2]>,
+    /// The rate of one of a node's ports.
     port: f64,
     /// By switch.
     uplinks: Vec<f64>,
@@ -33,15 +36,16 @@ pub(crate) struct CostModel<'a> {
 
 impl<'a> CostModel<'a> {
     pub(crate) fn new(scenario: &Scenario<'a>) -> Self {
-        let Scenario { cluster, calibration, settings, .. } = *scenario;
-        let (network, local) = (cluster.network(), &calibration.local);
-        let port = network.bandwidth.bytes_per_second();
+        let Scenario { cluster, performance, settings, .. } = *scenario;
+        let (models, port) = (&performance.models, cluster.network().bandwidth.bytes_per_second());
+        let pcie = |GpuCosts { calibration: Calibration { local, .. }, .. }: &GpuCosts| {
+            [local.h2d.peak_rate(), local.d2h.peak_rate()]
+        };
         let first_port = RESOURCES_PER_GPU * cluster.gpus().len() as u32;
         Self {
             cluster,
-            calibration,
-            pcie: [local.h2d.peak_rate(), local.d2h.peak_rate()],
-            gpu_link: network.between_gpus(calibration),
+            models,
+            pcie: models.iter().map(pcie).collect(),
             port,
             uplinks: uplinks(cluster, port),
             first_port,
@@ -53,6 +57,10 @@ impl<'a> CostModel<'a> {
     #[inline]
     pub(crate) fn cluster(&self) -> &'a Cluster {
         self.cluster
+    }
+
+    fn of(&self, gpu: GpuId) -> &'a GpuCosts {
+        &self.models[self.cluster.model_of(gpu).index()]
     }
 
     pub(crate) fn resource_count(&self) -> usize {
@@ -74,6 +82,13 @@ impl<'a> CostModel<'a> {
             let (Grant { client, host, .. }, next) = (ring[position], ring.get(position + 1).unwrap_or(&ring[0]));
             (client, host, if exchange > 0.0 { next.host } else { host })
         };
+        // A host's GPUs are neighbours in the ring.
+        let gpus_in = |host: NodeId| {
+            let (own, place) =
+                ((self.cluster.switch(host), host), |grant: &Grant| (self.cluster.switch(grant.host), grant.host));
+            (ring.partition_point(|grant| place(grant) <= own) - ring.partition_point(|grant| place(grant) < own))
+                as u32
+        };
         let (mut footprint, mut position) = (Footprint::default(), 0);
         while position < ring.len() {
             let lane @ (client, host, next_host) = lane_at(position);
@@ -82,7 +97,9 @@ impl<'a> CostModel<'a> {
                 (load(client != host), self.gpu_resources(ring[position].gpu));
             let latency = if next_host == host { 0.0 } else { self.cluster.network().latency.seconds() };
             match profile.overlap(client != host) {
-                None => footprint.add_lane(demand.fixed + latency, (client, host), copies as u16),
+                None => {
+                    footprint.add_lane(demand.fixed + profile.ring.start_up + latency, (client, host), copies as u16)
+                }
                 Some(overlap) => {
                     footprint.add_lane(profile.padding, (client, host), copies as u16);
                     footprint.overlap_lane(&overlap.chains, latency);
@@ -98,7 +115,9 @@ impl<'a> CostModel<'a> {
             let (upload, download) = (demand.upload, demand.download);
             add_step(Phase::Upload, upload.bytes, upload.top_rate, (client, host), Some(into_gpu));
             add_step(Phase::Kernel, demand.kernel, f64::INFINITY, (host, host), Some(compute));
-            add_step(Phase::Exchange, exchange, self.gpu_link, (host, next_host), None);
+            let exchange_rate =
+                self.exchange_rate(profile, (host, next_host), || gpus_in(host).min(gpus_in(next_host)));
+            add_step(Phase::Exchange, exchange, exchange_rate, (host, next_host), None);
             add_step(Phase::Download, download.bytes, download.top_rate, (host, client), Some(out_of_gpu));
             if client != host && self.cluster.network().queueing > Time::ZERO {
                 add_step(Phase::Queueing, self.bytes_ahead(demand.round_trips), f64::INFINITY, (client, host), None);
@@ -127,31 +146,49 @@ impl<'a> CostModel<'a> {
 
     /// A copy from one GPU to another. Between hosts it is a remote download and upload in one pipeline.
     pub(crate) fn relocation(&self, from: GpuId, to: GpuId, bytes: f64) -> (Transfer, Path) {
-        let (Calibration { local, remote, .. }, source, target) =
-            (self.calibration, self.cluster.host(from), self.cluster.host(to));
-        if source == target {
-            return (Transfer { setup: local.d2h.latency.seconds(), ..self.exchange(bytes) }, Path::new());
+        let (GpuCosts { calibration: Calibration { local, remote, .. }, link, .. }, target) =
+            (self.of(from), self.cluster.host(to));
+        if self.cluster.host(from) == target {
+            return (Transfer { setup: local.d2h.latency.seconds(), bytes, top_rate: link.rate(2) }, Path::new());
         }
         let setup = remote.d2h.latency.seconds() + 2.0 * self.cluster.network().latency.seconds();
-        let top_rate = remote.d2h.bandwidth.bytes_per_second().min(remote.h2d.bandwidth.bytes_per_second());
+        let rates = [remote.d2h.bandwidth, self.of(to).calibration.remote.h2d.bandwidth];
+        let top_rate = rates.into_iter().fold(self.port, |least, rate| least.min(rate.bytes_per_second()));
         let mut path = self.download_path(from, target);
         path.push(self.gpu_resources(to)[1]);
         (Transfer { setup, bytes, top_rate }, path)
     }
 
-    /// A copy between two GPUs of one job.
-    pub(crate) fn exchange(&self, bytes: f64) -> Transfer {
-        Transfer { setup: 0.0, bytes, top_rate: self.gpu_link }
+    /// The top rate from a GPU of a job to its next. As in NCCL, each GPU drives a port, so between hosts that goes
+    /// by the `gpus` that the job has in the one with fewer.
+    #[inline]
+    pub(crate) fn exchange_rate(
+        &self,
+        profile: &Profile,
+        (from, to): (NodeId, NodeId),
+        gpus: impl FnOnce() -> u32,
+    ) -> f64 {
+        if from == to {
+            return profile.ring.rate;
+        }
+        let ports = self.cluster.ports(from).min(self.cluster.ports(to));
+        profile.ring.rate.min(self.port * f64::from(if ports > 1 { ports.min(gpus()) } else { 1 }))
     }
 
     /// What a program's copies take on links that do not hold them back.
-    pub(crate) fn copies(&self, is_remote: bool) -> Copies<'a> {
-        Copies::new(self.calibration, is_remote)
+    pub(crate) fn copies(&self, gpu: GpuId, is_remote: bool) -> Copies<'a> {
+        Copies::new(&self.of(gpu).calibration, is_remote)
     }
 
-    /// The seconds of a blocking call to another node.
+    /// The most that the network gives one copy, which goes through one port.
+    pub(crate) fn copy_limit(&self, is_remote: bool) -> f64 {
+        if is_remote { self.port } else { f64::INFINITY }
+    }
+
+    /// The seconds of a blocking call to another node, by the slowest model's layer.
     pub(crate) fn remote_call(&self) -> f64 {
-        self.calibration.remote.sync_call.seconds() + 2.0 * self.cluster.network().latency.seconds()
+        let call = self.models.iter().map(|model| model.calibration.remote.sync_call).max().unwrap_or_default();
+        call.seconds() + 2.0 * self.cluster.network().latency.seconds()
     }
 
     /// The queued bytes of each other transfer on a link that so many round trips wait for, in all.
@@ -173,13 +210,22 @@ impl<'a> CostModel<'a> {
         path
     }
 
-    /// The ports and uplinks, given the seconds for which each numbered resource would be full with what it carried.
-    pub(crate) fn links(&self, busy: impl Fn(usize) -> f64) -> Vec<LinkUse> {
+    /// The ports and uplinks, given the seconds for which each numbered resource would be full with what it carried in
+    /// the whole run and in the window.
+    pub(crate) fn links(&self, busy: impl Fn(usize) -> [f64; 2]) -> Vec<LinkUse> {
         let uplinks = if self.uplinks.len() > 1 { &self.uplinks[..] } else { &[] };
-        let capacities = self.cluster.nodes().map(|_| self.port).chain(uplinks.iter().copied());
-        let link =
-            |(index, capacity)| LinkUse { track: self.track(index), capacity, bytes: busy(index as usize) * capacity };
+        let capacities = self.cluster.nodes().map(|node| self.ports(node)).chain(uplinks.iter().copied());
+        let link = |(index, capacity): (u32, f64)| {
+            let [bytes, window_bytes] = busy(index as usize).map(|seconds| seconds * capacity);
+            LinkUse { track: self.track(index), capacity, bytes, window_bytes }
+        };
         (self.first_port..).zip(capacities.flat_map(|capacity| [capacity; 2])).map(link).collect()
+    }
+
+    /// A node's ports are one resource, as if its traffic were spread evenly over them.
+    #[inline]
+    fn ports(&self, node: NodeId) -> f64 {
+        self.port * f64::from(self.cluster.ports(node))
     }
 
     /// What a numbered resource is.
@@ -196,11 +242,11 @@ impl<'a> CostModel<'a> {
 
     /// Its time, and its PCIe link in and out.
     fn gpu_resources(&self, gpu: GpuId) -> [Resource; 3] {
-        let first = RESOURCES_PER_GPU * gpu.0;
+        let (first, pcie) = (RESOURCES_PER_GPU * gpu.0, self.pcie[self.cluster.model_of(gpu).index()]);
         [
-            Resource { index: first, capacity: self.cluster.model(self.cluster.model_of(gpu)).speed },
-            Resource { index: first + 1, capacity: self.pcie[0] },
-            Resource { index: first + 2, capacity: self.pcie[1] },
+            Resource { index: first, capacity: 1.0 },
+            Resource { index: first + 1, capacity: pcie[0] },
+            Resource { index: first + 2, capacity: pcie[1] },
         ]
     }
 
@@ -209,8 +255,8 @@ impl<'a> CostModel<'a> {
     pub(crate) fn route(&self, from: NodeId, to: NodeId) -> Path {
         let mut path = Path::new();
         if from != to {
-            path.push(Resource { index: self.first_port + 2 * from.0, capacity: self.port });
-            path.push(Resource { index: self.first_port + 2 * to.0 + 1, capacity: self.port });
+            path.push(Resource { index: self.first_port + 2 * from.0, capacity: self.ports(from) });
+            path.push(Resource { index: self.first_port + 2 * to.0 + 1, capacity: self.ports(to) });
             let (from, to) = (self.cluster.switch(from), self.cluster.switch(to));
             if from != to {
                 path.push(Resource { index: self.first_uplink + 2 * from, capacity: self.uplinks[from as usize] });
@@ -222,16 +268,18 @@ impl<'a> CostModel<'a> {
 }
 
 fn uplinks(cluster: &Cluster, port: f64) -> Vec<f64> {
-    let switches = cluster.switches() as usize;
-    match cluster.network().topology {
-        Topology::Switch => vec![f64::INFINITY; switches],
-        Topology::FatTree { nodes_per_switch, oversubscription } => {
-            vec![f64::from(nodes_per_switch) * port / oversubscription; switches]
-        }
-        Topology::Leaves { oversubscription } => {
-            let mut nodes = vec![0.0; switches];
-            cluster.nodes().for_each(|node| nodes[cluster.switch(node) as usize] += 1.0);
-            nodes.into_iter().map(|nodes| nodes * port / oversubscription).collect()
-        }
+    let mut leaves = vec![(0.0, 0.0); cluster.switches() as usize];
+    for node in cluster.nodes() {
+        let (nodes, ports) = &mut leaves[cluster.switch(node) as usize];
+        (*nodes, *ports) = (*nodes + 1.0, *ports + f64::from(cluster.ports(node)));
     }
+    let uplink = |(nodes, ports): (f64, f64)| match cluster.network().topology {
+        Topology::Switch => f64::INFINITY,
+        // The last leaf is built for as many nodes as the others.
+        Topology::FatTree { nodes_per_switch, oversubscription } => {
+            f64::from(nodes_per_switch) * (ports / nodes) * port / oversubscription
+        }
+        Topology::Leaves { oversubscription } => ports * port / oversubscription,
+    };
+    leaves.into_iter().map(uplink).collect()
 }

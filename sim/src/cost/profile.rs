@@ -1,11 +1,47 @@
-//! A request's app, on this cluster.
+//! A request's app, on each GPU model of the cluster.
 
 use std::sync::Arc;
 
-use crate::Program;
 use crate::app::{Conduct, Demand, Overlap, Tolls};
+use crate::{Allocation, Cluster, ModelId, Program};
 
-/// What a request's app demands of a local and of a remote GPU.
+#[derive(Debug)]
+pub(crate) struct Profiles {
+    /// On the hardware on which the job's run time holds.
+    pub(crate) recorded: Profile,
+    pub(super) by_model: Box<[Profile]>,
+    /// The seconds of a cycle's kernel on a GPU of speed 1.
+    pub(crate) mean_kernel: f64,
+    /// On the best model, all in one host, by the cheaper path.
+    pub(super) least_cycle: f64,
+}
+
+impl Profiles {
+    #[inline]
+    pub(crate) fn on(&self, model: ModelId) -> &Profile {
+        &self.by_model[model.index()]
+    }
+
+    /// On the GPUs of an allocation, which are of one model.
+    #[inline]
+    pub(crate) fn at(&self, cluster: &Cluster, allocation: &Allocation) -> &Profile {
+        allocation.grants().first().map_or(&self.recorded, |grant| self.on(cluster.model_of(grant.gpu)))
+    }
+
+    pub(crate) fn least_stretch(&self) -> f64 {
+        self.least_cycle / self.recorded.local_cycle * (1.0 - 1e-9)
+    }
+}
+
+/// What the link between GPUs allows the job's ring.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ring {
+    /// In seconds.
+    pub(crate) start_up: f64,
+    pub(crate) rate: f64,
+}
+
+/// What a request's app demands of a local and of a remote GPU of one model. Kernels are in seconds on that model.
 #[derive(Debug, Clone)]
 pub(crate) struct Profile {
     /// Where the steps overlap, these two are steps in series that take as long alone.
@@ -14,16 +50,15 @@ pub(crate) struct Profile {
     /// Local and remote, if they do.
     pub(super) overlaps: Option<Arc<[Overlap; 2]>>,
     pub(crate) program: Option<Arc<Program>>,
+    /// How many times as fast as in the program its kernels run.
+    pub(crate) speed: f64,
+    pub(crate) ring: Ring,
     /// The seconds on the host that hold a job to its part of a GPU's time.
     pub(crate) padding: f64,
-    /// The seconds of its exchange here.
-    pub(super) exchange: f64,
-    /// The cycle on local GPUs of its own, in the shape that the job asked for, in seconds.
+    /// The cycle on local GPUs of its own, on an idle network.
+    pub(super) own_cycle: f64,
+    /// The same on the recorded hardware, in the shape that the job asked for. Its run time is counted in these.
     pub(super) local_cycle: f64,
-    /// What its exchange takes longer here: on more nodes than it asked for, or on another link than was recorded.
-    pub(super) extra_exchange: f64,
-    /// On the fastest GPUs, all in one host, by the cheaper path.
-    pub(super) least_cycle: f64,
     pub(crate) conduct: Conduct,
 }
 
@@ -44,21 +79,14 @@ impl Profile {
         self.local_cycle
     }
 
-    /// The part of the local cycle that is kernel.
+    /// The seconds of kernel in each second of run time.
     pub(crate) fn duty(&self) -> f64 {
         self.local.kernel / self.local_cycle
     }
 
-    /// The stretch on local GPUs of its own with this speed, on an idle network.
-    pub(crate) fn local_stretch(&self, speed: f64) -> f64 {
-        self.stretch(match self.overlap(false) {
-            Some(overlap) => self.padding + overlap.alone(self.local.kernel / speed, self.exchange),
-            None => self.local_cycle + self.extra_exchange + self.local.kernel * (speed.recip() - 1.0),
-        })
-    }
-
-    pub(crate) fn least_stretch(&self) -> f64 {
-        self.least_cycle / self.local_cycle * (1.0 - 1e-9)
+    /// The stretch on local GPUs of its own, on an idle network.
+    pub(crate) fn local_stretch(&self) -> f64 {
+        self.stretch(self.own_cycle)
     }
 
     /// A cycle against the local one. Rounding must not cost a local job a nanosecond.

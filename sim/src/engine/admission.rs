@@ -8,7 +8,7 @@ use crate::{
     Cpus, Free, GpuMemory, JobId, Partition, Placement, Policy, Request, Scenario, Settings, SimError, Time, View,
 };
 
-/// For each job, in the scenario's order, why the policy could never run it.
+/// For each job, in the scenario's order, why the policy could never run it, or else why it is set aside.
 pub fn rejections(scenario: &Scenario<'_>, policy: &Policy) -> Result<Vec<Option<Arc<str>>>, SimError> {
     let catalog = Catalog::new(scenario, policy.is_pooled())?;
     let mut admission = Admission::new(&catalog, scenario.settings);
@@ -65,7 +65,7 @@ impl<'a> Admission<'a> {
         let whole =
             || partition.filter(|_| is_bounded).map_or("the cluster".into(), |p| format!("the partition `{}`", p.name));
         let verdict = || placement.place(request, &view).is_none().then(|| explain(request, &view, &whole()).into());
-        self.verdicts[request.id().0 as usize].get_or_insert_with(verdict).clone()
+        self.verdicts[request.id().0 as usize].get_or_insert_with(verdict).clone().or_else(|| spec.set_aside.clone())
     }
 }
 

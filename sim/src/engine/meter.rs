@@ -1,7 +1,11 @@
 //! Counts held, remote and stranded GPUs, and integrates them over time.
 
+use std::ops::Range;
+
 use super::rest::Rest;
+use super::stranding::Stranding;
 use super::timeline::{Levels, Timeline};
+use crate::catalog::Catalog;
 use crate::{Allocation, Bin, GpuId, Request, Scenario, Time, Usage};
 
 /// One GPU in the fixed-point count of remote GPUs, which must not drift as jobs come and go.
@@ -27,7 +31,8 @@ pub(super) struct Meter<'a> {
     held: u32,
     remote: u64,
     waiting: u32,
-    waiting_for_gpus: u32,
+    stranding: Stranding,
+    window: Range<Time>,
     is_recoverable: bool,
     usage: Usage,
     timeline: Timeline,
@@ -35,7 +40,7 @@ pub(super) struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub(super) fn new(scenario: &Scenario<'a>, start: Time) -> Self {
+    pub(super) fn new(catalog: &Catalog<'_>, scenario: &Scenario<'a>, start: Time) -> Self {
         let cluster = scenario.cluster;
         Self {
             start,
@@ -44,7 +49,8 @@ impl<'a> Meter<'a> {
             held: 0,
             remote: 0,
             waiting: 0,
-            waiting_for_gpus: 0,
+            stranding: Stranding::new(catalog),
+            window: scenario.window(),
             is_recoverable: false,
             usage: Usage::default(),
             timeline: Timeline::new(start),
@@ -59,11 +65,13 @@ impl<'a> Meter<'a> {
     pub(super) fn advance(&mut self, to: Time) {
         let (held, remote) = (f64::from(self.held), self.remote as f64 / WHOLE_GPU as f64);
         let free = self.holders.len() as f64 - held;
-        let stranded = if self.waiting_for_gpus > 0 { free } else { 0.0 };
-        let seconds = (to - self.now).seconds();
-        self.usage.gpu_held += held * seconds;
-        self.usage.gpu_remote += remote * seconds;
-        self.usage.gpu_stranded += stranded * seconds;
+        let (stranded, seconds) = (f64::from(self.stranding.stranded()), (to - self.now).seconds());
+        let in_window = (to.min(self.window.end) - self.now.max(self.window.start)).seconds();
+        for (holding, seconds) in [(&mut self.usage.holding, seconds), (&mut self.usage.window_holding, in_window)] {
+            holding.held += held * seconds;
+            holding.remote += remote * seconds;
+            holding.stranded += stranded * seconds;
+        }
         self.usage.gpu_recoverable += if self.is_recoverable { stranded * seconds } else { 0.0 };
         self.timeline.extend(
             to,
@@ -74,12 +82,12 @@ impl<'a> Meter<'a> {
 
     pub(super) fn enqueue(&mut self, request: &Request) {
         self.waiting += 1;
-        self.waiting_for_gpus += u32::from(request.gpus() > 0);
+        self.stranding.add_waiting(request, 1);
     }
 
     pub(super) fn start_job(&mut self, request: &Request, allocation: &Allocation) {
         self.waiting -= 1;
-        self.waiting_for_gpus -= u32::from(request.gpus() > 0);
+        self.stranding.add_waiting(request, -1);
         self.add_holders(allocation, 1);
     }
 
@@ -94,8 +102,8 @@ impl<'a> Meter<'a> {
     /// The totals, joined with the `work` that the running jobs booked, and the timeline.
     pub(super) fn finish(self, mut work: Usage, end: Time) -> (Usage, Vec<Bin>) {
         self.rest.into_iter().for_each(|rest| rest.finish(end, &mut work));
-        let Usage { gpu_held, gpu_remote, gpu_stranded, gpu_recoverable, .. } = self.usage;
-        (Usage { gpu_held, gpu_remote, gpu_stranded, gpu_recoverable, ..work }, self.timeline.finish())
+        let Usage { holding, window_holding, gpu_recoverable, .. } = self.usage;
+        (Usage { holding, window_holding, gpu_recoverable, ..work }, self.timeline.finish())
     }
 
     /// Counts the nodes and GPUs of an allocation as held if `change` is 1, and takes that back if -1.
@@ -114,11 +122,13 @@ impl<'a> Meter<'a> {
         }
         self.rest.iter_mut().for_each(|rest| rest.hold_gpu(gpu, change, self.now));
         let holders = &mut self.holders[gpu.index()];
-        self.held -= u32::from(holders.all > 0);
+        let was_held = holders.all > 0;
         self.remote -= holders.remote_part();
         holders.all = holders.all.saturating_add_signed(change);
         holders.remote = holders.remote.saturating_add_signed(change * i32::from(is_remote));
-        self.held += u32::from(holders.all > 0);
+        let taken = i32::from(holders.all > 0) - i32::from(was_held);
+        self.held = self.held.saturating_add_signed(taken);
+        self.stranding.add_free(gpu, -taken);
         self.remote += holders.remote_part();
     }
 }

@@ -1,6 +1,7 @@
 //! The event loop.
 
 mod admission;
+mod capacity;
 mod executing;
 mod kernel;
 mod meter;
@@ -8,16 +9,20 @@ mod rest;
 mod round;
 mod running;
 mod state;
+mod stranding;
 mod timeline;
 mod timers;
 mod waiting;
 
 pub use admission::rejections;
+pub use capacity::{Sustained, sustained};
 pub(crate) use executing::Executing;
 pub(crate) use kernel::{Changes, Occupancy};
 pub use kernel::{Message, estimate_kernels, play_traffic};
 pub use round::Round;
 pub use running::Running;
+
+use std::ops::ControlFlow;
 
 use crate::catalog::Catalog;
 use crate::{Fault, Fidelity, Outcome, Policy, Scenario, SimError, Time};
@@ -29,6 +34,17 @@ const MAX_IDLE_WAKES: u32 = 1_000_000;
 
 /// Runs a scenario under a policy.
 pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimError> {
+    let catalog = Catalog::new(scenario, policy.is_pooled())?;
+    Ok(run(&catalog, scenario, policy, |_| ControlFlow::Continue(()))?.into_outcome())
+}
+
+/// The loop. `between` is called after each instant, and may end the run.
+fn run<'a>(
+    catalog: &'a Catalog<'a>,
+    scenario: &Scenario<'a>,
+    policy: Policy,
+    mut between: impl FnMut(&mut State<'a>) -> ControlFlow<()>,
+) -> Result<State<'a>, SimError> {
     let Policy { name, mut queue, placement, mapping } = policy;
     let policy_error = |at, fault| SimError::Policy { policy: name.clone(), at, fault };
     if mapping.is_some() && scenario.settings.fidelity != Fidelity::Kernel {
@@ -37,9 +53,9 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
     if mapping.is_some() && scenario.cluster.serving_cpus().milli() > 0 {
         return Err(policy_error(Time::ZERO, Fault::new("a mapping cannot hold CPUs on the nodes that serve it")));
     }
-    let catalog = Catalog::new(scenario, mapping.is_some())?;
-    let mut admission = Admission::new(&catalog, scenario.settings);
-    let mut state = State::new(&catalog, scenario, mapping);
+
+    let mut admission = Admission::new(catalog, scenario.settings);
+    let mut state = State::new(catalog, scenario, mapping);
     let mut arrivals = catalog.ids().peekable();
     let horizon = scenario.settings.horizon.unwrap_or(Time::MAX);
     let mut idle_wakes = 0;
@@ -80,8 +96,11 @@ pub fn simulate(scenario: &Scenario<'_>, policy: Policy) -> Result<Outcome, SimE
         };
         examine().map_err(|fault| policy_error(now, fault))?;
         state.close_instant()?;
+        if between(&mut state).is_break() {
+            break;
+        }
     }
-    Ok(state.into_outcome())
+    Ok(state)
 }
 
 fn earlier(a: Option<Time>, b: Option<Time>) -> Option<Time> {

@@ -58,7 +58,7 @@ impl<'a> State<'a> {
             deadlines: BTreeSet::new(),
             unreported: Vec::new(),
             fates: vec![Fate::NotSubmitted; scenario.jobs.len()],
-            meter: Meter::new(scenario, first_arrival),
+            meter: Meter::new(catalog, scenario, first_arrival),
         }
     }
 
@@ -68,6 +68,16 @@ impl<'a> State<'a> {
 
     pub(super) fn has_jobs(&self) -> bool {
         self.waiting.len() > 0 || self.executing.has_jobs()
+    }
+
+    pub(super) fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// What the jobs that are not played have done and used so far.
+    pub(super) fn work(&mut self) -> &Usage {
+        self.executing.book_all(self.catalog, self.now);
+        self.executing.work()
     }
 
     fn any_running(&self) -> Option<JobId> {
@@ -194,14 +204,18 @@ impl<'a> State<'a> {
         }
         self.record_ends();
         let span = self.meter.start()..self.last_end;
-        let played = |resource| self.player.as_ref().map_or(0.0, |player| player.busy(resource));
-        let links = self.catalog.costs.links(|resource| self.executing.busy(resource) + played(resource));
+        let played = |resource| self.player.as_ref().map_or([0.0; 2], |player| player.busy(resource));
+        let links = self
+            .catalog
+            .costs
+            .links(|resource| [0, 1].map(|span| self.executing.busy(resource)[span] + played(resource)[span]));
         let kernel_events = self.player.as_ref().map_or(0, Player::events);
         let (mut work, activities) =
             self.player.map_or_else(|| (Usage::new(self.catalog.cluster), Vec::new()), Player::finish);
         work.gpu_kernels += self.executing.work().gpu_kernels;
         work.window_work += self.executing.work().window_work;
         work.window_gpu_work += self.executing.work().window_gpu_work;
+        work.window_cpu_work += self.executing.work().window_cpu_work;
         work.whole.add(&self.executing.work().whole);
         work.window.add(&self.executing.work().window);
         let (usage, timeline) = self.meter.finish(work, span.end);

@@ -1,10 +1,11 @@
 //! A plan for the terminal: the GPUs that each placement needs, and what remoting is to be thanked for.
 
-use rgpusim_experiments::{Curve, Plan, Trial};
+use rgpusim_experiments::{Bound, Curve, JobKind, Plan, Trial};
 use rgpusim_report::{Mean, duration, number, printable};
 
 use super::reading::{
-    energy_cost, energy_ratio, energy_span, goal, kwh, labels, limit, metric, metric_name, ratio, yearly_energy_cost,
+    both_kinds, energy_cost, energy_ratio, energy_span, goal, kind_name, kwh, labels, metric, metric_name, of_kind,
+    of_worse_kind, ratio, yearly_energy_cost,
 };
 
 pub(super) fn of(plan: &Plan) -> String {
@@ -23,7 +24,7 @@ pub(super) fn of(plan: &Plan) -> String {
     }
     lines.extend([String::new()].into_iter().chain(table(plan)).chain([String::new()]));
     if plan.reference.price.is_some() || kwh(plan, &plan.reference).is_some() {
-        lines.push("assumed: power and prices are the experiment's own".to_owned());
+        lines.push("assumed: power and prices are as the notes say".to_owned());
     }
     let warnings = plan.warning.iter().cloned().chain(plan.curves.iter().flat_map(|curve| warnings(plan, curve)));
     lines.extend(warnings.map(|warning| format!("warning: {warning}")));
@@ -43,19 +44,28 @@ fn table(plan: &Plan) -> Vec<String> {
                 mean.and_then(Mean::interval).map(|[low, high]| format!(" [{}, {}]", show(low.max(0.0)), show(high)));
             mean.map(|mean| show(mean.value()) + &ends.unwrap_or_default())
         };
+        let as_ratio = |mean| with_interval(mean, &|ratio| format!("{ratio:.3}"));
+        let [gpu_jobs, cpu_jobs] = JobKind::ALL.map(|kind| {
+            let [time, ratio] = both_kinds(plan).map(|_| of_kind(plan, trial, kind))?;
+            if matches!(plan.bound, Bound::Within(_)) { as_ratio(ratio) } else { with_interval(time, &duration) }
+        });
         [
             Some(name.to_owned()),
             Some(trial.gpus.to_string()),
             Some(format!("{}, in {}", trial.layout, counted(trial.hosts as u32, "node"))),
             with_interval(metric(trial), &duration),
-            with_interval(ratio(plan, trial), &|ratio| format!("{ratio:.3}")),
+            as_ratio(ratio(plan, trial)),
+            gpu_jobs,
+            cpu_jobs,
             kwh(plan, trial).map(|kwh| number(kwh.value())),
             trial.price.map(number),
         ]
         .map(Option::unwrap_or_default)
     };
     let energy = format!("kWh {}", energy_span(plan));
-    let header = ["placement", "GPUs", "layout", &metric_name(plan), "vs full", &energy, "price"].map(str::to_owned);
+    let [gpu_jobs, cpu_jobs] = JobKind::ALL.map(kind_name);
+    let header = ["placement", "GPUs", "layout", &metric_name(plan), "vs full", gpu_jobs, cpu_jobs, &energy, "price"]
+        .map(str::to_owned);
     let mut rows = vec![header, row("gres, full", &plan.reference)];
     for curve in &plan.curves {
         let missed = || row(&format!("{} (misses)", curve.placement), &curve.trials[0]);
@@ -65,7 +75,7 @@ fn table(plan: &Plan) -> Vec<String> {
     let widths: Vec<_> =
         columns.map(|column| (column, rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))).collect();
     let line =
-        |row: &[String; 7]| widths.iter().map(|&(at, width)| format!("{:width$}   ", row[at])).collect::<String>();
+        |row: &[String; 9]| widths.iter().map(|&(at, width)| format!("{:width$}   ", row[at])).collect::<String>();
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
 }
 
@@ -99,9 +109,10 @@ fn warnings(plan: &Plan, curve: &Curve) -> Vec<String> {
 
 /// The fewest GPUs that would do if the means were exact.
 fn needed_by_means(plan: &Plan, curve: &Curve, chosen: &Trial) -> u32 {
-    let bound = limit(plan.bound, metric(&plan.reference).map_or(0.0, Mean::value));
-    let is_within =
-        |trial: &&Trial| metric(trial).is_some_and(|mean| mean.interval().is_some() && mean.value() <= bound);
+    let is_within = |trial: &&Trial| {
+        let worse = of_worse_kind(plan, trial).filter(|_| trial.overload.is_none());
+        worse.is_some_and(|([time, _], strain)| time.and_then(Mean::interval).is_some() && strain <= 1.0)
+    };
     curve.trials.iter().filter(is_within).map(|trial| trial.gpus).fold(chosen.gpus, u32::min)
 }
 
@@ -113,6 +124,8 @@ fn conclusion(plan: &Plan, curve: &Curve) -> String {
             "rejects jobs that the full cluster runs under gres"
         } else if killed(full) > killed(&plan.reference) {
             "kills more jobs at their walltime than the full cluster under gres"
+        } else if full.overload.is_some() {
+            "cannot sustain the load"
         } else {
             "misses the bound"
         };

@@ -5,7 +5,9 @@ use std::io;
 use rgpusim_experiments::{Bound, Curve, Plan, Trial};
 use rgpusim_report::{Curves, Mean, Station, number};
 
-use super::reading::{energy_ratio, energy_span, goal, kwh, labels, limit, metric, metric_name, ratio};
+use super::reading::{
+    both_kinds, energy_ratio, energy_span, goal, kwh, labels, limit, metric, metric_name, of_worse_kind,
+};
 
 const NAMES: [&str; 2] = ["plan-bound", "plan-energy"];
 /// A starved cluster's waits would flatten the rest, so counts beyond so many times the bound are not drawn.
@@ -18,12 +20,12 @@ pub(super) fn is_one(file: &str) -> bool {
 }
 
 pub(super) fn of(plan: &Plan, suffix: &str) -> io::Result<Vec<(String, Vec<u8>)>> {
-    let reference = metric(&plan.reference).map_or(0.0, Mean::value);
-    let (is_relative, bound) =
-        (matches!(plan.bound, Bound::Within(_)) && reference > 0.0, limit(plan.bound, reference));
-    let seconds = |trial: &Trial| metric(trial).map_or(f64::INFINITY, Mean::value);
-    let best: Vec<Vec<&Trial>> = plan.curves.iter().map(|curve| best_layouts(curve, seconds)).collect();
-    let highest = if bound > 0.0 { HEADROOM * bound.max(reference) } else { f64::INFINITY };
+    let is_relative =
+        matches!(plan.bound, Bound::Within(_)) && metric(&plan.reference).is_some_and(|mean| mean.value() > 0.0);
+    let strain = |trial: &Trial| of_worse_kind(plan, trial).map_or(f64::INFINITY, |(_, strain)| strain);
+    let best: Vec<Vec<&Trial>> = plan.curves.iter().map(|curve| best_layouts(curve, strain)).collect();
+    let level = limit(plan.bound, f64::from(is_relative));
+    let highest = if level > 0.0 { HEADROOM * strain(&plan.reference).max(1.0) } else { f64::INFINITY };
     let curves = |value: &dyn Fn(&Trial) -> Option<Mean>| {
         let station =
             |trial: &&Trial| Some(Station { count: trial.gpus, value: value(trial)?, is_filled: trial.meets });
@@ -35,7 +37,7 @@ pub(super) fn of(plan: &Plan, suffix: &str) -> io::Result<Vec<(String, Vec<u8>)>
         if runs > 1 { format!("Means of {runs} replications, with 95 % intervals") } else { "One run each".into() };
     let notes = vec![format!("{spread}. Each point is the best layout tried; filled ones meet the bound.")];
     let setting = if plan.setting.is_empty() { String::new() } else { format!("; {}", labels(&plan.setting)) };
-    let shown = |trial: &Trial| if is_relative { ratio(plan, trial) } else { metric(trial) };
+    let shown = |trial: &Trial| of_worse_kind(plan, trial)?.0[usize::from(is_relative)];
     let mut figure = Curves {
         title: "The fewest GPUs that meet the bound".to_owned(),
         subtitle: format!("Bound: {}{setting}", goal(plan)),
@@ -43,16 +45,17 @@ pub(super) fn of(plan: &Plan, suffix: &str) -> io::Result<Vec<(String, Vec<u8>)>
         x: "GPUs".to_owned(),
         y: if is_relative { format!("{}, relative to full gres", metric_name(plan)) } else { metric_name(plan) },
         is_time: !is_relative,
-        level: Some(("bound".to_owned(), if is_relative { bound / reference } else { bound })),
-        curves: curves(&|trial| shown(trial).filter(|_| seconds(trial) <= highest)),
+        level: Some(("bound".to_owned(), level)),
+        curves: curves(&|trial| shown(trial).filter(|_| strain(trial) <= highest)),
     };
-    if best.iter().flatten().any(|trial| seconds(trial) > highest) {
+    figure.notes.extend(both_kinds(plan).map(|_| "It shows GPU jobs or CPU jobs, whichever fare worse.".to_owned()));
+    if best.iter().flatten().any(|trial| strain(trial) > highest) {
         figure.notes.push("Counts that miss the bound by far are only in plan.csv.".to_owned());
     }
     let mut files = figure.files(&format!("{}{suffix}", NAMES[0]))?.to_vec();
     if let Some(full) = kwh(plan, &plan.reference) {
         let power = format!(
-            "Full gres uses {} kWh {}, by the experiment's own figures of power (assumed).",
+            "Full gres uses {} kWh {}, by the figures of power in notes.txt.",
             number(full.value()),
             energy_span(plan)
         );
@@ -70,10 +73,10 @@ pub(super) fn of(plan: &Plan, suffix: &str) -> io::Result<Vec<(String, Vec<u8>)>
     Ok(files)
 }
 
-/// For each count, the layout with the least metric: of those that meet the bound, if any does.
-fn best_layouts(curve: &Curve, seconds: impl Fn(&Trial) -> f64) -> Vec<&Trial> {
+/// For each count, the layout that strains the bound least: of those that meet the bound, if any does.
+fn best_layouts(curve: &Curve, strain: impl Fn(&Trial) -> f64) -> Vec<&Trial> {
     let by_count = curve.trials.chunk_by(|a, b| a.gpus == b.gpus);
     by_count
-        .filter_map(|trials| trials.iter().min_by(|a, b| b.meets.cmp(&a.meets).then(seconds(a).total_cmp(&seconds(b)))))
+        .filter_map(|trials| trials.iter().min_by(|a, b| b.meets.cmp(&a.meets).then(strain(a).total_cmp(&strain(b)))))
         .collect()
 }

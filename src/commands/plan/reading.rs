@@ -1,6 +1,6 @@
 //! What a trial's replications say together.
 
-use rgpusim_experiments::{Bound, Plan, Sample, Trial};
+use rgpusim_experiments::{Bound, JobKind, Plan, Sample, Trial};
 use rgpusim_report::{Mean, duration};
 
 const JOULES_PER_KWH: f64 = 3.6e6;
@@ -37,6 +37,37 @@ pub(super) fn metric(trial: &Trial) -> Option<Mean> {
 
 pub(super) fn ratio(plan: &Plan, trial: &Trial) -> Option<Mean> {
     Mean::ratio(&trial.beside(&plan.reference)?)
+}
+
+/// The kinds of job that the plan has, if it has both.
+pub(super) fn both_kinds(plan: &Plan) -> Option<[JobKind; 2]> {
+    JobKind::ALL
+        .iter()
+        .all(|&kind| !plan.reference.kind_beside(kind, &plan.reference).is_empty())
+        .then_some(JobKind::ALL)
+}
+
+pub(super) fn kind_name(kind: JobKind) -> &'static str {
+    if kind == JobKind::Gpu { "GPU jobs" } else { "CPU jobs" }
+}
+
+/// The metric of one kind of job, and its ratio to the reference's.
+pub(super) fn of_kind(plan: &Plan, trial: &Trial, kind: JobKind) -> [Option<Mean>; 2] {
+    let pairs = trial.kind_beside(kind, &plan.reference);
+    [
+        Mean::of(&pairs.iter().map(|pair| pair[0]).collect::<Vec<_>>()),
+        Some(&pairs).filter(|pairs| !pairs.is_empty()).and_then(|pairs| Mean::ratio(pairs)),
+    ]
+}
+
+/// Those of the kind that comes nearest to the bound or passes it most, and its mean over what the bound allows it.
+pub(super) fn of_worse_kind(plan: &Plan, trial: &Trial) -> Option<([Option<Mean>; 2], f64)> {
+    let strain = |kind| {
+        let (means @ [ours, _], [theirs, _]) = (of_kind(plan, trial, kind), of_kind(plan, &plan.reference, kind));
+        let (ours, allowed) = (ours?.value(), limit(plan.bound, theirs?.value()));
+        Some((means, if ours > 0.0 { ours / allowed } else { 0.0 }))
+    };
+    JobKind::ALL.into_iter().filter_map(strain).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 /// The mean seconds of the measuring window; `None` for a batch, which has none.
@@ -94,7 +125,7 @@ pub(super) fn goal(plan: &Plan) -> String {
             )
         }
     };
-    format!("{} {limit}", metric_name(plan))
+    format!("{} {limit}{}", metric_name(plan), both_kinds(plan).map_or("", |_| ", for GPU jobs and for CPU jobs"))
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! `plan.csv`: one row for each layout that was tried under each placement.
 
-use rgpusim_experiments::{Plan, Sample, Trial};
+use rgpusim_experiments::{JobKind, Plan, Sample, Trial};
 use rgpusim_files::guard_text;
 use rgpusim_report::Mean;
 
 use super::layout_file;
-use super::reading::{energy_cost, limit, mean, metric, ratio, yearly_energy_cost};
+use super::reading::{energy_cost, limit, mean, metric, of_kind, ratio, yearly_energy_cost};
 
 pub(super) fn of(plans: &[Plan]) -> anyhow::Result<Vec<u8>> {
     let mut table = csv::Writer::from_writer(Vec::new());
@@ -35,6 +35,7 @@ fn cells(plan: &Plan, trial: &Trial) -> Vec<(&'static str, String)> {
     let end = |mean: Option<Mean>, end: usize| number(mean.and_then(Mean::interval).map(|ends| ends[end]));
     let total = |count: fn(&Sample) -> usize| trial.samples.iter().map(count).sum::<usize>().to_string();
     let (measured, relative) = (metric(trial), ratio(plan, trial));
+    let [gpu_jobs, cpu_jobs] = JobKind::ALL.map(|kind| of_kind(plan, trial, kind));
     vec![
         ("layout", trial.layout.to_owned()),
         ("gpus", trial.gpus.to_string()),
@@ -48,6 +49,10 @@ fn cells(plan: &Plan, trial: &Trial) -> Vec<(&'static str, String)> {
         ("ratio", value(relative)),
         ("ratio_low", end(relative, 0)),
         ("ratio_high", end(relative, 1)),
+        ("gpu_jobs_value_s", value(gpu_jobs[0])),
+        ("gpu_jobs_ratio", value(gpu_jobs[1])),
+        ("cpu_jobs_value_s", value(cpu_jobs[0])),
+        ("cpu_jobs_ratio", value(cpu_jobs[1])),
         ("jobs_rejected", total(|sample| sample.rejected)),
         ("jobs_killed", total(|sample| sample.killed)),
         ("runs_saturated", total(|sample| sample.is_saturated.into())),

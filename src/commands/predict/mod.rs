@@ -10,10 +10,10 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rayon::prelude::*;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
-use rgpusim_experiments::{Need, Prediction, slower_pcie};
+use rgpusim_experiments::{Need, Prediction, calibration_of, slower_pcie};
 use rgpusim_files::{InputError, check_destination, write_folder};
 use rgpusim_sim::{Breakdown, Design};
-use rgpusim_workloads::{APPS, AppFile};
+use rgpusim_workloads::{APPS, AppFile, KnownGpu, resemblance};
 
 use super::{new_folder, say};
 
@@ -27,9 +27,9 @@ pub(super) struct Predict {
     #[arg(long, value_name = "NAME|FILE", num_args = 1.., value_delimiter = ',',
         help = format!("Link files or built-in links [default: {}]", LINKS.names().collect::<Vec<_>>().join(", ")))]
     link: Vec<PathBuf>,
-    /// What the remoting layer's calls and copies cost
-    #[arg(long, value_name = "NAME|FILE", default_value = "rcuda-k40")]
-    calibration: PathBuf,
+    /// What the remoting layer's calls and copies cost [default: those of the app's GPU model, or else of an A100]
+    #[arg(long, value_name = "NAME|FILE")]
+    calibration: Option<PathBuf>,
     /// The layer's design for which to show where the time goes; the slowdown is shown for all
     #[arg(long, value_name = "DESIGN", default_value = "async", ignore_case = true, value_parser = design())]
     remoting: Design,
@@ -99,7 +99,11 @@ impl Predict {
         let folder = self.out.clone().unwrap_or_else(|| new_folder(&self.app, "prediction"));
         check_destination(&folder, true, self.force)?;
         let (links, file) = (self.links()?, AppFile::open(&self.app)?);
-        let calibration = CalibrationFile::decode(CALIBRATIONS.open(&self.calibration)?)?;
+        let model = file.gpu_model.as_deref().and_then(|name| resemblance(name).model).unwrap_or(KnownGpu::stand_in());
+        let calibration = match &self.calibration {
+            Some(stated) => CalibrationFile::decode(CALIBRATIONS.open(stated)?)?,
+            None => calibration_of(model)?,
+        };
         let mut findings = Findings {
             file: &file,
             calibration: &calibration,

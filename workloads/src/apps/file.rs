@@ -1,10 +1,11 @@
 //! The app file, and an experiment's `[apps.NAME]` table.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use rgpusim_files::{Node, Result};
+use rgpusim_files::{Node, Positive, Result};
 use rgpusim_sim::{App, Bytes, Chain, Cycle, Program, Source, SourceKind, Time};
 
 use super::{APPS, read_sequence};
@@ -25,6 +26,10 @@ pub struct AppFile {
     pub source: Source,
     /// What every result that uses it must say.
     pub warnings: Vec<String>,
+    /// The GPU model on which its figures hold, if it names one.
+    pub gpu_model: Option<String>,
+    /// Its kernels' speeds by GPU model, on any one scale.
+    pub speeds: BTreeMap<String, Positive>,
 }
 
 impl AppFile {
@@ -36,10 +41,14 @@ impl AppFile {
         let source = table.remove("source").map(|source| source.decode()).transpose()?;
         let source = source.unwrap_or_else(|| Source::new(SourceKind::Assumed, "as the experiment states it"));
         let mut warnings: Vec<String> = table.remove("warnings").map_or(Ok(Vec::new()), |list| list.decode())?;
+        let gpu_model = table.remove("gpu_model").map(|name| name.decode()).transpose()?;
+        let speeds = table.remove("speeds").map(|speeds| speeds.decode()).transpose()?.unwrap_or_default();
         let reference = table.remove("sequence");
         let cycle: Cycle = table.decode()?;
         check(&cycle, &table)?;
-        let Some(reference) = reference else { return Ok(Self { app: App::repeating(name, cycle), source, warnings }) };
+        let Some(reference) = reference else {
+            return Ok(Self { app: App::repeating(name, cycle), source, warnings, gpu_model, speeds });
+        };
         if !cycle.chains.is_empty() {
             return Err(table.error_at("chains", "an app has `chains` or a `sequence`, and not both"));
         }
@@ -64,7 +73,7 @@ impl AppFile {
                 _ => {}
             }
         }
-        Ok(Self { app, source, warnings })
+        Ok(Self { app, source, warnings, gpu_model, speeds })
     }
 
     /// The built-in app or the file that an argument names.
@@ -169,6 +178,7 @@ fn totals(cycle: &Cycle) -> [(&'static str, Total); 9] {
 pub(crate) fn encode(
     name: &str,
     source: &Source,
+    gpu_model: Option<&str>,
     warnings: &[String],
     cycle: &Cycle,
     sequence: Option<&str>,
@@ -176,6 +186,7 @@ pub(crate) fn encode(
     let quoted = toml::Value::from;
     let (name, kind, note) = (quoted(name), source.kind, quoted(&source.note));
     let mut text = format!("format = {FORMAT}\nname = {name}\nsource = {{ kind = \"{kind}\", note = {note} }}\n");
+    text.extend(gpu_model.map(|model| format!("gpu_model = {}\n", quoted(model))));
     if !warnings.is_empty() {
         let lines: String = warnings.iter().map(|warning| format!("  {},\n", quoted(warning))).collect();
         let _ = writeln!(text, "warnings = [\n{lines}]");

@@ -89,7 +89,8 @@ pub fn assign_apps(jobs: &mut [JobSpec], apps: &[App], one_gpu: &AppMix, several
             let mix = if job.shape.gpus == 1 { one_gpu } else { several_gpus };
             job.app = mix.at(quantile);
             // Our guess at a job's memory must not keep it off a GPU that it could really have used.
-            let guess = job.app.filter(|_| mix.is_builtin).and_then(|app| apps[app].gpu_memory());
+            let guess =
+                job.app.filter(|_| mix.is_builtin && job.shape.gpus == 1).and_then(|app| apps[app].gpu_memory());
             job.gpu_memory = job.gpu_memory.or(guess.map(GpuMemory::UpTo));
             assigned += 1;
         }

@@ -30,6 +30,8 @@ pub struct NodeRow {
     pub origin: usize,
     /// Slurm's `Weight`.
     pub weight: u32,
+    /// Its ports, if it states them.
+    pub ports: Option<u32>,
     /// The indices of the partitions that it is in.
     pub partitions: Vec<usize>,
     /// The number of its leaf switch, if the list says.
@@ -51,6 +53,7 @@ impl NodeRow {
             gpu_model: None,
             origin: 0,
             weight: 1,
+            ports: None,
             partitions: Vec::new(),
             switch: None,
         }

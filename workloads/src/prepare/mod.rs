@@ -1,6 +1,7 @@
 //! The steps that fit a real trace and node list to an experiment.
 
 mod cap;
+mod estimates;
 mod fill;
 mod gpu_fraction;
 mod inflate;
@@ -9,11 +10,12 @@ mod sample;
 mod window;
 
 pub use cap::cap_runtimes;
+pub use estimates::estimate_walltimes;
 pub(crate) use fill::FillKeys;
 pub use fill::{Drawn, Fill};
 pub use gpu_fraction::GpuFraction;
 pub use inflate::inflate;
 pub(crate) use reshape::spread;
 pub use reshape::{reshape, split_totals};
-pub use sample::sample_nodes;
-pub use window::Window;
+pub use sample::{sample_jobs, sample_nodes};
+pub use window::{Carried, Window};

@@ -1,7 +1,9 @@
-//! A seeded sample of the nodes.
+//! Seeded samples of nodes and of jobs.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
+
+use rgpusim_sim::{JobSpec, Time};
 
 use crate::NodeRow;
 use crate::random::{Purpose, Seed};
@@ -11,15 +13,27 @@ use crate::random::{Purpose, Seed};
 pub fn sample_nodes(nodes: &[NodeRow], count: usize, seed: Seed) -> Vec<NodeRow> {
     let mut rng = seed.stream(Purpose::NodeSample);
     let mut by_kind: Vec<usize> = (0..nodes.len()).collect();
+    // So that the order of the list decides nothing.
+    by_kind.sort_by_key(|&index| (nodes[index].name.len(), &nodes[index].name));
     by_kind.shuffle(&mut rng);
     by_kind.sort_by_key(|&index| {
         let node = &nodes[index];
-        (node.gpus, &node.gpu_model, node.gpu_memory, node.cpus, node.memory, &node.partitions, node.weight)
+        (node.gpus, &node.gpu_model, node.gpu_memory, node.cpus, node.memory, &node.partitions, node.weight, node.ports)
     });
     let offset = rng.random_range(0..nodes.len());
     let mut picked: Vec<usize> = (0..count).map(|step| by_kind[(step * nodes.len() + offset) / count]).collect();
     picked.sort_unstable();
     picked.into_iter().map(|index| nodes[index].clone()).collect()
+}
+
+/// So many jobs in a random order, all at time zero, with the same mix of needs and run times. Some may be repeated.
+pub fn sample_jobs(mut jobs: Vec<&JobSpec>, count: usize, seed: Seed) -> Vec<JobSpec> {
+    jobs.sort_by_cached_key(|job| (job.shape.gpus, job.shape.nodes, job.shape.cpus, job.app, job.runtime));
+    let steps = (0..count).filter_map(|step| jobs.get((2 * step + 1) * jobs.len() / (2 * count)));
+    let mut sample: Vec<JobSpec> = steps.map(|&job| job.clone()).collect();
+    sample.iter_mut().for_each(|job| job.submit = Time::ZERO);
+    sample.shuffle(&mut seed.stream(Purpose::JobSample));
+    sample
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::GpusPerNode;
 use super::format::Source;
-use super::trace::{Builder, Record};
+use super::trace::{Builder, Limit, Record};
 
 pub(super) const PODS: Layout = Layout {
     required: &[
@@ -103,11 +103,11 @@ pub(super) fn read_pods(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         (job.submit, job.runtime, job.walltime) = (submit, runtime, runtime);
         ends.push(start + runtime);
         let state = trace.name(filled(row, phase));
-        trace.add(job, Record { state, start: Some(start), ..Record::on_line(row.line()) })
+        trace.add(job, Record { state, start: Some(start), limit: Limit::Unstated, ..Record::on_line(row.line()) })
     })?;
     let last = ends.iter().max();
     let cut_off = ends.iter().filter(|&end| Some(end) == last).count();
-    trace.assume("pods state no walltime, so the scheduler knows their run times");
+
     if cut_off > 1 {
         trace.assume(format!("{cut_off} pods end at the trace's last second, and may really have run longer"));
     }

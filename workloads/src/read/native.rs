@@ -35,6 +35,7 @@ pub(super) fn read_jobs(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         let (submit, runtime) = (row.number(submit, Time::parse_seconds)?, row.number(runtime, Time::parse_seconds)?);
         let mut job = JobSpec::new(row.text(id)?, submit, runtime, shape);
         let limit = Limit::state(&mut job, row.optional_number(walltime, Time::parse_seconds)?);
+        let limit = if limit == Limit::Unstated { Limit::Exact } else { limit };
         job.gpu_memory = row.optional_number(gpu_memory, gib)?.map(GpuMemory::Bytes);
         job.app = row.optional_text(app).map(|name| trace.app(name, row.line()));
         [job.partition, job.user, job.account] = owner.map(|column| trace.name(row.optional_text(column)));

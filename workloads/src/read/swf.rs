@@ -125,7 +125,7 @@ pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
             _ => "cancelled",
         }));
         let start = job.wait.map(|wait| submit + wait);
-        trace.add(spec, Record { line, state, start, limit, counts: Counts::Totals, has_cpus: true })?;
+        trace.add(spec, Record { line, state, start, limit, counts: Counts::Totals, has_cpus: true, node: None })?;
     }
     if !sizes.is_empty() {
         trace.note(format!("the log's header says {}", sizes.join(" and ")));

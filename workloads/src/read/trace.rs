@@ -28,8 +28,10 @@ pub struct Remark {
 pub enum Limit {
     /// It is the job's.
     Stated,
-    /// Nothing, so it is the run time.
+    /// Nothing. It is the run time until [`estimate_walltimes`](crate::estimate_walltimes) gives it another.
     Unstated,
+    /// Nothing, in our own format, where that means the run time.
+    Exact,
     /// It is the partition's limit, or there is none. The cluster decides.
     OfPartition,
 }
@@ -70,12 +72,22 @@ pub struct Record {
     pub counts: Counts,
     /// Whether its CPUs are stated. If not, its shape has none.
     pub has_cpus: bool,
+    /// The first node that it really ran on.
+    pub node: Option<Arc<str>>,
 }
 
 impl Record {
     /// A job whose walltime and shape are complete, and of whose real run nothing is known.
     pub(crate) fn on_line(line: usize) -> Self {
-        Self { line, state: None, start: None, limit: Limit::Stated, counts: Counts::PerNode, has_cpus: true }
+        Self {
+            line,
+            state: None,
+            start: None,
+            limit: Limit::Stated,
+            counts: Counts::PerNode,
+            has_cpus: true,
+            node: None,
+        }
     }
 }
 
@@ -243,7 +255,7 @@ impl<'a> Builder<'a> {
             }
             self.note(format!("time 0 is the first submission, {}", date(first)));
         }
-        if self.trace.records.iter().any(|record| record.limit == Limit::Unstated) {
+        if self.trace.records.iter().any(|record| record.limit == Limit::Exact) {
             self.assume("the scheduler knows the run time of a job that states no walltime");
         }
         Ok(self.trace)

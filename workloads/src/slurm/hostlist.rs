@@ -22,6 +22,20 @@ pub fn expand_hosts(list: &str) -> Result<Vec<String>, String> {
     Ok(names)
 }
 
+/// The first name of a list, without making the others.
+pub(crate) fn first_host(mut list: &str) -> String {
+    let mut name = String::new();
+    while let Some((before, (ranges, after))) = list
+        .split_once('[')
+        .and_then(|(before, rest)| Some((before, rest.split_once(']')?)))
+        .filter(|(before, _)| !before.contains(','))
+    {
+        name.extend([before, ranges.split([',', '-']).next().unwrap_or_default()]);
+        list = after;
+    }
+    name + list.split(',').next().unwrap_or_default()
+}
+
 fn expand(pattern: &str, room: usize) -> Result<Vec<String>, String> {
     let (mut groups, mut rest, mut count, mut length) = (Vec::new(), pattern, 1, 0);
     while let Some((text, after)) = rest.split_once('[') {

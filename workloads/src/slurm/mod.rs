@@ -24,6 +24,7 @@ use rgpusim_sim::Partition;
 
 use crate::NodeRow;
 pub use hostlist::expand_hosts;
+pub(crate) use hostlist::first_host;
 use nodes::Nodes;
 use report::{Report, some_of};
 use sections::Sections;

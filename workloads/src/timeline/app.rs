@@ -145,6 +145,7 @@ impl ImportedApp {
         if let Some(rate) = self.treatment.copy_rate {
             note += &format!("; its copies are raised to {}/s", size(rate.bytes_per_second() as u64));
         }
-        encode(name, &Source::new(SourceKind::Imported, note), &self.warnings, &self.cycle, sequence)
+        let model = crate::resemblance(&gpu).model.map(|model| model.name.as_str());
+        encode(name, &Source::new(SourceKind::Imported, note), model, &self.warnings, &self.cycle, sequence)
     }
 }

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rgpusim_files::{Node, Result, Text};
-use rgpusim_workloads::{NodeList, NodeRow, builtin_gpu_models, memory_by_name, read_nodes};
+use rgpusim_workloads::{NodeList, NodeRow, read_nodes};
 
 use crate::{assert_says, mangled};
 
@@ -59,20 +59,4 @@ fn a_row_may_stand_for_several_nodes_sized_by_their_gpus() {
     let nodes = read("rack,size\na,2\nb,1\n", Some(mapping)).unwrap().nodes;
     let nodes: Vec<_> = nodes.iter().map(|node| (node.name.as_str(), node.cpus.count())).collect();
     assert_eq!(nodes, [("a-0", 24.0), ("a-1", 24.0), ("b-0", 24.0)]);
-}
-
-#[test]
-fn a_gpus_name_suggests_its_memory() {
-    let models = builtin_gpu_models().unwrap();
-    for (name, gib) in [
-        ("tesla_v100-pcie-32gb", Some(32)),
-        ("geforce_rtx_2080_ti", Some(11)),
-        ("a100_80", Some(80)),
-        ("a100_sxm4_80", Some(80)),
-        ("nvidia_a100", Some(40)),
-        ("a100_3g.20gb", Some(20)),
-        ("gpu-series-16", None),
-    ] {
-        assert_eq!(memory_by_name(name, &models).map(|(memory, _)| memory.get() >> 30), gib, "{name}");
-    }
 }

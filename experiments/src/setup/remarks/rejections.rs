@@ -19,9 +19,22 @@ impl Setup {
     ) -> Result<(), SimError> {
         let reasons = rejections(&self.scenario(), policy)?;
         let mut by_reason: BTreeMap<&str, Vec<&JobSpec>> = BTreeMap::new();
+        let mut set_aside = Vec::new();
         for (job, reason) in self.jobs.iter().zip(&reasons).filter_map(|(job, reason)| Some((job, reason.as_deref()?)))
         {
-            by_reason.entry(reason).or_default().push(job);
+            if job.set_aside.as_deref() == Some(reason) {
+                &mut set_aside
+            } else {
+                by_reason.entry(reason).or_default()
+            }
+            .push(job);
+        }
+        if !set_aside.is_empty() {
+            let jobs = count(set_aside.len(), "job");
+            notes.add(
+                Topic::Jobs,
+                format!("{placement} sets aside {jobs} that another series cannot run; see `workload.common_jobs`"),
+            );
         }
         if by_reason.is_empty() {
             return Ok(());

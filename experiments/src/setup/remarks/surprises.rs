@@ -1,7 +1,7 @@
 //! Settings that do less, or other, than they seem to.
 
 use rgpusim_files::Node;
-use rgpusim_sim::{App, JobSpec, Policy};
+use rgpusim_sim::{JobSpec, Policy};
 
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic};
@@ -21,18 +21,6 @@ impl Setup {
             notes.add(Topic::Warning, "`policy.mapping` has no effect without `policy.placement = \"pool\"`");
         }
         let app = |job: &JobSpec| job.app.filter(|_| job.shape.gpus > 0).map(|app| &self.apps[app]);
-        let crosses_network =
-            |job: &JobSpec| job.asked_nodes > 1 && job.shape.gpus > 1 && app(job).is_some_and(App::exchanges);
-        if ["link", "bandwidth", "latency"].iter().any(|key| sweep.sets(&format!("cluster.network.{key}")))
-            && point.config.workload.recorded_link.is_none()
-            && self.jobs.iter().any(crosses_network)
-        {
-            notes.add(
-                Topic::Warning,
-                "multi-node jobs take their run time on every link, so on a slower one they do less work; \
-                 set `workload.recorded_link` to compare links",
-            );
-        }
         let defined =
             |table| point.document.get(table).and_then(Node::entries).unwrap_or_default().iter().map(|(name, _)| name);
         for name in defined("apps").filter(|name| !self.jobs.iter().filter_map(app).any(|app| app.name() == *name)) {

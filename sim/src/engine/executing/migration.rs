@@ -53,7 +53,7 @@ impl Executing {
         now: Time,
     ) -> Option<()> {
         let forecast = self.forecast(catalog, job, &allocation, now).filter(|_| !allocation.vacated().is_empty());
-        let (slot, profile) = (self.slot(job)?, catalog.request(job).profile.as_ref()?);
+        let (slot, profile) = (self.slot(job)?, &catalog.request(job).profiles.as_ref()?.recorded);
         let progress = self.slots[slot as usize].as_mut()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
         progress.book(profile, self.contention.footprint(slot), &mut self.busy);

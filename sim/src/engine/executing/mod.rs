@@ -39,8 +39,8 @@ pub(crate) struct Executing {
     window: Range<Time>,
     /// Only the work, and the CPU and kernel time.
     work: Usage,
-    /// By resource: the seconds for which the jobs that are not played would have filled it.
-    busy: Vec<f64>,
+    /// By resource: the seconds for which the jobs that are not played would have filled it, in all and in the window.
+    busy: Vec<[f64; 2]>,
 }
 
 impl Executing {
@@ -58,7 +58,7 @@ impl Executing {
             fidelity: settings.fidelity,
             window,
             work: Usage::new(catalog.cluster),
-            busy: vec![0.0; catalog.costs.resource_count()],
+            busy: vec![[0.0; 2]; catalog.costs.resource_count()],
         }
     }
 
@@ -73,7 +73,7 @@ impl Executing {
         request: &Request,
         allocation: &Allocation,
     ) -> f64 {
-        request.profile.as_ref().map_or(1.0, |profile| {
+        request.profile_at(catalog.cluster, allocation).map_or(1.0, |profile| {
             let is_alone = self.contention.is_alone(request, allocation, slot);
             profile.stretch(self.contention.predict(&catalog.costs.footprint(profile, allocation, is_alone), slot))
         })
@@ -96,7 +96,7 @@ impl Executing {
         place: &Allocation,
         copy: Option<Footprint>,
     ) {
-        let Some(profile) = &request.profile else { return };
+        let Some(profile) = request.profile_at(catalog.cluster, place) else { return };
         if copy.is_none() && self.contention.is_alone(request, place, None) {
             let tenancy = if place.is_shared_by(request) { place.grants() } else { &[] };
             return self.contention.add(slot, catalog.costs.footprint(profile, place, true), tenancy);
@@ -104,7 +104,9 @@ impl Executing {
         for grant in place.held() {
             let Some(tenant) = self.contention.tenant(grant.gpu) else { continue };
             let Some(Progress { plan, .. }) = &self.slots[tenant as usize] else { continue };
-            let Some(profile) = &catalog.request(plan.job).profile else { continue };
+            let Some(profile) = catalog.request(plan.job).profile_at(catalog.cluster, &plan.allocation) else {
+                continue;
+            };
             self.contention.remove(tenant, plan.allocation.grants());
             self.contention.add(tenant, catalog.costs.footprint(profile, &plan.allocation, false), &[]);
         }
@@ -145,11 +147,16 @@ impl Executing {
         self.due.pop().map(|Reverse(job)| job)
     }
 
+    /// Books what every running job has done up to `now`.
+    pub(super) fn book_all(&mut self, catalog: &Catalog<'_>, now: Time) {
+        self.slots.iter_mut().flatten().for_each(|job| job.advance(catalog, now, &self.window, &mut self.work));
+    }
+
     pub(super) fn work(&self) -> &Usage {
         &self.work
     }
 
-    pub(super) fn busy(&self, resource: usize) -> f64 {
+    pub(super) fn busy(&self, resource: usize) -> [f64; 2] {
         self.busy[resource]
     }
 
@@ -160,7 +167,7 @@ impl Executing {
             self.slots.len() as u32 - 1
         });
         let (spec, request) = (catalog.spec(job), catalog.request(job));
-        let profile = request.profile.as_ref();
+        let profile = request.profile_at(catalog.cluster, &allocation);
         self.contend(catalog, slot, request, &allocation, None);
         let stretch = profile.map_or(1.0, |profile| profile.stretch(self.contention.cycle(slot)));
         let is_played = self.fidelity == Fidelity::Kernel && profile.is_some() && spec.runtime > Time::ZERO;
@@ -172,7 +179,7 @@ impl Executing {
             remaining: spec.runtime,
             since: now,
             stretch,
-            done: Time::ZERO,
+            done: [0.0; 2],
             end,
             pause: None,
             used: Tally::default(),
@@ -190,8 +197,8 @@ impl Executing {
         let slot = self.slot_of.get_mut(job.index())?.take()?;
         let mut progress = self.slots[slot as usize].take()?;
         progress.advance(catalog, now, &self.window, &mut self.work);
-        if let Some(profile) = &catalog.request(job).profile {
-            progress.book(profile, self.contention.footprint(slot), &mut self.busy);
+        if let Some(profiles) = &catalog.request(job).profiles {
+            progress.book(&profiles.recorded, self.contention.footprint(slot), &mut self.busy);
             self.contention.remove(slot, progress.plan.allocation.grants());
         }
         self.ends.clear(slot);
@@ -216,9 +223,9 @@ impl Executing {
     fn retime(&mut self, catalog: &Catalog<'_>, slot: u32, now: Time, has_new_work: bool) {
         let Some(progress @ Progress { end: Some(_), .. }) = &mut self.slots[slot as usize] else { return };
         let job = progress.plan.job;
-        let stretch = match (progress.pause, &catalog.request(job).profile) {
+        let stretch = match (progress.pause, &catalog.request(job).profiles) {
             (Some(Pause { copy, .. }), _) if copy > 0.0 => self.contention.cycle(slot) / copy,
-            (None, Some(profile)) => profile.stretch(self.contention.cycle(slot)),
+            (None, Some(profiles)) => profiles.recorded.stretch(self.contention.cycle(slot)),
             _ => 1.0,
         };
         if has_new_work || stretch != progress.stretch {

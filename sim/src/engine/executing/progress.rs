@@ -13,8 +13,8 @@ pub(super) struct Progress {
     pub(super) remaining: Time,
     pub(super) since: Time,
     pub(super) stretch: f64,
-    /// The run time done on this footprint.
-    pub(super) done: Time,
+    /// The seconds of run time done on this footprint, in all and in the window.
+    pub(super) done: [f64; 2],
     /// `None` if the job is played.
     pub(super) end: Option<Time>,
     /// While it migrates, the fields above are of the copy.
@@ -32,11 +32,11 @@ pub(super) struct Pause {
 
 impl Progress {
     /// Books the traffic of the footprint that the job leaves: its cycles, or the copy of a migration.
-    pub(super) fn book(&mut self, profile: &Profile, footprint: &Footprint, busy: &mut [f64]) {
+    pub(super) fn book(&mut self, profile: &Profile, footprint: &Footprint, busy: &mut [[f64; 2]]) {
         let cycle = self.pause.map_or(profile.local_cycle(), |pause| pause.copy);
-        let done = std::mem::replace(&mut self.done, Time::ZERO);
+        let done = std::mem::take(&mut self.done);
         if self.end.is_some() && cycle > 0.0 {
-            footprint.book(done.seconds() / cycle, busy);
+            footprint.book(done.map(|done| done / cycle), busy);
         }
     }
 
@@ -50,17 +50,19 @@ impl Progress {
         self.used.cpu_seconds += cpus.count() * elapsed.seconds();
         work.whole.cpu_seconds += cpus.count() * elapsed.seconds();
         work.window.cpu_seconds += cpus.count() * overlap.seconds();
-        (self.remaining, self.done, self.since) = (self.remaining - done, self.done + done, now);
+        (self.remaining, self.since) = (self.remaining - done, now);
+        self.done = [self.done[0] + done.seconds(), self.done[1] + in_window];
         if self.end.is_none() || self.pause.is_some() {
             return;
         }
         if in_window > 0.0 {
             work.window_work += in_window;
             work.window_gpu_work += in_window * gpus;
+            work.window_cpu_work += if request.gpus() == 0 { in_window * cpus.count() } else { 0.0 };
         }
-        if let (Some(profile), Some(grant)) = (&request.profile, self.plan.allocation.grants().first()) {
+        if let (Some(profiles), Some(grant)) = (&request.profiles, self.plan.allocation.grants().first()) {
             let model = catalog.cluster.model_of(grant.gpu);
-            let kernels = |work: f64| work * profile.duty() / catalog.cluster.model(model).speed * gpus;
+            let kernels = |work: f64| work * profiles.on(model).duty() * gpus;
             self.used.gpu_kernels += kernels(done.seconds());
             work.gpu_kernels += kernels(done.seconds());
             work.whole.gpus[model.index()].kernels += kernels(done.seconds());

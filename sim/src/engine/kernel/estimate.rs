@@ -12,14 +12,15 @@ pub fn estimate_kernels(scenario: &Scenario<'_>, policy: &Policy) -> Result<f64,
     let (mut on_gpus, mut on_cpus) = (Vec::new(), Vec::new());
     for id in catalog.ids().filter(|&id| admission.rejection(id, policy.placement.as_ref()).is_none()) {
         let (spec, request) = (catalog.spec(id), catalog.request(id));
-        let Some(profile) = &request.profile else { continue };
-        let seconds = spec.runtime.seconds().min((horizon - spec.submit).seconds() / profile.least_stretch());
+        let Some(profiles) = &request.profiles else { continue };
+        let profile = &profiles.recorded;
+        let seconds = spec.runtime.seconds().min((horizon - spec.submit).seconds() / profiles.least_stretch());
         let replayed = profile.program.as_ref().filter(|_| !policy.is_pooled());
         let in_cycle = replayed.map_or(1, |program| program.work().len().max(1)) as f64;
         let kernels = f64::from(request.gpus()) * (seconds / profile.local_cycle()).ceil() * in_cycle;
         let cpus = f64::from(request.nodes()) * request.cpus().count();
-        on_gpus.push((kernels, f64::from(request.gpus()) * seconds * profile.duty()));
-        on_cpus.push((kernels, cpus * seconds * profile.least_stretch()));
+        on_gpus.push((kernels, f64::from(request.gpus()) * seconds * profiles.mean_kernel / profile.local_cycle()));
+        on_cpus.push((kernels, cpus * seconds * profiles.least_stretch()));
     }
     let span = (horizon - catalog.ids().next().map_or(Time::ZERO, |id| catalog.spec(id).submit)).seconds();
     let speeds: f64 = cluster.gpus().map(|gpu| cluster.model(cluster.model_of(gpu)).speed).sum();

@@ -146,15 +146,16 @@ impl<'a> Player<'a> {
     /// Starts a job that has GPUs and work. Its first step waits until the queue has been examined.
     pub(super) fn start(&mut self, job: JobId, allocation: &Allocation, meter: &mut Meter<'_>) {
         let request = self.catalog.request(job);
-        let Some(profile) = &request.profile else { return };
+        let Some(profiles) = request.profiles.as_deref() else { return };
+        let profile = profiles.at(self.catalog.cluster, allocation);
         let (cycles, last_part) = whole_cycles(self.catalog.spec(job).runtime.seconds() / profile.local_cycle());
         let team = self.teams.insert(Team {
             job,
             request,
-            profile,
-            duty: profile.duty(),
+            profiles,
+            duty: profiles.recorded.duty(),
             load: request.duty(),
-            mean_kernel: Time::from_seconds(profile.demand(false).kernel),
+            mean_kernel: Time::from_seconds(profiles.mean_kernel),
             members: SmallVec::new(),
             cycles,
             last_part,
@@ -201,8 +202,8 @@ impl<'a> Player<'a> {
         self.teams[team].tally
     }
 
-    /// The seconds for which the transfers that have stopped would fill a numbered resource.
-    pub(super) fn busy(&self, resource: usize) -> f64 {
+    /// The seconds for which the transfers that have stopped would fill a numbered resource, in all and in the window.
+    pub(super) fn busy(&self, resource: usize) -> [f64; 2] {
         self.flows.busy(resource)
     }
 
@@ -218,6 +219,10 @@ impl<'a> Player<'a> {
         for (&member, &next) in ring.iter().zip(ring.iter().cycle().skip(1)) {
             self.processes[member].neighbour = next;
         }
+        let hosts: SmallVec<[_; 8]> = ring.iter().map(|&member| self.processes[member].home.host).collect();
+        let peers =
+            hosts.chunk_by(|a, b| a == b).flat_map(|peers| std::iter::repeat_n(peers.len() as u32, peers.len()));
+        ring.iter().zip(peers).for_each(|(&member, peers)| self.processes[member].peers = peers);
     }
 
     /// Lets each member begin a cycle at this instant.

@@ -74,8 +74,10 @@ impl Player<'_> {
         }
         for (&member, gpu) in team.members.iter().zip(taken) {
             let process = &mut self.processes[member];
-            (process.gpu, process.host) = (gpu, cluster.host(gpu));
-            team.tally.kernel_wait += (self.now - process.since).seconds();
+            process.move_to(gpu, cluster, team.profiles);
+            for tally in team.tally.kernels_at(self.now, &self.window) {
+                tally.wait += (self.now - process.since).seconds();
+            }
             pooling.occupancy.add_claim(process.home.gpu, -1);
             pooling.board.add_demand(process.home.client, team.load, 1);
             pooling.board.add_load(gpu, team.load, 1);
@@ -131,14 +133,15 @@ impl Player<'_> {
             return Err(Fault::new(format!("its mapping sends a kernel of job `{job}` to a GPU that it does not fit")));
         }
         if gpu != process.gpu {
-            (process.leaving, process.gpu, process.host) = (Some(process.gpu), gpu, cluster.host(gpu));
+            process.leaving = Some(process.gpu);
+            process.move_to(gpu, cluster, team.profiles);
             pooling.occupancy.add_process(team.request, gpu, 1);
             pooling.board.add_load(gpu, team.load, 1);
             pooling.board.add_load(kernel.current, team.load, -1);
             meter.add_holder(self.now, gpu, process.is_remote(), 1);
         }
         pooling.occupancy.add_kernel(gpu, 1);
-        pooling.board.add_queued(gpu, demand.kernel / cluster.model(cluster.model_of(gpu)).speed, 1);
+        pooling.board.add_queued(gpu, process.profile.demand(false).kernel, 1);
         pooling.board.add_call(client, process.host, 1);
         if is_in_line {
             pooling.line.pop_front();
@@ -164,11 +167,8 @@ impl Player<'_> {
 
     /// `seconds` is the kernel's own time, if it ran to its end.
     pub(super) fn end_pooled_kernel(&mut self, id: u32, seconds: Option<f64>) {
-        let (Some(pooling), process, cluster) = (&mut self.pooling, &self.processes[id], self.catalog.cluster) else {
-            return;
-        };
-        let mean = process.profile.demand(false).kernel;
-        pooling.board.add_queued(process.gpu, mean / cluster.model(cluster.model_of(process.gpu)).speed, -1);
+        let (Some(pooling), process) = (&mut self.pooling, &self.processes[id]) else { return };
+        pooling.board.add_queued(process.gpu, process.profile.demand(false).kernel, -1);
         seconds.into_iter().for_each(|seconds| pooling.board.record_kernel(process.gpu, seconds));
     }
 

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::draws::Draws;
 use super::replaying::Replaying;
-use crate::cost::Profile;
-use crate::{GpuId, Grant, JobId, NodeId, Request, Tally, Time};
+use crate::cost::{Profile, Profiles};
+use crate::{Cluster, GpuId, Grant, JobId, NodeId, Request, Tally, Time};
 
 /// What a process is waiting for. The steps of a cycle are in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,8 +41,8 @@ pub(super) enum Step {
 pub(super) struct Team<'a> {
     pub(super) job: JobId,
     pub(super) request: &'a Request,
-    pub(super) profile: &'a Profile,
-    /// The profile's, worked out once: the duty, the same in millionths, and the mean kernel.
+    pub(super) profiles: &'a Profiles,
+    /// The profiles', worked out once: the duty, the same in millionths, and the mean kernel.
     pub(super) duty: f64,
     pub(super) load: u64,
     pub(super) mean_kernel: Time,
@@ -60,7 +60,7 @@ pub(super) struct Team<'a> {
 
 pub(super) struct Process<'a> {
     pub(super) team: u32,
-    /// Its team's, which most steps then need not fetch.
+    /// Its team's, on the model of its GPU.
     pub(super) profile: &'a Profile,
     pub(super) step: Step,
     /// What the scheduler gave it.
@@ -72,6 +72,8 @@ pub(super) struct Process<'a> {
     pub(super) leaving: Option<GpuId>,
     /// The process that it sends its exchange to.
     pub(super) neighbour: u32,
+    /// How many of the job's processes the scheduler gave GPUs in the same host, itself included.
+    pub(super) peers: u32,
     pub(super) draws: Option<Box<Draws>>,
     pub(super) cycles_done: u64,
     pub(super) cycle_start: Time,
@@ -103,6 +105,7 @@ impl<'a> Process<'a> {
             host: home.host,
             leaving: None,
             neighbour: 0,
+            peers: 1,
             draws: None,
             cycles_done: 0,
             cycle_start: now,
@@ -125,6 +128,10 @@ impl<'a> Process<'a> {
             cycles_done: stream as u64,
             ..Self::new(self.team, self.profile, self.home, self.since)
         }
+    }
+
+    pub(super) fn move_to(&mut self, gpu: GpuId, cluster: &Cluster, profiles: &'a Profiles) {
+        (self.gpu, self.host, self.profile) = (gpu, cluster.host(gpu), profiles.on(cluster.model_of(gpu)));
     }
 
     pub(super) fn is_remote(&self) -> bool {

@@ -194,36 +194,35 @@ impl<'a> Player<'a> {
             WorkKind::Kernel => 0.0,
             WorkKind::Exchange => self.exchange_latency(id),
             WorkKind::Upload | WorkKind::Download => {
-                self.catalog.costs.copies(process.is_remote()).setup_and_least(work).0
+                self.catalog.costs.copies(process.gpu, process.is_remote()).setup_and_least(work).0
             }
         };
         Time::from_seconds(process.part * (program.dispatch().seconds() + own))
     }
 
     fn start_work(&mut self, id: u32, replay: &mut Replaying<'a>, stream: usize) {
-        let (costs, cluster, work) = (&self.catalog.costs, self.catalog.cluster, replay.present_work(stream));
-        let process @ &Process { home, gpu, host, scale, neighbour, .. } = &self.processes[id];
-        let least = costs.copies(process.is_remote()).setup_and_least(&work).1;
+        let (costs, work) = (&self.catalog.costs, replay.present_work(stream));
+        let process @ &Process { home, gpu, host, scale, neighbour, profile, .. } = &self.processes[id];
+        let least = costs.copies(process.gpu, process.is_remote()).setup_and_least(&work).1;
         let bytes = work.bytes.get() as f64;
+        let copy_rate = (bytes / least).min(costs.copy_limit(process.is_remote()));
         replay.streams[stream].since = self.now;
         let (kind, top_rate, path) = match work.kind {
             WorkKind::Kernel => {
                 self.leave_gpu(id, replay, false);
-                let seconds = scale * least / cluster.model(cluster.model_of(gpu)).speed;
+                let seconds = scale * least / profile.speed;
                 self.processes[id].waited -= seconds;
                 replay.streams[stream].doing = Doing::Computing(seconds);
                 return;
             }
-            WorkKind::Upload if bytes > 0.0 => {
-                (ActivityKind::Upload, bytes / least, costs.upload_path(home.client, gpu))
-            }
+            WorkKind::Upload if bytes > 0.0 => (ActivityKind::Upload, copy_rate, costs.upload_path(home.client, gpu)),
             WorkKind::Download if bytes > 0.0 => {
-                (ActivityKind::Download, bytes / least, costs.download_path(gpu, home.client))
+                (ActivityKind::Download, copy_rate, costs.download_path(gpu, home.client))
             }
             WorkKind::Exchange if bytes > 0.0 && neighbour != id => {
                 let recorded = bytes / (least - self.exchange_latency(id)).max(0.0);
                 let path = costs.route(host, self.processes[neighbour].host);
-                (ActivityKind::Exchange, recorded.min(costs.exchange(bytes).top_rate), path)
+                (ActivityKind::Exchange, recorded.min(self.exchange_rate(id)), path)
             }
             _ => {
                 replay.streams[stream].doing = Doing::Pausing;

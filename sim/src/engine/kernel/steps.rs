@@ -37,8 +37,8 @@ impl<'a> Player<'a> {
             return self.book_work(id, done);
         }
         let process = &self.processes[id];
-        let (step, local) = (process.step, process.profile.demand(false));
-        let host = process.part * local.host().max(0.0);
+        let (step, local) = (process.step, self.teams[process.team].profiles.recorded.demand(false));
+        let host = process.part * process.profile.demand(false).host().max(0.0);
         let reached = match step {
             Step::Host => (self.now - process.since).seconds() / host,
             Step::Upload | Step::Download => 1.0 - self.flows.bytes_left(id, self.now) / process.transfer.2,
@@ -112,7 +112,7 @@ impl<'a> Player<'a> {
             let links = self.flows.links_of(flow).iter().map(|&link| self.catalog.costs.track(link));
             recorder.transfer(job, process.home.client, kind, bytes, links, since..self.now);
         }
-        self.flows.stop(flow, bytes, self.now);
+        self.flows.stop(flow, bytes, self.part_in_window(since), self.now);
     }
 
     // The next three are the thirds of a cycle. Each takes the steps that come after the one that has `ended`, up to
@@ -175,7 +175,7 @@ impl<'a> Player<'a> {
         if ended < Step::Upload && !self.transfer(id, Step::Upload, (client, host), scale, demand.upload, path) {
             return false;
         }
-        let seconds = scale * demand.kernel / cluster.model(cluster.model_of(gpu)).speed;
+        let seconds = scale * demand.kernel;
         let process = &mut self.processes[id];
         (process.kernel, process.waited) = (seconds, process.waited - seconds);
         self.enter(id, Step::Kernel);
@@ -187,15 +187,18 @@ impl<'a> Player<'a> {
 
     fn finish_cycle(&mut self, id: u32, ended: Step) -> bool {
         let (Catalog { costs, cluster, .. }, demand) = (self.catalog, self.demand(id));
-        let Process { home: Grant { client, .. }, gpu, host, part, scale, neighbour, kernel, .. } = self.processes[id];
+        let Process { home: Grant { client, .. }, gpu, host, part, scale, neighbour, kernel, profile, .. } =
+            self.processes[id];
         if ended <= Step::Kernel {
             self.end_pooled_kernel(id, Some(kernel));
         }
         if ended < Step::Exchange && demand.exchange > 0.0 && neighbour != id {
             let to = self.processes[neighbour].host;
-            let latency = if to == host { 0.0 } else { cluster.network().latency.seconds() };
-            let (copy, path) = (costs.exchange(demand.exchange), || costs.route(host, to));
-            let has_exchanged = (ended == Step::ExchangeSetup || self.pause(id, Step::ExchangeSetup, part * latency))
+            let setup = profile.ring.start_up + if to == host { 0.0 } else { cluster.network().latency.seconds() };
+            let (copy, path) = (Transfer { setup, bytes: demand.exchange, top_rate: self.exchange_rate(id) }, || {
+                costs.route(host, to)
+            });
+            let has_exchanged = (ended == Step::ExchangeSetup || self.pause(id, Step::ExchangeSetup, part * setup))
                 && self.transfer(id, Step::Exchange, (host, to), scale, copy, path);
             if !has_exchanged {
                 return false;
@@ -207,6 +210,13 @@ impl<'a> Player<'a> {
                 || self.transfer(id, Step::Download, (host, client), scale, demand.download, path))
             && ended <= Step::Download
             && self.end_cycle(id)
+    }
+
+    /// The top rate from a process to its neighbour.
+    pub(super) fn exchange_rate(&self, id: u32) -> f64 {
+        let process = &self.processes[id];
+        let next = &self.processes[process.neighbour];
+        self.catalog.costs.exchange_rate(process.profile, (process.host, next.host), || process.peers.min(next.peers))
     }
 
     pub(super) fn enter(&mut self, id: u32, step: Step) {
@@ -299,16 +309,18 @@ impl<'a> Player<'a> {
         let process = &mut self.processes[id];
         let (number, team) = (process.team, &mut self.teams[process.team]);
         if kernels > 0 {
-            team.tally.kernels += kernels;
-            team.tally.remote_kernels += kernels * u64::from(process.is_remote());
-            team.tally.kernel_wait += process.waited.max(0.0);
+            for tally in team.tally.kernels_at(self.now, &self.window) {
+                tally.completed += kernels;
+                tally.remote += kernels * u64::from(process.is_remote());
+                tally.wait += process.waited.max(0.0);
+            }
         }
         process.cycles_done += 1;
         let members = team.members.len() as u32;
         if process.cycles_done == team.cycles {
             (process.step, team.done) = (Step::Done, team.done + 1);
             self.news.extend((team.done == members).then_some(News::Finished(team.job)));
-        } else if members == 1 || !team.profile.conduct.barrier {
+        } else if members == 1 || !process.profile.conduct.barrier {
             process.step = Step::Ready;
             return true;
         } else {
@@ -320,14 +332,20 @@ impl<'a> Player<'a> {
         false
     }
 
-    /// Books seconds of run time, spread evenly over the process's cycle so far.
-    fn book_work(&mut self, id: u32, seconds: f64) {
-        let (start, window) = (self.processes[id].cycle_start, &self.window);
-        let inside = match self.now - start {
+    /// Of the time from `start` to now.
+    #[inline]
+    fn part_in_window(&self, start: Time) -> f64 {
+        let window = &self.window;
+        match self.now - start {
             _ if window.start <= start && self.now <= window.end => f64::from(!window.is_empty()),
             Time::ZERO => 0.0,
             whole => (self.now.min(window.end) - start.max(window.start)).seconds() / whole.seconds(),
-        };
+        }
+    }
+
+    /// Books seconds of run time, spread evenly over the process's cycle so far.
+    fn book_work(&mut self, id: u32, seconds: f64) {
+        let inside = self.part_in_window(self.processes[id].cycle_start);
         self.work.window_gpu_work += inside * seconds;
         self.work.window_work += inside * seconds / self.teams[self.processes[id].team].members.len() as f64;
     }

@@ -33,7 +33,7 @@ pub fn play_traffic(scenario: &Scenario<'_>, messages: &[Message], at_once: usiz
         let number = &mut playing[slot as usize];
         (now, ends[*number]) = (time, time);
         timers.clear(slot);
-        flows.stop(slot, messages[*number].bytes, now);
+        flows.stop(slot, messages[*number].bytes, 1.0, now);
         *number += at_once;
         start(&mut flows, &mut timers, slot, *number, now);
     }

@@ -45,6 +45,7 @@ struct Job<'a> {
     resources: Resources<'a>,
     /// Its partition, user and account.
     names: [Option<&'a str>; 3],
+    nodes: Option<&'a str>,
     changes: Vec<&'static str>,
 }
 
@@ -109,7 +110,7 @@ fn entry<'a>(row: &Row<'a>, id: &'a str) -> Result<Entry<'a>> {
             let mut partitions = row.text(Field::Partition).into_iter().flat_map(|list| list.split(','));
             let names = [partitions.next(), row.text(Field::User).or(row.text(Field::Uid)), row.text(Field::Account)];
             changes.extend(partitions.next().map(|_| "it names several partitions, and takes the first"));
-            Ok(Job { number: None, state, run, resources, names, changes })
+            Ok(Job { number: None, state, run, resources, names, nodes: row.text(Field::NodeList), changes })
         }
         Err(reason) => Err(reason),
     };
@@ -117,7 +118,7 @@ fn entry<'a>(row: &Row<'a>, id: &'a str) -> Result<Entry<'a>> {
 }
 
 fn add<'a>(
-    Job { number, state, run, resources, names, changes }: Job<'a>,
+    Job { number, state, run, resources, names, nodes, changes }: Job<'a>,
     line: usize,
     id: &str,
     model_lists: &mut FxHashMap<Vec<&'a str>, Arc<[String]>>,
@@ -132,5 +133,6 @@ fn add<'a>(
         model_lists.entry(types).or_insert_with_key(|types| types.iter().map(|&it| it.to_owned()).collect()).clone()
     });
     let state = trace.name(Some(state.as_str()).filter(|state| !state.is_empty()));
-    trace.add(job, Record { state, start: run.start, limit: run.limit, ..Record::on_line(line) })
+    let node = trace.name(nodes.filter(|_| job.shape.gpus > 0).map(crate::slurm::first_host).as_deref());
+    trace.add(job, Record { state, start: run.start, limit: run.limit, node, ..Record::on_line(line) })
 }

@@ -19,8 +19,8 @@ pub(super) struct Link {
     /// A change that leaves `passing` above this puts the link on the agenda.
     alarm: f64,
     is_on_agenda: bool,
-    /// The bytes of the flows that have stopped.
-    pub(super) carried: f64,
+    /// The bytes of the flows that have stopped, in all and in the measuring window.
+    pub(super) carried: [f64; 2],
 }
 
 impl Link {

@@ -77,9 +77,9 @@ impl Flows {
     }
 
     /// The seconds for which what a link has carried would fill it.
-    pub(super) fn busy(&self, link: usize) -> f64 {
+    pub(super) fn busy(&self, link: usize) -> [f64; 2] {
         let Link { carried, capacity, .. } = self.links[link];
-        if carried > 0.0 { carried / capacity } else { 0.0 }
+        carried.map(|carried| if carried > 0.0 { carried / capacity } else { 0.0 })
     }
 
     /// The first of all timers. The changes of one instant are solved together, once no timer is left for it.
@@ -123,12 +123,12 @@ impl Flows {
     }
 
     /// Stops a flow that began with `bytes`, done or not. The caller clears its timer.
-    pub(super) fn stop(&mut self, id: u32, bytes: f64, now: Time) {
+    pub(super) fn stop(&mut self, id: u32, bytes: f64, part_in_window: f64, now: Time) {
         let flow = &self.flows[id as usize];
         let carried = bytes - flow.left_at(now);
         for (hop, &index) in flow.links.iter().enumerate() {
             let link = &mut self.links[index as usize];
-            link.carried += carried;
+            link.carried = [link.carried[0] + carried, link.carried[1] + carried * part_in_window];
             link.leave(id, flow.rate, hop == 0 && flow.is_held);
             if link.held > 0 {
                 self.agenda.add(index, link);

@@ -69,7 +69,7 @@ fn follow_a_fat_tree(seed: u64, leaves: usize, per_leaf: usize, uplink: f64, at_
         now = end;
         for id in killed.into_iter().chain([first]) {
             timers.clear(id);
-            fast.stop(id, 0.0, now);
+            fast.stop(id, 0.0, 1.0, now);
             idle.push(id);
         }
     }
@@ -127,7 +127,7 @@ proptest! {
         let (mut fast, mut timers, mut running) = (Flows::new(capacities.len()), Timers::default(), BTreeMap::new());
         for (id, top_rate, links, is_solved) in changes {
             if running.remove(&id).is_some() {
-                fast.stop(id, 1e6, Time::ZERO);
+                fast.stop(id, 1e6, 1.0, Time::ZERO);
             } else {
                 fast.start(id, 1e6, top_rate, &path(&links, &capacities), Time::ZERO, &mut timers);
                 running.insert(id, (top_rate, links));

@@ -1,0 +1,95 @@
+//! The highest load that a series sustains, from a short run in which it never lacks jobs.
+
+use rgpusim_files::Result;
+use rgpusim_sim::{Cluster, JobSpec, NodeId, Scenario, rejections, sustained, total_gpu_seconds};
+use rgpusim_workloads::{Seed, sample_jobs};
+
+use crate::Experiment;
+use crate::experiment::Point;
+use crate::setup::Setup;
+use crate::sweep::Axis;
+
+/// Fewer jobs are a scenario, and have no steady state.
+const FEWEST_JOBS: usize = 100;
+/// The run has this part of the jobs of all replications, and at least so many.
+const PART_OF_JOBS: usize = 8;
+const LEAST_SAMPLE: usize = 2000;
+/// They are taken from up to so many replications.
+const REPLICATIONS: u32 = 4;
+/// The jobs that wait. A queue with more to choose from packs a little better, and takes longer.
+const BACKLOG: usize = 100;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Capacity {
+    /// On the scale of the offered load.
+    pub(crate) load: f64,
+    /// The part of the CPUs that jobs then hold, in the cluster or in the partition where it is greatest.
+    pub(crate) cpu_allocation: f64,
+}
+
+fn cpu_seconds<'a>(jobs: impl IntoIterator<Item = &'a JobSpec>) -> f64 {
+    jobs.into_iter().map(|job| job.runtime.seconds() * f64::from(job.shape.nodes) * job.shape.cpus.count()).sum()
+}
+
+fn cpus(cluster: &Cluster, nodes: impl Iterator<Item = NodeId>) -> f64 {
+    nodes.map(|node| cluster.cpus(node).count()).sum()
+}
+
+impl Experiment {
+    /// The first point that differs from this one at most in its load, and so has its capacity.
+    pub(crate) fn series_of(&self, point: usize) -> usize {
+        self.sweep.first_neighbour(point, |axis: &Axis| axis.name == "workload.load")
+    }
+
+    pub(crate) fn capacity_of_series(&self, index: usize) -> Result<Option<Capacity>> {
+        let mut point = self.point(index)?;
+        // A window keeps more of the jobs under way at a higher load.
+        point.config.workload.load = point.config.workload.load.map(|_| Default::default());
+        self.capacity(&point, |replication| Setup::new(self, &point, replication))
+    }
+
+    /// `None` where there is no steady state, or where the policy needs kernel fidelity. If the policy fails, the runs
+    /// themselves will say why.
+    pub(crate) fn capacity(&self, point: &Point, setup: impl Fn(u32) -> Result<Setup>) -> Result<Option<Capacity>> {
+        let policy = self.policy(point)?;
+        if !point.config.model.capacity || policy.is_pooled() {
+            return Ok(None);
+        }
+        let mut first = setup(0)?;
+        if first.load.is_none() || first.jobs.len() < FEWEST_JOBS {
+            return Ok(None);
+        }
+        let wanted = first.jobs.len() * self.replications as usize / PART_OF_JOBS;
+        for replication in 1..self.replications.min(REPLICATIONS) {
+            first.jobs.extend(setup(replication)?.jobs);
+        }
+        let seed = Seed { experiment: point.config.seed, replication: 0 };
+        let mut sample = sample_jobs(first.jobs.iter().collect(), wanted.min(first.jobs.len()).max(LEAST_SAMPLE), seed);
+        let (scenario, cluster) = (first.scenario(), &first.hardware.cluster);
+
+        // The offered load counts the jobs that are rejected, too.
+        let has_gpu_jobs = sample.iter().any(|job| job.shape.gpus > 0);
+        let work = |jobs: &[JobSpec]| if has_gpu_jobs { total_gpu_seconds(jobs) } else { cpu_seconds(jobs) };
+        let (offered, Ok(reasons)) = (work(&sample), rejections(&Scenario { jobs: &sample, ..scenario }, &policy))
+        else {
+            return Ok(None);
+        };
+        let mut reasons = reasons.iter();
+        sample.retain(|_| reasons.next().is_some_and(Option::is_none));
+        let Ok(Some(rates)) = sustained(&Scenario { jobs: &sample, ..scenario }, policy, BACKLOG) else {
+            return Ok(None);
+        };
+
+        let all_cpus = cpus(cluster, cluster.nodes());
+        let (rate, size) =
+            if has_gpu_jobs { (rates.gpu_work, cluster.gpus().len() as f64) } else { (rates.cpu_work, all_cpus) };
+        let seconds = work(&sample) / rate;
+        let of_partitions = cluster.partitions().iter().map(|partition| {
+            let is_own =
+                |job: &&JobSpec| job.partition.as_deref().map_or(partition.is_default, |name| name == partition.name);
+            cpu_seconds(sample.iter().filter(is_own)) / (seconds * cpus(cluster, partition.nodes.iter().copied()))
+        });
+        let cpu_allocation = of_partitions.fold(rates.cpus_held / all_cpus, f64::max).min(1.0);
+        Ok(Some(Capacity { load: offered / seconds / size, cpu_allocation }).filter(|found| found.load.is_normal()))
+    }
+}

@@ -1,0 +1,87 @@
+//! `workload.window`: a stretch of a trace, with the jobs that are under way when it opens.
+
+use rgpusim_files::Result;
+use rgpusim_sim::{Time, arrival_span};
+use rgpusim_workloads::{Seed, Window};
+
+use super::jobs::{Jobs, Tally, load_basis};
+use crate::Experiment;
+use crate::experiment::Point;
+use crate::notes::{Notes, Topic, count, duration, percent};
+
+impl Jobs {
+    pub(super) fn cut_window(
+        &mut self,
+        mut window: Window,
+        experiment: &Experiment,
+        point: &Point,
+        seed: Seed,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let (document, whole) = (&point.document, Tally::of(&self.jobs));
+        let Some(rows) = &self.rows else {
+            return Err(document.error_at(
+                "workload.window",
+                "a window cuts a trace; for other jobs, change their number or set `model.warmup`",
+            ));
+        };
+        if window.to.is_some_and(|to| to <= window.from) {
+            return Err(document.error_at("workload.window.to", "the window must end after it starts"));
+        }
+        let (span, length) = (arrival_span(&self.jobs), window.length);
+        if let Some(length) = length {
+            // Of the whole trace, so that no swept key moves the stretch.
+            let room = window.room(arrival_span(&rows.trace.jobs));
+            let whole = room.end - room.start;
+            if length == Time::ZERO || length > whole {
+                let cause = format!(
+                    "must be above zero and at most {whole} s, the time in which jobs arrive between `from` and `to`"
+                );
+                return Err(document.error_at("workload.window.length", cause));
+            }
+            window = Window::drawn(room, length, &rows.trace.jobs, seed);
+            if whole - length > Time::SECOND {
+                self.drawn.push("window");
+                let (length, whole) = (duration(length), duration(whole));
+                let sparse = percent(Window::SPARSE, 1.0);
+                let scope = format!(
+                    "one with under {sparse} of the usual number of jobs is drawn again. Windows may overlap, and the \
+                     intervals hold for this part of the trace, not for future work"
+                );
+                notes.add(Topic::Replications, format!("each takes {length} out of {whole}; {scope}"));
+            }
+        }
+        self.window_from = Some(window.from);
+        let carried = window.cut(&mut self.jobs, &rows.starts());
+        // The cluster that was logged may be far larger than this one.
+        let ((cpus, gpus), load) = (load_basis(experiment, point, seed)?, point.config.workload.load);
+        let (under_way, load) = (carried.count(), load.map_or(1.0, |load| load.get().min(1.0)));
+        let uncut = self.jobs.clone();
+        let thinned = carried.thin_to(&mut self.jobs, cpus, load * gpus);
+        if self.jobs.is_empty() {
+            let cause = match length {
+                Some(_) => format!(
+                    "no job is in the window that replication {} drew at {} s; try a greater `length`",
+                    seed.replication, window.from
+                ),
+                None => format!("no job is in the window; they arrive from {} s to {} s", span.start, span.end),
+            };
+            return Err(document.error_at("workload.window", cause));
+        }
+        let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
+        // One reason for all replications, or skipped.csv would list each job once for each.
+        let place = if length.is_some() { "that was drawn".to_owned() } else { format!("from {from} to {to}") };
+        self.rows.iter_mut().for_each(|rows| rows.account(&uncut, format!("outside the window {place}")));
+        self.account("under way when the window opens, and more than the cluster holds at its load");
+        let kept = whole.kept_in(&self.jobs);
+        notes.add(
+            Topic::Jobs,
+            format!("the window from {from} to {to} {kept}, with {} under way when it opens", under_way - thinned),
+        );
+        if thinned > 0 {
+            let jobs = count(thinned, "more job");
+            notes.add(Topic::Jobs, format!("{jobs} under way then would overfill this cluster, and are left out"));
+        }
+        Ok(())
+    }
+}
