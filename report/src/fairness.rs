@@ -1,6 +1,7 @@
 //! The rules of a fair comparison: which metric judges a setting, and when a ratio would mislead.
 
 use crate::grouping::{Group, Setting};
+use crate::paired::Withheld;
 use crate::summary::{Metric, Run};
 use crate::words::{duration, fine_percent, number};
 
@@ -11,6 +12,8 @@ const REPLAY_SECONDS: f64 = 60.0;
 const LEFT_OUT_LIMIT: f64 = 0.05;
 /// Absorbs rounding: in binary, 0.55 - 0.5 is more than 0.05.
 const ROUNDING: f64 = 1e-9;
+
+const KILLED_DIFFER: &str = "the killed jobs differ";
 
 /// The metric by which the series of a setting are compared.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,6 +44,7 @@ pub(crate) enum Unfair {
 }
 
 impl Unfair {
+    pub(crate) const KILLED: Self = Self::OtherWork(KILLED_DIFFER);
     /// For what is measured on the completed jobs alone.
     pub(crate) const UNFINISHED: Self = Self::OtherWork("the numbers of unfinished jobs differ");
 }
@@ -212,8 +216,19 @@ pub(crate) fn replay_miss(settings: &[Setting]) -> Option<[f64; 2]> {
         .filter(|group| group.mean(Metric::REMOTE_SHARE) <= Some(0.0));
     let waits =
         local.filter_map(|group| Some([group.mean(Metric::REPLAYED_WAIT)?, group.mean(Metric::OBSERVED_WAIT)?]));
-    let excess = |&[ours, theirs]: &[f64; 2]| (ours.max(theirs) - REPLAY_SECONDS) / ours.min(theirs).max(ROUNDING);
-    waits.min_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|waits| excess(waits) > REPLAY_FACTOR)
+    waits
+        .min_by(|&a, &b| replay_factor(a).total_cmp(&replay_factor(b)))
+        .filter(|&waits| replay_factor(waits) > REPLAY_FACTOR)
+}
+
+fn replay_factor([ours, theirs]: [f64; 2]) -> f64 {
+    (ours.max(theirs) - REPLAY_SECONDS) / ours.min(theirs).max(ROUNDING)
+}
+
+/// Refuses a replayed mean wait that is far from the logged one, with the reason and the way out.
+pub fn check_replay(waits: [f64; 2]) -> Result<(), String> {
+    let why = Withheld::Unfair(Unfair::NotTheSite(waits));
+    if replay_factor(waits) > REPLAY_FACTOR { Err(why.with_advice()) } else { Ok(()) }
 }
 
 /// Whether two shares of the work are close enough for a ratio.
@@ -233,7 +248,7 @@ fn other_work(one: &Run, other: &Run) -> Option<&'static str> {
         (differs(Metric::GPU_SECONDS), "the requested GPU seconds differ"),
         (differs(Metric::WINDOW), "the measuring windows differ"),
         // A killed job frees its GPUs early and has no turnaround, so even a few flatter the series that kills them.
-        (differs(Metric::KILLED) || differs(Metric::KILLED_RUNTIME), "the killed jobs differ"),
+        (differs(Metric::KILLED) || differs(Metric::KILLED_RUNTIME), KILLED_DIFFER),
     ];
     differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
 }

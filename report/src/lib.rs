@@ -43,6 +43,7 @@ use rayon::prelude::*;
 use rgpusim_files::{InputError, write_atomically};
 
 pub use crate::curves::{Curves, Mean, Station};
+pub use crate::fairness::check_replay;
 use crate::grouping::Study;
 pub use crate::plot::{Look, Plot, Points, Scale};
 pub use crate::words::{digits, duration, number, printable};

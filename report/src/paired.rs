@@ -52,6 +52,22 @@ pub(crate) enum Withheld {
 }
 
 impl Withheld {
+    /// The reason, and what to change.
+    pub(crate) fn with_advice(self) -> String {
+        let advice = match self {
+            Self::Unfair(Unfair::OtherRejections) => {
+                " Leave out `workload.common_jobs`, or try `workload.reshape = true`."
+            }
+            Self::Unfair(Unfair::KILLED) => " Give the jobs longer walltimes, or leave out `policy.kill_at_walltime`.",
+            Self::Unfair(Unfair::NotTheSite(_)) => {
+                " The site has rules that the experiment lacks. To take the log only as a list of jobs, set \
+             `workload.replay = false`."
+            }
+            _ => "",
+        };
+        format!("{}.{advice}", self.reason())
+    }
+
     pub(crate) fn reason(self) -> String {
         match self {
             Self::Unfair(Unfair::OtherWork(what)) => format!("the work was not the same as the baseline's ({what})"),

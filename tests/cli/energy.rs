@@ -96,10 +96,10 @@ fn a_gpu_model_has_its_own_power() {
     );
     for fidelity in FIDELITIES {
         project.run(&[fidelity]);
-        // On the new GPU b's kernels take 35 s, and b 65 s.
-        let (a, b) = (40.0 * 100.0 + 70.0 * 200.0, 40.0 * 65.0 + 35.0 * 400.0);
+        // The first job gets the new GPU, on which its kernels take 35 s, and the whole 65 s.
+        let (b, a) = (40.0 * 100.0 + 70.0 * 200.0, 40.0 * 65.0 + 35.0 * 400.0);
         assert_numbers(&project.summary()[0], &[("energy_j", 100.0 * 275.0 + a + b)]);
-        assert_numbers(&project.jobs(0)[1], &[("energy_j", b)]);
+        assert_numbers(&project.jobs(0)[0], &[("energy_j", a)]);
     }
 }
 

@@ -48,7 +48,8 @@ fn links_carry_the_copies_of_the_remote_job() {
 #[test]
 fn plot_writes_the_page_of_the_run_and_a_run_without_a_report_removes_it() {
     let project = Project::new();
-    project.append("placement = 'rgpu-exclusive'\n");
+    // With a horizon, the window holds the remote job's traffic.
+    project.append("placement = 'rgpu-exclusive'\n[model]\nhorizon = '2000 s'\n");
     assert_says(&project.command(0, &RUN), &["report.html"]);
     let page = project.read("out/report.html");
     assert_says(

@@ -39,7 +39,7 @@ fn a_job_killed_at_its_walltime_says_so_and_leaves_no_ratio() {
     assert_eq!(column(&project.summary(), "jobs_killed"), ["0", "1"]);
     let killed = &project.jobs(1)[2];
     assert_eq!([&killed["final_state"], &killed["finish_time"]], ["COMPLETED_WALLTIME_REACHED", "111"]);
-    assert_says(&said, &["killed at its walltime", "No ratio", "numbers of killed jobs"]);
+    assert_says(&said, &["killed at its walltime", "No ratio", "the killed jobs differ"]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_sweep_of_confs_runs_again_from_its_resolved_file() {
 fn a_sample_keeps_each_partitions_share() {
     for seed in 1..5 {
         let output = site().run(&["cluster.slurm_conf=slurm.conf", "cluster.sample_nodes=4", &format!("seed={seed}")]);
-        assert_says(&output, &["all (4 nodes, default), few (1 node)", "4 tesla_t4 of 16 GiB"]);
+        assert_says(&output, &["all (4 nodes, default), few (1 node)", "4 tesla_t4 of 15 GiB"]);
     }
 }
 

@@ -32,7 +32,8 @@ fn variants_change_keys_together() {
         (vec!["spread", "server"], vec!["0", "1"])
     );
     project.run(&["policy.placement=gres"]);
-    assert_eq!(column(&project.summary(), "jobs_rejected"), ["0", "2"]);
+    assert_eq!(column(&project.summary(), "jobs_rejected"), ["2", "2"]);
+    assert_eq!(column(&project.summary(), "jobs_set_aside"), ["2", "0"]);
 }
 
 #[test]
@@ -50,7 +51,10 @@ fn the_load_is_fixed_on_the_unswept_cluster_unless_asked_otherwise() {
 fn unequal_rejections_withhold_the_ratio_until_the_work_is_the_same() {
     let project = Project::new();
     project.append(PLACEMENTS).edit("jobs.csv", "1.5,1,", "1.5,2,");
-    assert_says(&project.run(&[]), &["workload.reshape", "workload.common_jobs"]);
+    assert_says(
+        &project.run(&["workload.common_jobs=false"]),
+        &["No ratio", "workload.reshape", "workload.common_jobs"],
+    );
     assert_says(
         &project.run(&["workload.common_jobs=true"]),
         &["common_jobs keeps 2 of 3 jobs and 50 % of the GPU seconds"],
@@ -122,7 +126,7 @@ fn the_resolved_experiment_gives_the_same_result_from_its_own_folder() {
         &project.read("out/resolved.toml"),
         &[
             "f3c28042ff46ab4e1940369a759700b7502c9d0b10a0514850da64ee0eb92450",
-            "select = \"first-fit\"",
+            "select = \"best-fit\"",
             env!("CARGO_PKG_VERSION"),
         ],
     );
@@ -147,10 +151,13 @@ fn a_recorded_link_gives_multi_node_jobs_the_same_work_on_every_link() {
     project.write("link.toml", "name = 'l'\nsource = { kind = 'assumed' }\nbandwidth = '5 GB/s'\nlatency = '0 s'\n");
     let sweep =
         ["apps.solver={ kernel = '100 ms', exchange = '1 GB' }", "cluster.network.bandwidth=['1 GB/s', '5 GB/s']"];
-    assert_says(&project.run(&sweep), &["set `workload.recorded_link`"]);
-    assert_eq!(column(&project.summary(), "makespan_s"), ["300", "300"]);
-    project.run(&[sweep[0], sweep[1], "workload.recorded_link=link.toml"]);
+    project.edit("experiment.toml", "[cluster.network]", "[cluster.network]\ngpu_link = '100 GB/s'").run(&sweep);
     assert_eq!(column(&project.summary(), "makespan_s"), ["1100", "300"]);
+    // On the slow link its 300 s are 3/11 as many cycles.
+    project.edit("link.toml", "5 GB/s", "1 GB/s");
+    project.run(&[sweep[0], sweep[1], "workload.recorded_link=link.toml"]);
+    assert_numbers(&project.summary()[0], &[("makespan_s", 300.0)]);
+    assert_numbers(&project.summary()[1], &[("makespan_s", 900.0 / 11.0)]);
 }
 
 #[test]

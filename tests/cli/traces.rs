@@ -46,7 +46,7 @@ fn pods_keep_their_thousandths_and_their_models() {
         &[
             "5 jobs from 6 rows",
             "1 row could not become jobs: never scheduled",
-            "t4 0.1, v100m32 2.3 (2.2 pinned to it)",
+            "v100m32 2.3 (2.2 pinned to it), t4 0.1",
         ],
     );
     let skipped = rows(&project.path("out/skipped.csv"));

@@ -111,6 +111,7 @@ impl<'a> Bench<'a> {
         Sample {
             by_kind: JobKind::ALL.map(of_kind),
             load: number("offered_load"),
+            waits: number("replayed_mean_wait_s").zip(number("observed_mean_wait_s")).map(Into::into),
             metric: number(self.point.config.plan.metric.column()),
             rejected: count(|fate| matches!(fate, Fate::Rejected(_))),
             killed: count(|fate| matches!(fate, Fate::Killed(_))),

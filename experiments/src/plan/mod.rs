@@ -14,7 +14,7 @@ use std::collections::btree_map::Entry;
 use std::path::Path;
 
 use rayon::prelude::*;
-use rgpusim_files::Positive;
+use rgpusim_files::{InputError, Positive};
 use rgpusim_sim::Cluster;
 
 use self::curve::Planner;
@@ -110,6 +110,8 @@ pub struct Sample {
     pub metric: Option<f64>,
     /// The same for each kind of job.
     pub by_kind: [Option<f64>; 2],
+    /// The replayed and the logged mean wait, if the jobs are of a log that has its waits.
+    pub waits: Option<[f64; 2]>,
     /// The offered load.
     pub load: Option<f64>,
     /// Jobs that could never run.
@@ -167,8 +169,13 @@ fn price(config: &Config, cluster: &Cluster) -> Option<f64> {
 }
 
 impl Experiment {
-    /// Plans each setting on rayon's threads. `tried` is called after each layout.
-    pub fn plan(&self, judge: Judge<'_>, tried: &(dyn Fn() + Sync)) -> Result<Vec<Plan>> {
+    /// Plans each setting on rayon's threads. `vet` may refuse a reference, and `tried` is called after each layout.
+    pub fn plan(
+        &self,
+        judge: Judge<'_>,
+        vet: &dyn Fn(&Trial) -> std::result::Result<(), String>,
+        tried: &(dyn Fn() + Sync),
+    ) -> Result<Vec<Plan>> {
         // Each setting's first point, its swept values, and its placements.
         let mut settings: Vec<(usize, Point, Vec<String>)> = Vec::new();
         for index in 0..self.sweep.len() {
@@ -192,6 +199,7 @@ impl Experiment {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
                     let reference = Reference::new(self, *new.key())?;
+                    vet(&reference.trial).map_err(|cause| InputError::new(&self.name, cause))?;
                     new.insert(reference)
                 }
             };

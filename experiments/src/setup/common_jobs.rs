@@ -38,7 +38,7 @@ pub(super) fn keep(
             reshape(&mut shaped, &apps.apps, &hardware.cluster);
         }
         let performance =
-            &performance(experiment, &other, &hardware.cluster, apps, (&mut shaped, &[]), &mut Notes::default())?;
+            &performance(experiment, &other, &hardware.cluster, apps, (&mut shaped, None), &mut Notes::default())?;
         let settings = &super::settings::settings(&other, seed);
         let scenario = Scenario { cluster: &hardware.cluster, performance, apps: &apps.apps, jobs: &shaped, settings };
         let reasons = rejections(&scenario, &experiment.policy(&other)?)

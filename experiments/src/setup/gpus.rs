@@ -20,7 +20,7 @@ pub(crate) struct Gpu<'a> {
     /// The built-in model that it is, or that it is taken for.
     pub(crate) like: &'static KnownGpu,
     /// Whether that is only the stand-in.
-    is_unknown: bool,
+    pub(super) is_unknown: bool,
     entry: Option<&'a GpuModelEntry>,
     config: &'a Config,
 }

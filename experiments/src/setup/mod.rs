@@ -76,15 +76,9 @@ impl Setup {
         let hardware = Hardware::new(experiment, point, seed, &mut notes)?;
         let apps = Apps::new(document, &experiment.inputs)?;
         let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
-        let records = jobs.rows.as_ref().map_or(&[][..], |rows| &rows.trace.records);
-        let performance = performance::performance(
-            experiment,
-            point,
-            &hardware.cluster,
-            &apps,
-            (&mut jobs.jobs, records),
-            &mut notes,
-        )?;
+        let trace = jobs.rows.as_ref().map(|rows| &*rows.trace);
+        let performance =
+            performance::performance(experiment, point, &hardware.cluster, &apps, (&mut jobs.jobs, trace), &mut notes)?;
         jobs.cut(experiment, point, seed, &mut notes)?;
         jobs.estimate_walltimes(point, &hardware.cluster, seed, &mut notes);
         let recorded = jobs.jobs.len();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rgpusim_calibrate::{LINKS, LinkFile};
 use rgpusim_files::{InputError, Result};
 use rgpusim_sim::{Cluster, GpuCosts, GpuMemory, JobSpec, Performance, Recording};
-use rgpusim_workloads::Record;
+use rgpusim_workloads::Trace;
 use rustc_hash::FxHashMap;
 
 use super::apps::Apps;
@@ -28,31 +28,24 @@ struct Recordings<'a> {
     models: Vec<String>,
 }
 
-/// Gives each job its recording. `records` are those of a trace's jobs, or else empty.
+/// Gives each job its recording.
 pub(super) fn performance(
     experiment: &Experiment,
     point: &Point,
     cluster: &Cluster,
     apps: &Apps,
-    (jobs, records): (&mut [JobSpec], &[Record]),
+    (jobs, trace): (&mut [JobSpec], Option<&Trace>),
     notes: &mut Notes,
 ) -> Result<Performance> {
     let speeds = Speeds::new(experiment, point)?;
-    // A log's nodes are those of the file's own cluster, whatever the sweep puts in their place.
-    let mut model_of_node = FxHashMap::default();
-    if records.iter().any(|record| record.node.is_some()) {
-        let unswept = experiment.unswept()?;
-        let rows = Nodes::listed(&unswept, &experiment.inputs, &mut Notes::default())?.rows.into_iter();
-        model_of_node
-            .extend(rows.filter(|row| row.gpus > 0).filter_map(|row| Some((row.name, row.gpu_model?.to_lowercase()))));
-    }
-    let models = speeds.survey.links.keys().chain(model_of_node.values()).chain([&speeds.reference.name]);
+    let logged = trace.map(|trace| logged_models(experiment, point, &speeds, trace)).transpose()?.unwrap_or_default();
+    let models = speeds.survey.links.keys().chain(logged.values()).chain([&speeds.reference.name]);
     let models = models.collect::<BTreeSet<_>>().into_iter().cloned().collect();
     let recordings = Recordings { experiment, point, speeds, models };
 
     let (mut known, mut counts) = (FxHashMap::default(), BTreeMap::<u32, usize>::new());
-    for (index, job) in jobs.iter_mut().enumerate().filter(|(_, job)| job.shape.gpus > 0) {
-        let logged = records.get(index).and_then(|record| model_of_node.get(record.node.as_deref()?));
+    for job in jobs.iter_mut().filter(|job| job.shape.gpus > 0) {
+        let logged = logged.get(&*job.id);
         let memory = job.gpu_memory_with(&apps.apps);
         let key = (logged, job.gpu_models.clone(), job.partition.clone(), memory);
         job.recording = *known.entry(key).or_insert_with(|| recordings.of(job, memory, logged));
@@ -72,6 +65,36 @@ pub(super) fn performance(
         }
     }
     Ok(performance)
+}
+
+/// The model that each job held by its log, or else that of its first node, by the job's id.
+fn logged_models<'t>(
+    experiment: &Experiment,
+    point: &Point,
+    speeds: &Speeds<'_>,
+    trace: &'t Trace,
+) -> Result<FxHashMap<&'t str, String>> {
+    // A log's nodes are those of the file's own cluster, whatever the sweep puts in their place.
+    let mut model_of_node = FxHashMap::default();
+    if trace.records.iter().any(|record| record.node.is_some()) {
+        let unswept = experiment.unswept()?;
+        let rows = Nodes::listed(&unswept, &experiment.inputs, &mut Notes::default())?.rows.into_iter();
+        model_of_node
+            .extend(rows.filter(|row| row.gpus > 0).filter_map(|row| Some((row.name, row.gpu_model?.to_lowercase()))));
+    }
+    // A model that the cluster lacks can be set against its own only if the speeds of all are known.
+    let (own, is_known) = (&speeds.survey.links, |name: &String| !Gpu::named(&point.config, name).is_unknown);
+    let (all_known, mut types) = (own.keys().all(is_known), FxHashMap::default());
+    let mut comparable = |name: &'t str| {
+        let lowercase =
+            || Some(name.to_lowercase()).filter(|name| own.contains_key(name) || all_known && is_known(name));
+        types.entry(name).or_insert_with(lowercase).clone()
+    };
+    let models = trace.jobs.iter().zip(&trace.records).filter_map(|(job, record)| {
+        let held = record.gpu_model.as_deref().and_then(&mut comparable);
+        Some((&*job.id, held.or_else(|| model_of_node.get(record.node.as_deref()?).cloned())?))
+    });
+    Ok(models.collect())
 }
 
 impl Recordings<'_> {

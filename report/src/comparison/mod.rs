@@ -13,7 +13,7 @@ use self::columns::{Column, align, paragraph};
 pub(crate) use self::groups::table as csv_by_group;
 pub(crate) use self::remarks::remarks;
 pub(crate) use self::table::table as csv;
-use crate::fairness::{Judge, Unfair};
+use crate::fairness::Judge;
 use crate::grouping::{Group, Setting, Study, sources, span};
 use crate::interval::{Estimate, NoInterval};
 use crate::paired::Withheld;
@@ -249,17 +249,7 @@ fn criterion(judge: Judge) -> &'static str {
 
 /// The relative change of the judged metric from the baseline's, or why there is none.
 fn ratio(row: &Row<'_>) -> Result<Estimate, String> {
-    row.setting.judged(row.group).change().map_err(|why| match why {
-        Withheld::Unfair(Unfair::OtherRejections) => {
-            format!("{}. Leave out `workload.common_jobs`, or try `workload.reshape = true`.", why.reason())
-        }
-        Withheld::Unfair(Unfair::NotTheSite(_)) => format!(
-            "{}. The site has rules that the experiment lacks. To compare policies on the log's jobs all the same, set \
-             `workload.replay = false`.",
-            why.reason()
-        ),
-        _ => format!("{}.", why.reason()),
-    })
+    row.setting.judged(row.group).change().map_err(Withheld::with_advice)
 }
 
 /// Names the ratios that have no interval though the replications varied.

@@ -7,13 +7,13 @@ fn below_saturation_turnaround_is_judged_against_gres_wherever_it_stands() {
     let expected = "\
 offered load 0.90, not saturated
 Judged by mean turnaround; lower is better.
-placement  jobs/h  turnaround  vs gres  mean wait  GPUs busy  stranded  remote  rejected
-pool         40.0   12 min 30    -25 %       42 s       48 %      31 %    20 %       0 %
-gres         40.0   16 min 40                42 s       48 %      31 %     0 %       0 %
+placement  jobs/h  turnaround  vs gres  mean wait  GPUs busy  stranded  remote
+pool         40.0   12 min 30    -25 %       42 s       48 %      31 %    20 %
+gres         40.0   16 min 40                42 s       48 %      31 %     0 %
 
 One replication, so there are no intervals.
-`GPUs busy` (in kernels) and `stranded` are parts of the GPU time over each run's own makespan.
-`rejected` is the part of the requested GPU seconds that was rejected.
+`GPUs busy` (in kernels) and `stranded` (free while a job waits that could use them) are parts of the GPU
+  time over each run's own makespan.
 calibration: k40 | link: fdr
 ";
     assert_eq!(Folder::new("policy.placement", &[("pool", pool), ("gres", "")]).results().comparison(), expected);
@@ -67,7 +67,11 @@ fn a_batch_is_judged_by_makespan_unless_jobs_are_unfinished() {
     let pool = format!("{BATCH} makespan_s=3600 throughput_jobs_per_h=100");
     assert_says(&Folder::pair(BATCH, &pool).words(), &["over the makespan", "by makespan", "pool 100 1 h 00 -50 %"]);
     let left = "arrivals_s=0 jobs_completed=97 jobs_unfinished=2 jobs_killed=1";
-    let cut = Folder::pair(left, "arrivals_s=0 window_drained_s=2400 throughput_jobs_per_h=100").words();
+    let cut = Folder::pair(
+        left,
+        "arrivals_s=0 jobs_completed=99 jobs_killed=1 window_drained_s=2400 throughput_jobs_per_h=100",
+    )
+    .words();
     assert_says(&cut, &["Judged by jobs/h", "pool 100 +100 %", "gres: of 100 jobs, 2 unfinished, 1 killed."]);
     assert_says(&Folder::pair(left, &format!("{left} gpu_goodput=0.6")).words(), &["by GPU goodput", "+20 %"]);
 }
@@ -93,11 +97,11 @@ fn an_empty_window_is_not_a_batch_and_no_wait_is_remarked_on() {
 }
 
 #[test]
-fn rejections_may_differ_by_five_points_and_no_more() {
+fn any_difference_in_the_rejected_jobs_withholds_the_ratio() {
     let words = |pool: &str| Folder::pair("gpu_rejected_share=0.5", &format!("mean_turnaround_s=500 {pool}")).words();
-    assert_says(&words("gpu_rejected_share=0.55 jobs_completed=95 jobs_rejected=5"), &["8 min 20 -50 %"]);
-    for pool in ["gpu_rejected_share=0.44", "gpu_rejected_share=0.5 jobs_completed=94 jobs_rejected=6"] {
-        let advice = ["8 min 20 - 42 s", "No ratio for pool", "workload.reshape = true", "workload.common_jobs = true"];
+    assert_says(&words("gpu_rejected_share=0.5"), &["8 min 20 -50 %"]);
+    for pool in ["gpu_rejected_share=0.47", "gpu_rejected_share=0.5 jobs_completed=99 jobs_rejected=1"] {
+        let advice = ["8 min 20 - 42 s", "No ratio for pool", "workload.reshape = true", "workload.common_jobs"];
         assert_says(&words(pool), &advice);
     }
 }

@@ -60,7 +60,7 @@ impl Plan {
         // It draws only on a terminal.
         let style = ProgressStyle::with_template("{spinner} {pos} layouts tried in {elapsed}")?;
         let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-        let plans = experiment.plan(&reading::meets, &|| progress.inc(1))?;
+        let plans = experiment.plan(&reading::meets, &reading::vet, &|| progress.inc(1))?;
         drop(progress);
 
         let answer = plans.iter().map(answer::of).collect::<Vec<_>>().join("\n");

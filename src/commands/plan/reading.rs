@@ -1,7 +1,7 @@
 //! What a trial's replications say together.
 
 use rgpusim_experiments::{Bound, JobKind, Plan, Sample, Trial};
-use rgpusim_report::{Mean, duration};
+use rgpusim_report::{Mean, check_replay, duration};
 
 const JOULES_PER_KWH: f64 = 3.6e6;
 const YEAR: f64 = 365.25 * 86_400.0;
@@ -17,6 +17,12 @@ pub(super) fn meets(bound: Bound, pairs: &[[f64; 2]]) -> bool {
     };
     let excess: Vec<f64> = pairs.iter().map(excess).collect();
     Mean::of(&excess).is_some_and(|excess| excess.interval().map_or(excess.value(), |[_, high]| high) <= 0.0)
+}
+
+/// A plan for a site holds only if the full cluster replays it.
+pub(super) fn vet(reference: &Trial) -> Result<(), String> {
+    let [replayed, logged] = [0, 1].map(|side| mean(reference, |sample| Some(sample.waits?[side])).map(Mean::value));
+    replayed.zip(logged).map_or(Ok(()), |waits| check_replay(waits.into()))
 }
 
 pub(super) fn limit(bound: Bound, reference: f64) -> f64 {

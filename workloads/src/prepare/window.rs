@@ -100,7 +100,8 @@ impl Carried {
             let [cpus, gpus] = size(&jobs[place]);
             let (credit, size) = if gpus > 0.0 { (&mut credit[1], gpus) } else { (&mut credit[0], cpus) };
             *credit += share * size;
-            is_kept[place] = *credit >= size;
+            // Ten tenths may add up to just under one.
+            is_kept[place] = *credit >= size * (1.0 - 1e-9);
             *credit -= if is_kept[place] { size } else { 0.0 };
         }
         let mut verdicts = is_kept.iter();

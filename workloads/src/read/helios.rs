@@ -44,7 +44,7 @@ pub(super) fn read_log(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()>
         let state;
         [job.user, job.partition, state] = names.map(|column| trace.name(row.optional_text(column)));
         let start = row.optional_text(start).map(|_| row.parsed(start, parse_date)).transpose()?;
-        trace.add(job, Record { line, state, start, limit: Limit::Unstated, counts, has_cpus: true, node: None })
+        trace.add(job, Record { state, start, limit: Limit::Unstated, counts, has_cpus: true, ..Record::on_line(line) })
     })
 }
 
@@ -69,6 +69,6 @@ pub(super) fn read_converted(table: &Table<'_>, trace: &mut Builder<'_>) -> Resu
         job.gpu_models = row.optional_text(model).map(|model| [model.to_owned()].into());
         let state;
         [job.user, job.partition, state] = names.map(|column| trace.name(row.optional_text(column)));
-        trace.add(job, Record { line, state, start: None, limit, counts, has_cpus: false, node: None })
+        trace.add(job, Record { state, start: None, limit, counts, has_cpus: false, ..Record::on_line(line) })
     })
 }

@@ -123,7 +123,7 @@ pub(super) fn read(text: &Text, mapping: &Node, trace: &mut Builder<'_>) -> Resu
         };
         first = first.min(submit);
         let state = trace.name(state.text(row));
-        trace.add(job, Record { line, state, start, limit, counts, has_cpus: milli.is_some(), node: None })
+        trace.add(job, Record { state, start, limit, counts, has_cpus: milli.is_some(), ..Record::on_line(line) })
     })?;
     if submit.is_date() || first > WALL_CLOCK {
         trace.use_wall_clock();

@@ -125,7 +125,10 @@ pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
             _ => "cancelled",
         }));
         let start = job.wait.map(|wait| submit + wait);
-        trace.add(spec, Record { line, state, start, limit, counts: Counts::Totals, has_cpus: true, node: None })?;
+        trace.add(
+            spec,
+            Record { state, start, limit, counts: Counts::Totals, has_cpus: true, ..Record::on_line(line) },
+        )?;
     }
     if !sizes.is_empty() {
         trace.note(format!("the log's header says {}", sizes.join(" and ")));

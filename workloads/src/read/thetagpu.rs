@@ -35,7 +35,10 @@ pub(super) fn read(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()> {
         let state;
         [job.user, job.account, state] = names.map(|column| trace.name(row.optional_text(column)));
         let start = row.optional_number(wait, Time::parse_seconds)?.map(|wait| job.submit + wait);
-        trace.add(job, Record { line, state, start, limit, counts: Counts::WholeNodes, has_cpus: false, node: None })
+        trace.add(
+            job,
+            Record { state, start, limit, counts: Counts::WholeNodes, has_cpus: false, ..Record::on_line(line) },
+        )
     })?;
     if has_counts {
         trace.warn("`gpu_num` and `cpu_num` are not used, as ThetaGPU's count nothing; if these do, map the columns");

@@ -74,6 +74,8 @@ pub struct Record {
     pub has_cpus: bool,
     /// The first node that it really ran on.
     pub node: Option<Arc<str>>,
+    /// The model of the GPUs that it really held.
+    pub gpu_model: Option<Arc<str>>,
 }
 
 impl Record {
@@ -87,6 +89,7 @@ impl Record {
             counts: Counts::PerNode,
             has_cpus: true,
             node: None,
+            gpu_model: None,
         }
     }
 }

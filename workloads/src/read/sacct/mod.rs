@@ -134,5 +134,6 @@ fn add<'a>(
     });
     let state = trace.name(Some(state.as_str()).filter(|state| !state.is_empty()));
     let node = trace.name(nodes.filter(|_| job.shape.gpus > 0).map(crate::slurm::first_host).as_deref());
-    trace.add(job, Record { state, start: run.start, limit: run.limit, node, ..Record::on_line(line) })
+    let gpu_model = trace.name(resources.held_type);
+    trace.add(job, Record { state, start: run.start, limit: run.limit, node, gpu_model, ..Record::on_line(line) })
 }

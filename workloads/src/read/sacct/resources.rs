@@ -20,6 +20,8 @@ pub(super) struct Resources<'a> {
     pub(super) totals: Shape,
     /// Those that it asked for.
     pub(super) gpu_types: Vec<&'a str>,
+    /// The type of those that it held, if they were alike.
+    pub(super) held_type: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -74,7 +76,8 @@ impl<'a> Resources<'a> {
         let bytes = bytes.unwrap_or(0.0);
 
         let gres = |field, nodes| Ok(row.value(&[field], |list| Gpus::of_gres(list, nodes))?.unwrap_or_default());
-        let held_gpus = if held.gpus.total > 0 { held.gpus.total } else { gres(AllocGres, 1)?.total };
+        let Gpus { total: held_gpus, types } = if held.gpus.total > 0 { held.gpus } else { gres(AllocGres, 1)? };
+        let held_type = types.first().copied().filter(|_| types.len() == 1);
         let asked_gpus = match gres(ReqGres, nodes) {
             Ok(gpus) if gpus.total > 0 && asked.gpus.types.is_empty() => gpus,
             Err(cause) if held_gpus + asked.gpus.total == 0 => return Err(cause),
@@ -96,7 +99,7 @@ impl<'a> Resources<'a> {
             );
         }
         let (cpus, memory) = (Cpus::from_milli(u64::from(cpus) * Cpus::ONE.milli()), Bytes::new(bytes as u64));
-        Ok(Self { nodes, totals: Shape { nodes: 1, cpus, memory, gpus }, gpu_types: asked_gpus.types })
+        Ok(Self { nodes, totals: Shape { nodes: 1, cpus, memory, gpus }, gpu_types: asked_gpus.types, held_type })
     }
 }
 
