@@ -1,8 +1,8 @@
 //! The highest load that a series sustains, from a short run in which it never lacks jobs.
 
 use rgpusim_files::Result;
-use rgpusim_sim::{Cluster, JobSpec, NodeId, Scenario, rejections, sustained, total_gpu_seconds};
-use rgpusim_workloads::{Seed, sample_jobs};
+use rgpusim_sim::{Cluster, JobSpec, NodeId, Policy, Scenario, rejections, sustained, total_gpu_seconds};
+use rgpusim_workloads::sample_jobs;
 
 use crate::Experiment;
 use crate::experiment::Point;
@@ -14,6 +14,9 @@ const FEWEST_JOBS: usize = 100;
 /// The run has this part of the jobs of all replications, and at least so many.
 const PART_OF_JOBS: usize = 8;
 const LEAST_SAMPLE: usize = 2000;
+/// A sample that does not fill the cluster grows by this factor, up to so many times the jobs of a run.
+const GROWTH: usize = 4;
+const MOST_OF_RUN: usize = 8;
 /// They are taken from up to so many replications.
 const REPLICATIONS: u32 = 4;
 /// The jobs that wait. A queue with more to choose from packs a little better, and takes longer.
@@ -59,37 +62,49 @@ impl Experiment {
         if first.load.is_none() || first.jobs.len() < FEWEST_JOBS {
             return Ok(None);
         }
-        let wanted = first.jobs.len() * self.replications as usize / PART_OF_JOBS;
+        let jobs = first.jobs.len();
+        first.jobs.sort_by_key(|job| job.submit);
         for replication in 1..self.replications.min(REPLICATIONS) {
-            first.jobs.extend(setup(replication)?.jobs);
+            let mut more = setup(replication)?.jobs;
+            more.sort_by_key(|job| job.submit);
+            first.jobs.extend(more);
         }
-        let seed = Seed { experiment: point.config.seed, replication: 0 };
-        let mut sample = sample_jobs(first.jobs.iter().collect(), wanted.min(first.jobs.len()).max(LEAST_SAMPLE), seed);
-        let (scenario, cluster) = (first.scenario(), &first.hardware.cluster);
-
-        // The offered load counts the jobs that are rejected, too.
-        let has_gpu_jobs = sample.iter().any(|job| job.shape.gpus > 0);
-        let work = |jobs: &[JobSpec]| if has_gpu_jobs { total_gpu_seconds(jobs) } else { cpu_seconds(jobs) };
-        let (offered, Ok(reasons)) = (work(&sample), rejections(&Scenario { jobs: &sample, ..scenario }, &policy))
-        else {
-            return Ok(None);
-        };
-        let mut reasons = reasons.iter();
-        sample.retain(|_| reasons.next().is_some_and(Option::is_none));
-        let Ok(Some(rates)) = sustained(&Scenario { jobs: &sample, ..scenario }, policy, BACKLOG) else {
-            return Ok(None);
-        };
-
-        let all_cpus = cpus(cluster, cluster.nodes());
-        let (rate, size) =
-            if has_gpu_jobs { (rates.gpu_work, cluster.gpus().len() as f64) } else { (rates.cpu_work, all_cpus) };
-        let seconds = work(&sample) / rate;
-        let of_partitions = cluster.partitions().iter().map(|partition| {
-            let is_own =
-                |job: &&JobSpec| job.partition.as_deref().map_or(partition.is_default, |name| name == partition.name);
-            cpu_seconds(sample.iter().filter(is_own)) / (seconds * cpus(cluster, partition.nodes.iter().copied()))
-        });
-        let cpu_allocation = of_partitions.fold(rates.cpus_held / all_cpus, f64::max).min(1.0);
-        Ok(Some(Capacity { load: offered / seconds / size, cpu_allocation }).filter(|found| found.load.is_normal()))
+        let least = (jobs * self.replications as usize / PART_OF_JOBS).min(first.jobs.len()).max(LEAST_SAMPLE);
+        let most = (MOST_OF_RUN * jobs).max(GROWTH * LEAST_SAMPLE);
+        for size in std::iter::successors(Some(least), |&size| (size < most).then(|| most.min(GROWTH * size))) {
+            if let Some(capacity) = measure(&first, size, self.policy(point)?) {
+                return Ok(Some(capacity));
+            }
+        }
+        Ok(None)
     }
+}
+
+/// From a run of `size` jobs, whose first quarter must fill the cluster.
+fn measure(setup: &Setup, size: usize, policy: Policy) -> Option<Capacity> {
+    let (scenario, cluster) = (setup.scenario(), &setup.hardware.cluster);
+    let mut sample = sample_jobs(&setup.jobs, size - size / 4);
+    // The offered load counts the jobs that are rejected, too.
+    let has_gpu_jobs = sample.iter().any(|job| job.shape.gpus > 0);
+    let work = |jobs: &[JobSpec]| if has_gpu_jobs { total_gpu_seconds(jobs) } else { cpu_seconds(jobs) };
+    let (offered, reasons) = (work(&sample), rejections(&Scenario { jobs: &sample, ..scenario }, &policy).ok()?);
+    let mut reasons = reasons.iter();
+    sample.retain(|_| reasons.next().is_some_and(Option::is_none));
+
+    // The sample's own end warms the cluster up, so that the measured part has all of the mix.
+    let warm_up = sample.len() / 3;
+    let jobs = [&sample[sample.len() - warm_up..], &sample].concat();
+    let rates = sustained(&Scenario { jobs: &jobs, ..scenario }, policy, BACKLOG, warm_up).ok()??;
+
+    let all_cpus = cpus(cluster, cluster.nodes());
+    let (rate, size) =
+        if has_gpu_jobs { (rates.gpu_work, cluster.gpus().len() as f64) } else { (rates.cpu_work, all_cpus) };
+    let seconds = work(&sample) / rate;
+    let of_partitions = cluster.partitions().iter().map(|partition| {
+        let is_own =
+            |job: &&JobSpec| job.partition.as_deref().map_or(partition.is_default, |name| name == partition.name);
+        cpu_seconds(sample.iter().filter(is_own)) / (seconds * cpus(cluster, partition.nodes.iter().copied()))
+    });
+    let cpu_allocation = of_partitions.fold(rates.cpus_held / all_cpus, f64::max).min(1.0);
+    Some(Capacity { load: offered / seconds / size, cpu_allocation }).filter(|found| found.load.is_normal())
 }

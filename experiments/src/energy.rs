@@ -64,7 +64,7 @@ impl PowerModel {
                 if stated.is_none() {
                     gpu.note_source(notes, what, &format!("{} W", own.value.watts()), &own.source);
                 }
-                stated.unwrap_or(own.value).watts()
+                stated.map_or(gpu.part * own.value.watts(), Power::watts)
             };
             GpuPower {
                 count: cluster.gpus().filter(|&gpu| cluster.model_of(gpu) == id).count() as f64,

@@ -65,6 +65,8 @@ struct Census<'a> {
     waits: Vec<f64>,
     observed: Vec<f64>,
     replayed: Vec<f64>,
+    /// The observed and the replayed waits of the jobs with GPUs.
+    gpu_waits: (Vec<f64>, Vec<f64>),
     stretches: Vec<f64>,
     slowdowns: Vec<f64>,
     /// The sum and the count of the turnarounds of the jobs with GPUs, and of those without.
@@ -111,6 +113,8 @@ impl<'a> Census<'a> {
         self.waits.push(wait);
         self.observed.extend(job.observed_wait.map(Time::seconds));
         self.replayed.extend(job.observed_wait.map(|_| wait));
+        self.gpu_waits
+            .extend(job.observed_wait.filter(|_| job.shape.gpus > 0).map(|observed| (observed.seconds(), wait)));
         self.stretches.extend(ratio((run.end - run.start).seconds(), job.runtime.seconds()));
         let slowdown = (turnaround / job.runtime.seconds().max(SLOWDOWN_BOUND)).max(1.0);
         self.slowdowns.push(slowdown);
@@ -240,6 +244,8 @@ pub(crate) fn metrics(
         ("cpu_goodput", number(ratio(usage.window_cpu_work, cpus * window_s).filter(|_| has_cpu_jobs))),
         ("jobs_set_aside", number(Some(census.set_aside))),
         ("gpu_set_aside_share", number(ratio(census.set_aside_gpu_seconds, gpu_seconds))),
+        ("gpu_jobs_observed_mean_wait_s", number(mean(&census.gpu_waits.0))),
+        ("gpu_jobs_replayed_mean_wait_s", number(mean(&census.gpu_waits.1))),
         ("killed_runtime_s", number(Some(census.killed_runtime))),
     ]
 }

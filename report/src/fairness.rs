@@ -39,8 +39,15 @@ pub(crate) enum Unfair {
     OtherRejections,
     /// For waits and turnarounds.
     Unsettled,
-    /// With the replayed and the logged mean wait.
-    NotTheSite([f64; 2]),
+    NotTheSite(Miss),
+}
+
+/// The mean waits of a replay and of its log.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Miss {
+    pub(crate) whose: &'static str,
+    pub(crate) replayed: f64,
+    pub(crate) logged: f64,
 }
 
 impl Unfair {
@@ -208,27 +215,38 @@ impl Group {
     }
 }
 
-/// The replayed and the logged mean wait of the local series that comes nearest to a log, unless that is near enough.
-pub(crate) fn replay_miss(settings: &[Setting]) -> Option<[f64; 2]> {
+/// The waits of the local series that comes nearest to a log, unless that is near enough.
+pub(crate) fn replay_miss(settings: &[Setting]) -> Option<Miss> {
     let local = settings
         .iter()
         .flat_map(|setting| &setting.groups)
         .filter(|group| group.mean(Metric::REMOTE_SHARE) <= Some(0.0));
-    let waits =
-        local.filter_map(|group| Some([group.mean(Metric::REPLAYED_WAIT)?, group.mean(Metric::OBSERVED_WAIT)?]));
-    waits
-        .min_by(|&a, &b| replay_factor(a).total_cmp(&replay_factor(b)))
-        .filter(|&waits| replay_factor(waits) > REPLAY_FACTOR)
+    let columns =
+        [[Metric::REPLAYED_WAIT, Metric::OBSERVED_WAIT], [Metric::GPU_REPLAYED_WAIT, Metric::GPU_OBSERVED_WAIT]];
+    let misses =
+        local.filter_map(|group| Miss::worst(columns.map(|[ours, theirs]| group.mean(ours).zip(group.mean(theirs)))));
+    misses.min_by(|a, b| a.factor().total_cmp(&b.factor())).filter(|miss| miss.factor() > REPLAY_FACTOR)
 }
 
-fn replay_factor([ours, theirs]: [f64; 2]) -> f64 {
-    (ours.max(theirs) - REPLAY_SECONDS) / ours.min(theirs).max(ROUNDING)
+impl Miss {
+    /// Many CPU jobs that wait as in the log would hide GPU jobs that do not.
+    fn worst(waits: [Option<(f64, f64)>; 2]) -> Option<Self> {
+        let misses = ["jobs", "GPU jobs"].into_iter().zip(waits).rev();
+        let misses =
+            misses.filter_map(|(whose, waits)| waits.map(|(replayed, logged)| Self { whose, replayed, logged }));
+        misses.max_by(|a, b| a.factor().total_cmp(&b.factor()))
+    }
+
+    fn factor(&self) -> f64 {
+        (self.replayed.max(self.logged) - REPLAY_SECONDS) / self.replayed.min(self.logged).max(ROUNDING)
+    }
 }
 
-/// Refuses a replayed mean wait that is far from the logged one, with the reason and the way out.
-pub fn check_replay(waits: [f64; 2]) -> Result<(), String> {
-    let why = Withheld::Unfair(Unfair::NotTheSite(waits));
-    if replay_factor(waits) > REPLAY_FACTOR { Err(why.with_advice()) } else { Ok(()) }
+/// Refuses a replay that is far from its log, with the reason and the way out. It takes the replayed and the logged
+/// mean wait of all jobs, and of those with GPUs.
+pub fn check_replay(waits: [Option<(f64, f64)>; 2]) -> Result<(), String> {
+    let miss = Miss::worst(waits).filter(|miss| miss.factor() > REPLAY_FACTOR);
+    miss.map_or(Ok(()), |miss| Err(Withheld::Unfair(Unfair::NotTheSite(miss)).with_advice()))
 }
 
 /// Whether two shares of the work are close enough for a ratio.

@@ -15,8 +15,8 @@ const STATUS_PREFIX: &str = "policy.status.";
 
 /// Of a series' capacity. That is itself known to within a few per cent.
 const SETTLES_UP_TO: f64 = 0.95;
-/// Jobs seldom pack more of the CPUs than this.
-const CPUS_FULL: f64 = 0.9;
+/// Jobs seldom use more of the CPUs or the GPUs than this.
+const FULL: f64 = 0.9;
 
 /// All runs of an experiment. Series and settings keep the order of the sweep, and there is at least one of each.
 #[derive(Debug)]
@@ -36,7 +36,7 @@ pub(crate) struct Setting {
     /// In the order of their series; never empty.
     pub(crate) groups: Vec<Group>,
     /// The replayed and the logged mean wait, if the study replays a log and comes nowhere near it.
-    pub(crate) replay_miss: Option<[f64; 2]>,
+    pub(crate) replay_miss: Option<crate::fairness::Miss>,
 }
 
 /// The replications of one series in one setting, ascending; never empty.
@@ -230,9 +230,11 @@ impl Group {
         self.is_saturated() || self.load_over_capacity().is_some_and(|part| part > SETTLES_UP_TO)
     }
 
-    /// Whether its backlog is for want of CPUs.
+    /// Whether its backlog is for want of CPUs. Jobs that crowd the GPUs hold their CPUs for longer too.
     pub(crate) fn lacks_cpus(&self) -> bool {
-        self.is_unsettled() && self.mean(Metric::CAPACITY_CPUS) >= Some(CPUS_FULL)
+        self.is_unsettled()
+            && self.mean(Metric::CAPACITY_CPUS) >= Some(FULL)
+            && self.mean(Metric::UTILIZATION.in_window()) < Some(FULL)
     }
 
     fn load_over_capacity(&self) -> Option<f64> {

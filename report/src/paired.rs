@@ -75,10 +75,10 @@ impl Withheld {
             Self::Unfair(Unfair::Unsettled) => {
                 "the waits have not settled, as the load is near or above the capacity".into()
             }
-            Self::Unfair(Unfair::NotTheSite(waits)) => {
-                let [replayed, logged] = waits.map(duration);
+            Self::Unfair(Unfair::NotTheSite(miss)) => {
+                let (whose, replayed, logged) = (miss.whose, duration(miss.replayed), duration(miss.logged));
                 format!(
-                    "the replay is not the site, as its jobs wait {replayed} on average where the log's waited {logged}"
+                    "the replay is not the site, as its {whose} wait {replayed} on average where the log's waited {logged}"
                 )
             }
             Self::Undefined => "the metric is not defined in every replication".into(),

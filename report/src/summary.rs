@@ -40,6 +40,8 @@ impl Metric {
     pub(crate) const OBSERVED_JOBS: Self = Self("observed_jobs");
     pub(crate) const OBSERVED_WAIT: Self = Self("observed_mean_wait_s");
     pub(crate) const OBSERVED_P95_WAIT: Self = Self("observed_p95_wait_s");
+    pub(crate) const GPU_OBSERVED_WAIT: Self = Self("gpu_jobs_observed_mean_wait_s");
+    pub(crate) const GPU_REPLAYED_WAIT: Self = Self("gpu_jobs_replayed_mean_wait_s");
     pub(crate) const REPLAYED_WAIT: Self = Self("replayed_mean_wait_s");
     pub(crate) const REPLAYED_P95_WAIT: Self = Self("replayed_p95_wait_s");
     pub(crate) const P95_TURNAROUND: Self = Self("p95_turnaround_s");
@@ -94,7 +96,7 @@ impl Metric {
         Self::GPU_REJECTED_SHARE,
     ];
     /// Results of earlier releases may lack these.
-    const LATER_COLUMNS: [Self; 29] = [
+    const LATER_COLUMNS: [Self; 31] = [
         Self::CAPACITY,
         Self::CAPACITY_CPUS,
         Self::P99_WAIT,
@@ -120,6 +122,8 @@ impl Metric {
         Self::OBSERVED_P95_WAIT,
         Self::REPLAYED_WAIT,
         Self::REPLAYED_P95_WAIT,
+        Self::GPU_OBSERVED_WAIT,
+        Self::GPU_REPLAYED_WAIT,
         Self::MEAN_PORT_USE,
         Self::MAX_PORT_USE,
         Self::MEAN_UPLINK_USE,

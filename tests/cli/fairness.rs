@@ -292,3 +292,51 @@ fn the_tail_of_waits_and_the_fairness_to_users_have_their_closed_forms() {
     let jain = 201f64.powi(2) / (2.0 * (50.5f64.powi(2) + 150.5f64.powi(2)));
     assert_numbers(&project.summary()[0], &[("wait_p99_s", 1970.0), ("user_fairness", jain)]);
 }
+
+#[test]
+fn a_cluster_that_holds_thousands_of_jobs_has_its_capacity_too() {
+    // One-GPU jobs fill every GPU, and those that share one take turns, so both sustain a load of 1.
+    let project = experiment(
+        "[[cluster.nodes]]\nname = 'n'\ncount = 100\ncpus = 16\ngpus = 8\n[apps.busy]\nkernel = '1 s'\ngpu_memory = '1 GiB'\n\
+         [workload]\nload = 1.03\n[workload.generate]\njobs = 3000\nruntime = { mean = '1 h', cv = 1 }\n\
+         sizes = [{ cpus = 1, gpus = 1, app = 'busy' }]\n",
+    );
+    let said = project.run(&["policy.placement=['gres', 'gres-shared']"]);
+    assert!(project.summary().iter().all(|row| (number(row, "capacity") - 1.0).abs() < 0.02), "{said}");
+    assert_eq!(column(&project.summary(), "saturated"), ["true", "true"]);
+    // The sharing jobs hold every CPU, but more CPUs would not help.
+    assert!(
+        !project
+            .run(&[
+                "policy.placement=gres-shared",
+                "workload.load=3",
+                "workload.generate.jobs=9000",
+                "model.warmup=1 h"
+            ])
+            .contains("CPUs are the limit")
+    );
+}
+
+#[test]
+fn a_traces_capacity_is_that_of_its_jobs_in_their_order() {
+    // Under `fifo`, jobs of 3 and of 1 GPU fill 4 GPUs only while they come in turn.
+    let project = experiment(
+        "[[cluster.nodes]]\nname = 'n'\ncpus = 4\ngpus = 4\n[workload]\ntrace = 'jobs.csv'\n[policy]\nqueue = 'fifo'\n",
+    );
+    let jobs: String = (0..300).map(|id| format!("{id},{},100,1,1,{}\n", 200 * id, 1 + 2 * (id % 2))).collect();
+    project.write("jobs.csv", format!("id,submit,runtime,nodes,cpus,gpus\n{jobs}")).run(&[]);
+    assert!((number(&project.summary()[0], "capacity") - 1.0).abs() < 0.01);
+}
+
+#[test]
+fn cpu_jobs_that_wait_as_logged_do_not_hide_gpu_jobs_that_do_not() {
+    let project = Project::new();
+    let row = |id: u32| {
+        let (submit, (wait, gpus)) = (1_700_000_000 + 200 * id, if id < 2 { (900, ",gres/gpu=1") } else { (0, "") });
+        format!("{id}|{submit}|{}|00:01:40|01:00:00|cpu=1{gpus},node=1|COMPLETED\n", submit + wait)
+    };
+    let rows: String = (0..50).map(row).collect();
+    project.write("jobs.csv", format!("JobID|Submit|Start|Elapsed|Timelimit|AllocTRES|State\n{rows}"));
+    assert_says(&project.run(&[PLACEMENTS]), &["No ratio", "its GPU jobs wait 0 s"]);
+    assert_says(&project.command(2, &["plan", "experiment.toml"]), &["its GPU jobs wait 0 s"]);
+}

@@ -225,3 +225,19 @@ fn a_name_that_is_no_model_is_refused_at_its_key() {
         project.refuses(&[&format!("{key}=h1000")], &["GPU model", "h1000"]);
     }
 }
+
+#[test]
+fn an_apps_speeds_tell_apart_models_of_one_built_in_speed() {
+    let app = "[apps.own]\nspeeds = { v100 = 1, h100 = 4, mi300x = 2, b200 = 8, b300 = 12 }\nkernel = '1 s'\n";
+    let project = cluster(&[("n", 1, 1, 1, "v100")], app, "a,0,1200,1,1,1,own\n");
+    project.run(&["cluster.nodes.n.gpu_model=['v100', 'h100-sxm', 'mi300x', 'b200', 'b300']"]);
+    assert_near(&[0, 1, 2, 3, 4].map(|run| times(&project, run)[0]), &[1200.0, 300.0, 600.0, 150.0, 100.0], 1e-9);
+}
+
+#[test]
+fn a_mig_slice_has_its_part_of_the_speed_and_the_power() {
+    let rest = "[gpu_models.slice]\nlike = 'a100_2g.10gb'\nmemory = '10 GiB'\n[cluster.power]\nnode_idle = '0 W'\ncpu_busy = '0 W'\n";
+    let project = cluster(&[("n", 1, 1, 1, "slice")], rest, "a,0,100,1,1,1,compute\n");
+    project.run(&["workload.recorded_gpu=a100"]);
+    assert_numbers(&project.summary()[0], &[("makespan_s", 350.0), ("energy_j", 100.0 * 400.0)]);
+}

@@ -27,7 +27,6 @@ pub(crate) enum Purpose {
     Packing = 10,
     Window = 11,
     Estimates = 12,
-    JobSample = 13,
 }
 
 impl Seed {

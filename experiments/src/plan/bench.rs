@@ -93,8 +93,8 @@ impl<'a> Bench<'a> {
 
     pub(super) fn sample(&self, setup: &Setup, outcome: &Outcome) -> Sample {
         let metrics = metrics(setup, outcome, None);
-        let cell = |column| metrics.iter().find(|&&(name, _)| name == column).and_then(|&(_, value)| value);
-        let number = |column| if let Some(Value::Number(number)) = cell(column) { Some(number) } else { None };
+        let cell = |column: &str| metrics.iter().find(|&&(name, _)| name == column).and_then(|&(_, value)| value);
+        let number = |column: &str| if let Some(Value::Number(number)) = cell(column) { Some(number) } else { None };
         let count = |test: fn(&Fate) -> bool| outcome.fates.iter().filter(|fate| test(fate)).count();
         let (is_batch, opens) = (arrival_span(&setup.jobs).is_empty(), setup.scenario().window().start);
         let of_kind = |kind: JobKind| {
@@ -111,7 +111,8 @@ impl<'a> Bench<'a> {
         Sample {
             by_kind: JobKind::ALL.map(of_kind),
             load: number("offered_load"),
-            waits: number("replayed_mean_wait_s").zip(number("observed_mean_wait_s")).map(Into::into),
+            waits: ["", "gpu_jobs_"]
+                .map(|whose| ["replayed", "observed"].map(|side| number(&format!("{whose}{side}_mean_wait_s")))),
             metric: number(self.point.config.plan.metric.column()),
             rejected: count(|fate| matches!(fate, Fate::Rejected(_))),
             killed: count(|fate| matches!(fate, Fate::Killed(_))),

@@ -110,8 +110,8 @@ pub struct Sample {
     pub metric: Option<f64>,
     /// The same for each kind of job.
     pub by_kind: [Option<f64>; 2],
-    /// The replayed and the logged mean wait, if the jobs are of a log that has its waits.
-    pub waits: Option<[f64; 2]>,
+    /// The replayed and the logged mean wait, of all jobs and of those with GPUs, if their log has its waits.
+    pub waits: [[Option<f64>; 2]; 2],
     /// The offered load.
     pub load: Option<f64>,
     /// Jobs that could never run.

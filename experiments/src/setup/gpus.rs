@@ -2,12 +2,12 @@
 
 use rgpusim_files::{Node, Result, unknown};
 use rgpusim_sim::{Bytes, GpuLink, Source};
-use rgpusim_workloads::{GPU_MODELS, GpuModelEntry, KnownGpu, NodeRow, resemblance};
+use rgpusim_workloads::{GPU_MODELS, GpuModelEntry, KnownGpu, NodeRow, Resemblance, resemblance};
 
 use super::nodes::Nodes;
 use crate::config::Config;
 use crate::experiment::Point;
-use crate::notes::{Notes, Topic, figure};
+use crate::notes::{Notes, Topic, figure, percent};
 
 /// For GPUs that state neither a model nor their memory.
 const ASSUMED_MEMORY: Bytes = Bytes::new(16 << 30);
@@ -19,6 +19,8 @@ pub(crate) struct Gpu<'a> {
     pub(crate) name: String,
     /// The built-in model that it is, or that it is taken for.
     pub(crate) like: &'static KnownGpu,
+    /// The part of that model which it is: below 1 for a MIG slice.
+    pub(crate) part: f64,
     /// Whether that is only the stand-in.
     pub(super) is_unknown: bool,
     entry: Option<&'a GpuModelEntry>,
@@ -28,10 +30,12 @@ pub(crate) struct Gpu<'a> {
 impl<'a> Gpu<'a> {
     pub(crate) fn named(config: &'a Config, name: &str) -> Self {
         let entry = config.gpu_model(name);
-        let like = resemblance(entry.and_then(|entry| entry.like.as_deref()).unwrap_or(name)).model;
+        let Resemblance { model: like, part, .. } =
+            resemblance(entry.and_then(|entry| entry.like.as_deref()).unwrap_or(name));
         Self {
             name: name.to_lowercase(),
             like: like.unwrap_or(KnownGpu::stand_in()),
+            part,
             is_unknown: like.is_none(),
             entry,
             config,
@@ -53,6 +57,11 @@ impl<'a> Gpu<'a> {
 
     pub(crate) fn stated<T>(&self, key: impl FnOnce(&'a GpuModelEntry) -> Option<T>) -> Option<T> {
         self.entry.and_then(key)
+    }
+
+    /// Its built-in speed.
+    pub(super) fn speed(&self) -> f64 {
+        self.part * self.like.speed.value
     }
 
     pub(super) fn stated_speed(&self) -> Option<f64> {
@@ -79,7 +88,7 @@ impl<'a> Gpu<'a> {
         let own = self.like.memory.value;
         let memory = if let Some(stated) = node.gpu_memory.or(self.stated(|entry| entry.memory)) {
             stated
-        } else if has_like || *name == self.like.name {
+        } else if has_like || name.trim_end_matches("-sxm") == self.like.name.trim_end_matches("-sxm") {
             self.note_source(notes, "memory", &own.to_string(), &self.like.memory.source);
             if nodes.has_foreign_models && !has_like && ["v100", "a100"].contains(&name.as_str()) {
                 notes.add(
@@ -127,6 +136,12 @@ impl<'a> Gpu<'a> {
             notes.add(
                 Topic::Assumed,
                 format!("{what} is an A100 80 SXM in all that is not stated, but its memory; see {key}"),
+            );
+        } else if self.part < 1.0 {
+            let part = percent(self.part, 1.0);
+            notes.add(
+                Topic::Assumed,
+                format!("{name} is taken for a MIG slice with {part} of the speed and power of {}", like.name),
             );
         } else if *name != like.name {
             notes.add(Topic::Assumed, format!("{name} is taken for the built-in {}", like.name));

@@ -125,7 +125,7 @@ impl Recordings<'_> {
             let known = |name: &String| {
                 Gpu::known(config, name).map_err(|cause| InputError::new(format!("the app {}", app.name()), cause))
             };
-            let listed = origin.speeds.iter().map(|(name, speed)| Ok((known(name)?.like.speed.value, speed.get())));
+            let listed = origin.speeds.iter().map(|(name, speed)| Ok((known(name)?, speed.get())));
             let table: Vec<_> = listed.collect::<Result<_>>()?;
             app_speeds.extend(
                 origin.gpu_model.as_ref().map(known).transpose()?.map(|gpu| (index, speeds.of_app(&gpu, &table))),
@@ -168,7 +168,12 @@ impl Recordings<'_> {
         } else if gpu.stated_speed().is_some() && !is_stated {
             notes.add(Topic::Assumed, format!("the run times{whose} hold at speed 1; see `workload.recorded_gpu`"));
         } else if self.models.len() > 1 {
-            notes.add(Topic::Assumed, format!("the run times{whose} hold on {name}; see `workload.recorded_gpu`"));
+            let advice = if is_stated {
+                ""
+            } else {
+                "; to compare with another experiment, state `workload.recorded_gpu` in both"
+            };
+            notes.add(Topic::Assumed, format!("the run times{whose} hold on {name}{advice}"));
         }
     }
 }

@@ -13,8 +13,8 @@ use crate::Experiment;
 use crate::config::Config;
 use crate::experiment::Point;
 
-/// An app's own speeds: for each model that it lists, that model's built-in speed and the app's.
-pub(super) type AppSpeeds = [(f64, f64)];
+/// An app's own speeds: each model that it lists, with the app's speed there.
+pub(super) type AppSpeeds<'a> = [(Gpu<'a>, f64)];
 
 pub(super) struct Speeds<'a> {
     config: &'a Config,
@@ -36,7 +36,7 @@ impl<'a> Speeds<'a> {
     /// of those, and the slowest where the sweep's clusters differ in that. A stated speed is against some other GPU,
     /// so a model that has one comes last.
     pub(super) fn recorded(&self, is_usable: impl Fn(&Inventory, &Stock) -> bool) -> Option<Gpu<'a>> {
-        let slowness = |gpu: &Gpu<'_>| Reverse((gpu.like.speed.value.to_bits(), gpu.name.clone()));
+        let slowness = |gpu: &Gpu<'_>| Reverse((gpu.speed().to_bits(), gpu.name.clone()));
         let commonest = |inventory: &Inventory| {
             let mut counts = BTreeMap::<&str, u64>::new();
             for (stock, count) in inventory.gpus.iter().filter(|(stock, _)| is_usable(inventory, stock)) {
@@ -55,11 +55,13 @@ impl<'a> Speeds<'a> {
     }
 
     /// On a model that the app does not list, it gains or loses as much against other apps as on the nearest in speed.
-    pub(super) fn of_app(&self, gpu: &Gpu<'_>, own: &AppSpeeds) -> f64 {
+    pub(super) fn of_app(&self, gpu: &Gpu<'_>, own: &AppSpeeds<'_>) -> f64 {
         let built_in = |gpu: &Gpu<'_>| {
-            let speed = gpu.like.speed.value;
-            let nearest = own.iter().min_by_key(|(listed, _)| (listed / speed).ln().abs().to_bits());
-            nearest.map_or(speed, |(listed, own)| speed * own / listed)
+            let distance = |(listed, _): &&(Gpu<'_>, f64)| {
+                let apart = (listed.like.speed.value / gpu.like.speed.value).ln().abs().to_bits();
+                (listed.name != gpu.name, listed.like.name != gpu.like.name, apart)
+            };
+            own.iter().min_by_key(distance).map_or(gpu.speed(), |(listed, own)| gpu.speed() * own / listed.speed())
         };
         let unit = self.config.workload.recorded_gpu.as_ref().and(self.reference.stated_speed()).unwrap_or(1.0);
         gpu.stated_speed().map_or_else(|| built_in(gpu) / built_in(&self.reference), |stated| stated / unit)

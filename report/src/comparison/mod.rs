@@ -234,12 +234,12 @@ fn criterion(judge: Judge) -> &'static str {
     match judge {
         Judge::Makespan => "Judged by makespan; lower is better.",
         Judge::WholeThroughput => "Judged by jobs/h, as jobs are unfinished; higher is better.",
-        Judge::Goodput => "Judged by GPU goodput, as there is a backlog; higher is better.",
+        Judge::Goodput => "Judged by GPU goodput, as waits have not settled; higher is better.",
         Judge::TotalGoodput => {
-            "Judged by GPU work (goodput times GPUs: the GPUs' worth of work done), as there is a backlog and the \
+            "Judged by GPU work (goodput times GPUs: the GPUs' worth of work done), as waits have not settled and the \
              clusters differ in GPUs; higher is better."
         }
-        Judge::SteadyThroughput => "Judged by steady jobs/h, as there is a backlog; higher is better.",
+        Judge::SteadyThroughput => "Judged by steady jobs/h, as waits have not settled; higher is better.",
         Judge::Turnaround => "Judged by mean turnaround; lower is better.",
         Judge::Packed => "Judged by the GPUs packed; higher is better.",
         Judge::Utilization => "Judged by GPUs busy; higher is better.",

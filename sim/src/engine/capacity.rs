@@ -5,9 +5,6 @@ use std::ops::ControlFlow;
 use crate::catalog::Catalog;
 use crate::{Fidelity, Policy, Scenario, Settings, SimError, Time};
 
-/// The part of the jobs that have arrived when the measuring begins.
-const WARM_UP: f64 = 0.25;
-
 /// The means while the backlog was full.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -21,8 +18,13 @@ pub struct Sustained {
 }
 
 /// Lets the next job arrive whenever fewer than `backlog` wait, at job fidelity, until none is left. Arrival times
-/// give only the order. `None` if the jobs are too few to fill the cluster.
-pub fn sustained(scenario: &Scenario<'_>, policy: Policy, backlog: usize) -> Result<Option<Sustained>, SimError> {
+/// give only the order. The first `warm_up` jobs are not measured, and it is `None` if they do not fill the cluster.
+pub fn sustained(
+    scenario: &Scenario<'_>,
+    policy: Policy,
+    backlog: usize,
+    warm_up: usize,
+) -> Result<Option<Sustained>, SimError> {
     let (horizon, warmup, fidelity) = (Some(Time::INPUT_LIMIT), Time::ZERO, Fidelity::Job);
     let scenario =
         &Scenario { settings: &Settings { horizon, warmup, fidelity, ..scenario.settings.clone() }, ..*scenario };
@@ -31,8 +33,8 @@ pub fn sustained(scenario: &Scenario<'_>, policy: Policy, backlog: usize) -> Res
     held_back.next();
     catalog.ids().skip(1).for_each(|id| catalog.set_submit(id, Time::MAX));
 
-    let measured = ((1.0 - WARM_UP) * scenario.jobs.len() as f64) as usize;
-    let (mut opened, mut closed) = (None, None);
+    let measured = scenario.jobs.len().saturating_sub(warm_up);
+    let (mut opened, mut closed, mut has_filled) = (None, None, false);
     super::run(&catalog, scenario, policy, |state| {
         let (now, room) = (state.now(), backlog.saturating_sub(state.waiting()));
         let mut totals = || {
@@ -43,9 +45,12 @@ pub fn sustained(scenario: &Scenario<'_>, policy: Policy, backlog: usize) -> Res
             closed = Some(totals());
             return ControlFlow::Break(());
         }
-        // A cluster that fills late leaves too few jobs to measure.
-        if opened.is_none() && room == 0 && held_back.len() <= measured {
-            opened = Some(totals()).filter(|_| 2 * held_back.len() >= measured);
+        has_filled |= room == 0;
+        if opened.is_none() && held_back.len() <= measured {
+            if !has_filled {
+                return ControlFlow::Break(());
+            }
+            opened = Some(totals());
         }
         held_back.by_ref().take(room).for_each(|id| catalog.set_submit(id, now));
         ControlFlow::Continue(())

@@ -21,8 +21,8 @@ pub(super) fn meets(bound: Bound, pairs: &[[f64; 2]]) -> bool {
 
 /// A plan for a site holds only if the full cluster replays it.
 pub(super) fn vet(reference: &Trial) -> Result<(), String> {
-    let [replayed, logged] = [0, 1].map(|side| mean(reference, |sample| Some(sample.waits?[side])).map(Mean::value));
-    replayed.zip(logged).map_or(Ok(()), |waits| check_replay(waits.into()))
+    let wait = |whose: usize, side: usize| mean(reference, |sample| sample.waits[whose][side]).map(Mean::value);
+    check_replay([0, 1].map(|whose| wait(whose, 0).zip(wait(whose, 1))))
 }
 
 pub(super) fn limit(bound: Bound, reference: f64) -> f64 {

@@ -17,13 +17,15 @@ pub struct Resemblance {
     pub model: Option<&'static KnownGpu>,
     /// A size in it, unless the model's own is more likely.
     pub memory: Option<Bytes>,
+    /// The part of a GPU's cores that it has: 3/7 for the MIG slice `a100_3g.20gb`.
+    pub part: f64,
 }
 
 /// Reads a name in any letter case.
 pub fn resemblance(name: &str) -> Resemblance {
     let name = name.to_lowercase();
     if let Some(model) = GPU_MODELS.get(&name) {
-        return Resemblance { model: Some(model), memory: None };
+        return Resemblance { model: Some(model), memory: None, part: 1.0 };
     }
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let runs = (0..words.len()).flat_map(|from| (from + 1..=words.len()).take(MOST_WORDS).map(move |to| from..to));
@@ -53,7 +55,11 @@ pub fn resemblance(name: &str) -> Resemblance {
     // A greater size than the model's is not the GPU's: the `480GB` of a GH200 is its CPU's.
     let is_smaller =
         |memory: &Bytes| model.is_none_or(|model| (memory.get() as f64) * ROUNDING < model.memory.value.get() as f64);
-    Resemblance { model, memory: gib.map(|gib| Bytes::new(gib * Bytes::GIB.get())).filter(is_smaller) }
+    let slices = if model.is_some_and(|model| model.name == "a30") { 4 } else { 7 };
+    let held =
+        words.windows(2).filter(|pair| pair[1].ends_with("gb")).find_map(|pair| size(pair[0].strip_suffix('g')?, 1));
+    let part = held.filter(|&held| held < slices).map_or(1.0, |held| held as f64 / slices as f64);
+    Resemblance { model, memory: gib.map(|gib| Bytes::new(gib * Bytes::GIB.get())).filter(is_smaller), part }
 }
 
 #[cfg(test)]

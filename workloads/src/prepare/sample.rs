@@ -1,4 +1,4 @@
-//! Seeded samples of nodes and of jobs.
+//! Samples of nodes and of jobs.
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -26,13 +26,17 @@ pub fn sample_nodes(nodes: &[NodeRow], count: usize, seed: Seed) -> Vec<NodeRow>
     picked.into_iter().map(|index| nodes[index].clone()).collect()
 }
 
-/// So many jobs in a random order, all at time zero, with the same mix of needs and run times. Some may be repeated.
-pub fn sample_jobs(mut jobs: Vec<&JobSpec>, count: usize, seed: Seed) -> Vec<JobSpec> {
-    jobs.sort_by_cached_key(|job| (job.shape.gpus, job.shape.nodes, job.shape.cpus, job.app, job.runtime));
-    let steps = (0..count).filter_map(|step| jobs.get((2 * step + 1) * jobs.len() / (2 * count)));
-    let mut sample: Vec<JobSpec> = steps.map(|&job| job.clone()).collect();
+/// So many of the jobs, with the same mix of needs and run times. They keep their order, since a site's jobs often
+/// fit together as they came, and begin anew if they are too few. All are at time zero.
+pub fn sample_jobs(jobs: &[JobSpec], count: usize) -> Vec<JobSpec> {
+    let mut by_need: Vec<_> = jobs.iter().enumerate().collect();
+    by_need.sort_by_key(|(_, job)| (job.shape.gpus, job.shape.nodes, job.shape.cpus, job.app, job.runtime));
+    let (rounds, rest) = (count.checked_div(jobs.len()).unwrap_or(0), count.checked_rem(jobs.len()).unwrap_or(0));
+    let mut picked: Vec<usize> = (0..rest).map(|step| by_need[(2 * step + 1) * jobs.len() / (2 * rest)].0).collect();
+    picked.sort_unstable();
+    let places = (0..rounds).flat_map(|_| 0..jobs.len()).chain(picked);
+    let mut sample: Vec<JobSpec> = places.map(|place| jobs[place].clone()).collect();
     sample.iter_mut().for_each(|job| job.submit = Time::ZERO);
-    sample.shuffle(&mut seed.stream(Purpose::JobSample));
     sample
 }
 
