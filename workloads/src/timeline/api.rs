@@ -38,7 +38,8 @@ impl Role {
 ///
 /// Checked against NVIDIA's "API synchronization behavior" (CUDA 12.2): a copy without `Async` waits unless it is from
 /// device to device, and a memset of device memory never does. By the runtime's reference, `cudaStreamDestroy`,
-/// `cudaEventDestroy` and `cudaFreeAsync` return at once, and `cudaFree` may synchronise. An `Async` copy of pageable
+/// `cudaEventDestroy` and `cudaFreeAsync` return at once, and `cudaFree` may synchronise. Traces show that freeing
+/// pinned memory does too. An `Async` copy of pageable
 /// memory may wait too, which its name cannot tell. Which of the calls that wait for no work are `Local`, `Async` or
 /// `Reply` is the design of a remoting layer, and no promise of CUDA's.
 const ROLES: [(Role, &str); 10] = [
@@ -50,7 +51,11 @@ const ROLES: [(Role, &str); 10] = [
         "DeviceSynchronize CtxSynchronize ThreadSynchronize DeviceReset ThreadExit CtxDestroy DevicePrimaryCtxReset",
     ),
     (Role::Wait, "StreamSynchronize EventSynchronize"),
-    (Role::Release, "Free MemFree FreeArray ArrayDestroy FreeMipmappedArray"),
+    (
+        Role::Release,
+        "Free MemFree FreeArray ArrayDestroy FreeMipmappedArray FreeHost HostFree MemFreeHost HostUnregister \
+         MemHostUnregister",
+    ),
     (
         Role::Local,
         "GetLastError PeekAtLastError ExtGetLastError GetError* DriverGetVersion RuntimeGetVersion GetProcAddress \
@@ -58,8 +63,8 @@ const ROLES: [(Role, &str); 10] = [
          DeviceComputeCapability DeviceCanAccessPeer DevicePrimaryCtxGetState CtxGet* CtxSetCurrent CtxPushCurrent \
          CtxPopCurrent FuncGet* KernelGet* GetFuncBySymbol GetKernel Occupancy* ModuleOccupancy* ModuleGetLoadingMode \
          PointerGetAttribute* MemGetAddressRange MemGetAllocationGranularity StreamIsCapturing StreamGet* \
-         ThreadExchangeStreamCaptureMode HostAlloc HostMalloc MallocHost MemAllocHost MemHostAlloc FreeHost HostFree \
-         MemFreeHost HostRegister HostUnregister HostGet* MemHostRegister MemHostUnregister MemHostGet* ConfigureCall \
+         ThreadExchangeStreamCaptureMode HostAlloc HostMalloc MallocHost MemAllocHost MemHostAlloc HostRegister \
+         HostGet* MemHostRegister MemHostGet* ConfigureCall \
          SetupArgument PushCallConfiguration PopCallConfiguration CreateChannelDesc TensorMapEncode* Profiler*",
     ),
     (

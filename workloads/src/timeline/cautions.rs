@@ -21,6 +21,8 @@ pub(super) enum Quirk {
     /// Collectives were sized for this many ranks.
     GroupIsWorld(u32),
     LostEvents,
+    /// So many events had no time.
+    Untimed(usize),
 }
 
 impl Quirk {
@@ -37,6 +39,9 @@ impl Quirk {
                 "collectives take their sizes from `nccl:` annotations, which name no group; all {ranks} ranks are \
                  assumed to take part"
             ),
+            Self::Untimed(count) => {
+                format!("events with a time stamp of zero have no recorded time, and {count} are left out")
+            }
             Self::LostEvents => "nvprof lost some records; record with a larger `--device-buffer-size`".into(),
         }
     }

@@ -69,7 +69,7 @@ pub struct Census {
     pub kernel_time: Time,
     /// The time in which at least one kernel, copy or memset ran.
     pub busy_time: Time,
-    /// Kernels of NCCL or RCCL.
+    /// Kernels that communicate with other GPUs.
     pub collectives: u64,
     /// Those whose size the trace gives.
     pub sized_collectives: u64,

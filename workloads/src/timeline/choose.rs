@@ -25,7 +25,11 @@ pub(super) struct Chosen {
     pub(super) quirks: Vec<Quirk>,
 }
 
+/// In nanoseconds. An event at zero, this long before all others, has lost its time stamp.
+const UNTIMED_GAP: u64 = 1_000_000_000;
+
 pub(super) fn choose(mut capture: Capture, choice: &Choice) -> Result<Chosen, Fault> {
+    let untimed = drop_untimed(&mut capture.recording)?;
     let streams = &capture.streams.items;
     let devices: BTreeSet<u32> = streams.iter().map(|stream| stream.device).collect();
     let processes: BTreeSet<u64> = streams.iter().map(|stream| stream.process).collect();
@@ -57,8 +61,27 @@ pub(super) fn choose(mut capture: Capture, choice: &Choice) -> Result<Chosen, Fa
         process,
         other_processes: processes.into_iter().filter(|&other| other != process).collect(),
         steps: steps.map(|((_, number), time)| (number, time)).collect(),
-        quirks: quirks.chain(capture.has_lost_events.then_some(Quirk::LostEvents)).collect(),
+        quirks: quirks.chain(capture.has_lost_events.then_some(Quirk::LostEvents)).chain(untimed).collect(),
     })
+}
+
+fn drop_untimed(Recording { calls, work, .. }: &mut Recording) -> Result<Option<Quirk>, Fault> {
+    let (mut count, mut first) = (0, None::<u64>);
+    let mut see = |start: u64| match start {
+        0 => count += 1,
+        _ => first = Some(first.map_or(start, |first| first.min(start))),
+    };
+    calls.for_each(|call| see(call.start))?;
+    work.for_each(|work| see(work.start))?;
+    if count == 0 || first < Some(UNTIMED_GAP) {
+        return Ok(None);
+    }
+    *calls = calls.filter_map(|call| (call.start > 0).then_some(call))?;
+    *work = work.filter_map(|work| (work.start > 0).then_some(work))?;
+    if work.is_empty() {
+        return Err(Fault::new("every GPU activity has a time stamp of zero", "record again"));
+    }
+    Ok(Some(Quirk::Untimed(count)))
 }
 
 /// The lowest device that `choice` allows, and the allowed process whose work on it adds up to the most time.

@@ -1,11 +1,19 @@
-//! The kernels of NCCL and RCCL, and the bytes that they send.
+//! The kernels that communicate with other GPUs, and the bytes that they send.
 
 use super::recording::WorkKind;
 
+/// Parts of the names of such kernels, in lower case and without underscores: the libraries, and then the operations.
+const COLLECTIVES: &str = "nccl rccl msccl nvshmem rocshmem deepep:: quickreduce userbuffers crossdevicereduce \
+                           allreduce allgather reducescatter alltoall";
+/// Kernels that only prepare one, or that a compiler has named after the one beside them.
+const LOCAL: &str = "layout copyin triton";
+
 pub(super) fn kernel_kind(name: &str) -> WorkKind {
-    let name = name.trim_start_matches("void ");
-    let is_collective = ["nccl", "rccl", "msccl"].iter().any(|library| name.starts_with(library));
-    if is_collective { WorkKind::Collective } else { WorkKind::Kernel }
+    // The types of its parameters may name a library that it does not call.
+    let name = name.replace("(anonymous namespace)", "").replace('_', "").to_ascii_lowercase();
+    let function = name.split(['<', '(']).next().unwrap_or_default();
+    let has = |parts: &str| parts.split_whitespace().any(|part| function.contains(part));
+    if has(COLLECTIVES) && !has(LOCAL) { WorkKind::Collective } else { WorkKind::Kernel }
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -49,7 +49,7 @@ impl Work {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum WorkKind {
     Kernel,
-    /// A kernel of NCCL or RCCL whose size the trace does not give.
+    /// A kernel that communicates with other GPUs, whose size the trace does not give.
     Collective,
     /// One whose size it gives.
     Exchange,
@@ -88,7 +88,7 @@ impl Recording {
 
     /// Visits each piece of work with its call, once they are sorted by correlation.
     ///
-    /// In a merged trace, processes share correlation ids; the last such call before the work is taken to be its own.
+    /// In a merged trace, processes share correlation ids; the last such call before the work is its own.
     pub(super) fn pair(&self, mut visit: impl FnMut(Work, Option<Call>) -> Result<(), Fault>) -> Result<(), Fault> {
         let (mut calls, mut all_work, mut before) = (self.calls.read()?, self.work.read()?, None);
         while let Some(work) = all_work.next()? {

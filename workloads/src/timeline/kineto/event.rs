@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Reader;
-use super::link::Annotation;
+use super::link::{Annotation, AskedCopy};
 use crate::timeline::capture::{Activity, Route, Stream, Thread, step_number};
 use crate::timeline::collective::{Operation, kernel_kind, tensor_bytes};
 use crate::timeline::fault::Fault;
@@ -42,6 +42,8 @@ struct Args {
     bytes: Value,
     /// Of a copy, on HIP's call.
     size: Value,
+    /// Likewise its `hipMemcpyKind`.
+    kind: Value,
     #[serde(rename = "Collective name")]
     collective: Value,
     #[serde(rename = "In msg nelems")]
@@ -78,8 +80,15 @@ impl Event {
         let args = self.args()?;
         let correlation = whole(&args.correlation).unwrap_or(0);
         reader.capture.add_call(self.thread(), self.time()?, correlation, name)?;
-        if let Some(bytes) = whole(&args.size).filter(|_| name.contains("Memcpy")) {
-            reader.links.add_copy_size(self.thread().process, correlation as u32, bytes);
+        if name.starts_with("hip") && name.contains("Memcpy") {
+            let route = match whole(&args.kind) {
+                Some(1) => Route::HostToDevice,
+                Some(2) => Route::DeviceToHost,
+                Some(3) => Route::WithinDevice,
+                _ => Route::in_name(name),
+            };
+            let bytes = whole(&args.size).or(whole(&args.bytes)).unwrap_or(0);
+            reader.links.add_copy(self.thread().process, correlation as u32, AskedCopy { route, bytes });
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
-//! Gives GPU work what only its call can tell: its process, and sometimes its size.
+//! Gives GPU work what only its call can tell: its process, and sometimes its size and direction.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use crate::timeline::capture::{Capture, Stream, check_room};
+use crate::timeline::capture::{Capture, Route, Stream, check_room};
 use crate::timeline::cautions::Quirk;
 use crate::timeline::collective::Operation;
 use crate::timeline::fault::Fault;
@@ -21,17 +21,25 @@ pub(super) struct Annotation {
     pub(super) input: u64,
 }
 
+/// What a call of HIP's says of its copy. ROCm's own record may lack the size, and label any direction `DtoD`.
+#[derive(Clone, Copy)]
+pub(super) struct AskedCopy {
+    pub(super) route: Route,
+    /// Zero if the call does not tell.
+    pub(super) bytes: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Links {
     pub(super) world_size: Option<u32>,
-    /// Process, correlation id and bytes.
-    copy_sizes: Vec<(u64, u32, u64)>,
+    /// By process and correlation id.
+    copies: Vec<((u64, u32), AskedCopy)>,
     annotations: Vec<Annotation>,
 }
 
 impl Links {
-    pub(super) fn add_copy_size(&mut self, process: u64, correlation: u32, bytes: u64) {
-        self.copy_sizes.push((process, correlation, bytes));
+    pub(super) fn add_copy(&mut self, process: u64, correlation: u32, copy: AskedCopy) {
+        self.copies.push(((process, correlation), copy));
     }
 
     pub(super) fn add_annotation(&mut self, annotation: Annotation) -> Result<(), Fault> {
@@ -42,7 +50,8 @@ impl Links {
 
     pub(super) fn apply(mut self, capture: &mut Capture) -> Result<(), Fault> {
         capture.recording.sort_by_correlation()?;
-        self.copy_sizes.sort_unstable();
+        refuse_merged(capture)?;
+        self.copies.sort_unstable_by_key(|&(key, _)| key);
         self.annotations.sort_unstable_by_key(|annotation| (annotation.thread, annotation.time.start));
         let (usual, unassigned) = (usual_process(capture)?, std::mem::take(&mut capture.streams).items);
         // The work with the annotation around it, and by annotation how many collectives share its bytes.
@@ -51,7 +60,7 @@ impl Links {
             let process = call.map_or(usual, |call| capture.threads.items[usize::from(call.thread)].process);
             let stream = Stream { process, ..unassigned[usize::from(work.stream)] };
             work.stream = capture.streams.number(stream, "streams")?;
-            work.bytes = self.copy_size(process, &work).unwrap_or(work.bytes);
+            capture.quirks.extend(self.correct_copy(process, &mut work).map(|quirk| (stream.device, quirk)));
             let around =
                 call.filter(|_| work.kind == WorkKind::Collective).and_then(|call| self.annotation_around(&call));
             around.into_iter().for_each(|annotation| enclosed[annotation] += 1);
@@ -70,10 +79,22 @@ impl Links {
         Ok(())
     }
 
-    fn copy_size(&self, process: u64, work: &Work) -> Option<u64> {
-        let key = (work.is_unsized_copy() && work.correlation != 0).then_some((process, work.correlation))?;
-        let at = self.copy_sizes.binary_search_by_key(&key, |&(process, id, _)| (process, id)).ok()?;
-        Some(self.copy_sizes[at].2)
+    fn correct_copy(&mut self, process: u64, work: &mut Work) -> Option<Quirk> {
+        let key = (work.correlation != 0).then_some((process, work.correlation))?;
+        let at = self.copies.binary_search_by_key(&key, |&(key, _)| key).ok()?;
+        let (asked, labelled) = (&mut self.copies[at].1, work.kind);
+        // The runtime may also copy with a kernel of its own.
+        work.kind = match asked.route {
+            Route::HostToDevice => WorkKind::Upload,
+            Route::DeviceToHost => WorkKind::Download,
+            _ => labelled,
+        };
+        // A copy in several pieces has its bytes once.
+        let bytes = std::mem::take(&mut asked.bytes);
+        if work.is_unsized_copy() {
+            work.bytes = bytes;
+        }
+        (asked.route == Route::Unknown && labelled == WorkKind::DeviceCopy).then_some(Quirk::UnknownRoute)
     }
 
     fn annotation_around(&self, call: &Call) -> Option<usize> {
@@ -81,6 +102,23 @@ impl Links {
         let at = self.annotations.partition_point(begun).checked_sub(1)?;
         (self.annotations[at].thread == call.thread && call.start <= self.annotations[at].time.end).then_some(at)
     }
+}
+
+/// Each process counts its correlation ids alone, so work that two have called for at once could be either's.
+fn refuse_merged(capture: &Capture) -> Result<(), Fault> {
+    let (mut calls, mut all_work) = (capture.recording.calls.read()?, capture.recording.work.read()?);
+    while let Some(work) = all_work.next()? {
+        let mut callers = BTreeSet::new();
+        while let Some(call) = calls.next_if(|call| (call.correlation, call.start) <= (work.correlation, work.start))? {
+            let is_own = call.correlation == work.correlation && work.correlation != 0;
+            callers.extend(is_own.then(|| capture.threads.items[usize::from(call.thread)].process));
+        }
+        if callers.len() > 1 {
+            let cause = "several ranks or processes are merged in this trace, and their GPU work cannot be told apart";
+            return Err(Fault::new(cause, "import the trace of one rank, as the profiler wrote it"));
+        }
+    }
+    Ok(())
 }
 
 /// The process with the most calls, to which work without a call goes.

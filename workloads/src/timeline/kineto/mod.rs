@@ -2,6 +2,7 @@
 
 mod event;
 mod link;
+mod unescaped;
 mod walk;
 
 use std::io::Read;

@@ -10,6 +10,7 @@ use serde_json::Value;
 use serde_json::error::Category;
 
 use super::event::{Event, whole};
+use super::unescaped::Mended;
 use super::{HOW_TO_RECORD, Reader};
 use crate::timeline::fault::{COPY_AGAIN, Fault};
 use crate::timeline::metered::Meter;
@@ -38,7 +39,7 @@ struct Walk<'a> {
 pub(super) fn walk(content: impl Read) -> Result<Reader, Fault> {
     let meter = Meter::default();
     let mut walk = Walk { reader: Reader::default(), meter: &meter, has_events: false, fault: None };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(meter.watch(content)));
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(Mended::new(meter.watch(content))));
     if let Err(error) = json.deserialize_any(&mut walk).and_then(|()| json.end()) {
         let line = error.line() as u64;
         let fault = walk.fault.unwrap_or_else(|| match error.classify() {

@@ -22,6 +22,8 @@ const LONGEST_DISPATCH: u64 = 50_000;
 const SKEW: [u64; 2] = [5_000, 1_000_000];
 /// Assumed: a call returns within this time of the end of the work that it waits for.
 const LONGEST_WAKING: u64 = 200_000;
+/// Assumed: a call that should not wait, and lasts this long, does not end with the GPU's work by chance.
+const SHORTEST_WAIT: u64 = 1_000_000;
 /// Allocators ask after many events in a burst, which waits for nothing and takes less than this.
 const SHORTEST_POLL: u64 = 200_000;
 /// A launch that takes this long, behind so much queued work, has waited for room in the driver's queue.
@@ -85,7 +87,7 @@ impl Builder {
         }
         let kind = match role {
             _ if !begun.is_empty() || own.iter().any(is_awaited) => CallKind::Blocking,
-            Some(Role::Local) => CallKind::Local,
+            Some(Role::Local) if !has_waited => CallKind::Local,
             Some(Role::Query) => CallKind::Query,
             Some(role) if role.is_async() => CallKind::Async,
             Some(Role::Copy) | None if !own.is_empty() => CallKind::Async,
@@ -210,6 +212,12 @@ impl Builder {
                     .into_iter()
                     .collect()
             }
+            // The driver may wait in any call, such as one that pins memory. It then returns just as the GPU runs dry.
+            Some(Role::Local | Role::Reply) if streams.backlog(call.end) == 0 => {
+                let ended = || streams.ended_by(call.end);
+                let woke = |mark: Mark| mark.end >= call.start + SHORTEST_WAIT && mark.end + LONGEST_WAKING >= call.end;
+                if ended().any(woke) { ended().collect() } else { Vec::new() }
+            }
             _ => Vec::new(),
         }
     }
@@ -233,7 +241,10 @@ impl Builder {
             WorkKind::Exchange => (Kind::Exchange, work.bytes),
             WorkKind::Kernel | WorkKind::Collective | WorkKind::DeviceCopy | WorkKind::Memset => (Kind::Kernel, 0),
         };
-        let number = self.issue(Piece { kind, stream, time: work.end - work.start, bytes, dependencies: numbers });
+        // A kernel may start before the one ahead of it in its stream ends, as in a graph or a dependent launch.
+        let start = if kind == Kind::Kernel { work.start.max(self.streams.end_of(stream)) } else { work.start };
+        let number =
+            self.issue(Piece { kind, stream, time: work.end.saturating_sub(start), bytes, dependencies: numbers });
         let mark = self.streams.add(number, issued, &dependencies);
         if caller == Caller::Waited {
             self.under_way.entry(work.correlation).or_default().push(mark);

@@ -56,8 +56,7 @@ impl Streams {
     /// - the uploads that had ended by then and that any fence followed, or all those if its fences are not recorded.
     pub(super) fn readiness(&self, issued: &Issued, shows_fences: bool) -> (u64, Vec<(u16, u32)>) {
         let Issued { work, at, .. } = *issued;
-        let before = self.streams.get(usize::from(work.stream)).and_then(|own| own.recent.back());
-        let mut ready = before.map_or(0, |before| before.end);
+        let mut ready = self.end_of(work.stream);
         let others = self.streams.iter().filter_map(|stream| stream.last_ended_by(work.start));
         let others = others.filter(|mark| mark.stream != work.stream);
         let is_late = work.start > ready.max(at) + BACK_TO_BACK;
@@ -75,6 +74,11 @@ impl Streams {
             }
         }
         (ready, dependencies)
+    }
+
+    /// When a stream's work so far has ended.
+    pub(super) fn end_of(&self, stream: u16) -> u64 {
+        self.streams.get(usize::from(stream)).and_then(|own| own.recent.back()).map_or(0, |last| last.end)
     }
 
     pub(super) fn add(&mut self, number: u32, issued: &Issued, dependencies: &[(u16, u32)]) -> Mark {

@@ -3,6 +3,7 @@
 mod choosing;
 mod faults;
 mod kineto;
+mod misreads;
 mod nsys;
 mod nvprof;
 mod sequence;
