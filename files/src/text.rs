@@ -25,11 +25,11 @@ impl Text {
         Self { name: name.into(), folder: PathBuf::new(), content }
     }
 
-    /// Reads UTF-8, or UTF-16 with a byte-order mark, gzipped or not, of at most `limit_mib` once unpacked.
+    /// Reads UTF-8, or UTF-16 with a byte-order mark, gzipped or not, of at most `limit_mib` once unpacked. A byte that
+    /// is neither, as in a name in Latin-1, becomes U+FFFD.
     pub fn read(path: &Path, limit_mib: u64) -> Result<Self> {
         let name = path.display().to_string();
         let content = decode(path, limit_mib * MIB).map_err(|cause| match cause.kind() {
-            io::ErrorKind::InvalidData => InputError::new(&name, "this is not UTF-8 text; save it as UTF-8"),
             io::ErrorKind::FileTooLarge => InputError::new(&name, format!("larger than the limit of {limit_mib} MiB")),
             _ => InputError::new(&name, format!("cannot read the file: {cause}")),
         })?;
@@ -70,12 +70,14 @@ fn decode(path: &Path, limit: u64) -> io::Result<String> {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
     let mut bytes = source.take(limit + 1);
-    let mut content = String::with_capacity(size as usize);
-    let read = bytes.read_to_string(&mut content);
+    let mut content = Vec::with_capacity(size as usize);
+    let read = bytes.read_to_end(&mut content);
     if bytes.limit() == 0 {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
-    read.map(|_| content)
+    read.map(|_| {
+        String::from_utf8(content).unwrap_or_else(|text| String::from_utf8_lossy(text.as_bytes()).into_owned())
+    })
 }
 
 #[cfg(test)]
@@ -113,8 +115,8 @@ mod tests {
     }
 
     #[test]
-    fn utf16_is_read_and_latin1_is_refused() {
+    fn utf16_is_read_and_a_stray_byte_is_replaced() {
         assert_eq!(read(b"\xff\xfea\0b\0").unwrap(), "ab");
-        assert!(read(b"caf\xe9").unwrap_err().to_string().contains("UTF-8"));
+        assert_eq!(read(b"caf\xe9|1").unwrap(), "caf\u{fffd}|1");
     }
 }

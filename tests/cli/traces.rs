@@ -116,3 +116,39 @@ fn the_built_in_mix_rejects_no_job_for_memory_that_it_only_guesses() {
     project.run(&["workload.apps={ training = 1 }"]);
     assert_says(&project.jobs(0)[1]["reason"], &["needs a GPU with 8 GiB"]);
 }
+
+#[test]
+fn a_duration_that_includes_the_queue_is_not_the_run_time() {
+    let project = Project::new();
+    let row = |id, duration| {
+        format!("{id},1,1,1,2023-01-02 03:00:00+00:00,2023-01-02 03:02:00+00:00,2023-01-02 03:03:00+00:00,{duration}\n")
+    };
+    let header = "job_id,node_num,gpu_num,cpu_num,submit_time,start_time,end_time,duration\n";
+    project.write("jobs.csv", [header, &row("kalos", 180), &row("helios", 60)].concat()).run(&[]);
+    assert_eq!(column(&project.jobs(0), "runtime"), ["60", "60"]);
+    assert_eq!(column(&rows(&project.path("out/altered.csv")), "id"), ["kalos"]);
+}
+
+#[test]
+fn a_mapped_table_may_repeat_ids_name_models_and_have_no_limit() {
+    let project = Project::new();
+    project.edit("experiment.toml", "gpus = 1\n", "gpus = 1\ngpu_model = 'v100'\n");
+    let jobs = b"job,at,took,limit,cards,card,name\n7,0,10,5,1,V100,caf\xe9\n7,0,20,4294967295,1,,b\n7,0,30,UNLIMITED,1,t4,c\n";
+    project
+        .write("jobs.csv", jobs)
+        .run(&["workload.columns={ id = 'job', submit = 'at', runtime = 'took', gpus = 'cards', gpu_model = 'card', \
+         walltime = { column = 'limit', unit = 'min' } }"]);
+    let jobs = project.jobs(0);
+    assert_eq!(column(&jobs, "job_id"), ["7", "7#2", "7#3"]);
+    assert_eq!(column(&jobs, "requested_time"), ["300", "31536000", "31536000"]);
+    assert_eq!(column(&jobs, "success"), ["1", "1", "0"]);
+}
+
+#[test]
+fn a_row_of_sacct_that_held_nothing_is_listed() {
+    let project = Project::new();
+    let log = "JobID|Submit|Elapsed|NNodes|NCPUS|AllocTRES|NodeList\n1|1700000000|00:01:00|1|1|cpu=1,node=1|n0\n\
+               2|1700000000|00:00:00|0|0|gres/gpu=1|n1\n";
+    project.write("jobs.csv", log).run(&[]);
+    assert_eq!(column(&rows(&project.path("out/skipped.csv")), "id"), ["2"]);
+}

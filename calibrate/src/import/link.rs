@@ -16,7 +16,9 @@ const NEARLY_LARGE: Bytes = Bytes::new(64 << 10);
 const LARGE: Bytes = Bytes::MIB;
 /// One message at a time may be slower than a stream, but on the same network not by this factor.
 const ANOTHER_NETWORK: f64 = 2.0;
-/// For logs that show no rate at all: the link of an experiment that names none.
+/// In bytes a second: the signal of an 800 Gb/s port.
+const FASTEST_PORT: f64 = 100e9;
+/// For logs that show no rate at all.
 const DEFAULT_BASE: &str = "fdr";
 
 /// One row's word on the latency or the bandwidth.
@@ -138,7 +140,16 @@ impl<'a> Evidence<'a> {
 }
 
 fn rate(row: &Sample<'_>, bytes_per_second: f64) -> Result<Rate> {
-    Rate::new(bytes_per_second).ok_or_else(|| row.line.error("this row gives no rate that a link could have"))
+    let rate =
+        Rate::new(bytes_per_second).ok_or_else(|| row.line.error("this row gives no rate that a link could have"))?;
+    if bytes_per_second > FASTEST_PORT {
+        return Err(row.line.error(format!(
+            "{} is more than a port of 800 Gb/s carries, so both ends were in one node, as through NVLink, or used \
+             several ports; measure one port between two nodes",
+            spelling::rate(rate)
+        )));
+    }
+    Ok(rate)
 }
 
 /// Why the rate of the largest message may not be that of the link.

@@ -15,6 +15,10 @@ pub(super) fn read(log: &Log) -> Result<Reading<'_>> {
     for line in log.lines() {
         if let Some(test) = title_of(line) {
             require_rows(title_without_rows)?;
+            // From OSU 7 on, only the title tells of GPU buffers.
+            if line.says("OSU MPI-") && !log.lines().any(|line| line.says("Buffer on")) {
+                reading.warn(GPU_MEMORY);
+            }
             reading.unusable.extend(test.err().map(|why| (line, why)));
             (title, header, title_without_rows) = (Some(test), None, test.is_ok().then_some(line));
         } else if line.words().starts_with(&["#", "Size"]) {

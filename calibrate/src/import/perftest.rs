@@ -64,7 +64,7 @@ fn title_of(line: Line<'_>) -> Option<Title> {
     let words = line.words();
     let [verb, kind @ .., "Test"] = &words[..] else { return None };
     let (bandwidth, latency) = match *verb {
-        "Send" => ("ib_send_bw", Test { name: "ib_send_lat", quantity: Quantity::OneWay }),
+        "Send" | "Send_imm" => ("ib_send_bw", Test { name: "ib_send_lat", quantity: Quantity::OneWay }),
         "RDMA_Write" | "RDMA_Write_imm" => ("ib_write_bw", Test { name: "ib_write_lat", quantity: Quantity::OneWay }),
         // perftest halves the round trip of a send or a write, but not that of a read.
         "RDMA_Read" => ("ib_read_bw", Test { name: "ib_read_lat", quantity: Quantity::RoundTrip }),

@@ -32,7 +32,7 @@ fn warnings(texts: &[&str]) -> String {
 fn each_tool_has_its_own_megabyte() {
     assert_near(rate(&[WRITE_BW]), 10_485_760_000.0);
     assert_near(rate(&[&edited(WRITE_BW, "MB/sec", "MiB/sec")]), 10_485_760_000.0);
-    assert_near(rate(&[&edited(WRITE_BW, "MB/sec", "Gb/sec")]), 10_000e9 / 8.0);
+    assert_near(rate(&[&edited(&edited(WRITE_BW, "MB/sec", "Gb/sec"), "10000", "100")]), 100e9 / 8.0);
     assert_near(rate(&[OSU_BW]), 3e9);
     assert_refused(link(&[&edited(WRITE_BW, "MB/sec", "GB/sec")]), &["0.txt:10", "average[Gb/sec]"]);
     assert_refused(link(&[&edited(OSU_BW, "MB/s", "Mb/s")]), &["0.txt:2", "(MB/s)"]);
@@ -138,4 +138,16 @@ fn a_cut_or_damaged_log_is_refused_at_its_line() {
         assert_refused(link(&[&edited(OSU_BW, "3000.00", damage)]), &["0.txt:5", cause]);
     }
     assert_refused(link(&[&edited(OSU_LATENCY, "2.25", "0.00")]), &["0.txt:4", "zero"]);
+}
+
+#[test]
+fn a_send_with_immediate_data_is_a_send() {
+    assert_near(rate(&[&edited(WRITE_BW, "RDMA_Write", "Send_imm")]), 10_485_760_000.0);
+}
+
+#[test]
+fn gpu_buffers_are_known_by_the_title_and_nvlink_is_no_network() {
+    let cuda = edited(OSU_BW, "OSU MPI", "OSU MPI-CUDA");
+    assert_says(&warnings(&[&cuda]), &["GPU memory"]);
+    assert_refused(link(&[&edited(&cuda, "3000", "175000")]), &["800 Gb/s", "one node"]);
 }

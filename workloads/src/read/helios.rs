@@ -27,8 +27,8 @@ fn shape(row: &Row<'_>, id: &str, totals: Shape, nodes: Column, trace: &mut Buil
 }
 
 pub(super) fn read_log(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()> {
-    let [id, gpus, cpus, nodes, submit, start, runtime] =
-        ["job_id", "gpu_num", "cpu_num", "node_num", "submit_time", "start_time", "duration"]
+    let [id, gpus, cpus, nodes, submit, start, end, runtime] =
+        ["job_id", "gpu_num", "cpu_num", "node_num", "submit_time", "start_time", "end_time", "duration"]
             .map(|name| table.column(name));
     let names = ["user", "vc", "state"].map(|name| table.column(name));
     trace.use_wall_clock();
@@ -40,10 +40,18 @@ pub(super) fn read_log(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()>
         let cpus = row.number(cpus, |text| Cpus::parse_in(text, Cpus::ONE))?;
         let totals = Shape { nodes: 1, cpus, memory: Bytes::default(), gpus: row.number(gpus, TotalGpus::parse)? };
         let (shape, counts) = shape(row, id, totals, nodes, trace)?;
-        let mut job = JobSpec::new(id, row.parsed(submit, parse_date)?, runtime, shape);
+        let submit = row.parsed(submit, parse_date)?;
+        let [start, end] = [start, end].map(|at| row.optional_text(at).map(|_| row.parsed(at, parse_date)).transpose());
+        let (start, end) = (start?, end?);
+        // Acme's Kalos table has these columns too, and counts from the submission.
+        let ran = start.zip(end).filter(|&(start, end)| submit < start && start <= end && submit + runtime == end);
+        if ran.is_some() {
+            trace.alter(line, id, "its `duration` includes the queue, so it runs from `start_time` to `end_time`");
+        }
+        let mut job = JobSpec::new(id, submit, ran.map_or(runtime, |(start, end)| end - start), shape);
         let state;
         [job.user, job.partition, state] = names.map(|column| trace.name(row.optional_text(column)));
-        let start = row.optional_text(start).map(|_| row.parsed(start, parse_date)).transpose()?;
+
         trace.add(job, Record { state, start, limit: Limit::Unstated, counts, has_cpus: true, ..Record::on_line(line) })
     })
 }

@@ -3,11 +3,13 @@
 use rgpusim_files::{Node, Result, Text};
 use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
 
+use rustc_hash::FxHashMap;
+
 use super::trace::{Builder, Counts, Limit, Record};
 use super::{MAX_TOTAL_GPUS, NodeCount, TotalGpus};
 use crate::mapping::{self, Key, Kind, Per};
 
-const KEYS: [Key; 17] = [
+const KEYS: [Key; 18] = [
     Key::optional("id", Kind::Text),
     Key::required("submit", Kind::Moment),
     Key::optional("start", Kind::Moment),
@@ -20,12 +22,16 @@ const KEYS: [Key; 17] = [
     Key::optional("gpus", Kind::Count).per(&[Per::Job, Per::Node]),
     Key::optional("memory", Kind::Memory).per(&[Per::Job, Per::Node, Per::Cpu, Per::Gpu]),
     Key::optional("gpu_memory", Kind::Memory),
+    Key::optional("gpu_model", Kind::Text),
     Key::optional("state", Kind::Text),
     Key::optional("app", Kind::Text),
     Key::optional("partition", Kind::Text),
     Key::optional("user", Kind::Text),
     Key::optional("account", Kind::Text),
 ];
+
+/// What Slurm's tools write for a job with no limit of its own. The numbers are its `INFINITE` and `NO_VAL`.
+const NO_LIMIT: [&str; 5] = ["4294967295", "4294967294", "UNLIMITED", "INFINITE", "Partition_Limit"];
 
 /// No log is 25 years long, so a later first submission counts from 1970.
 const WALL_CLOCK: Time = Time::from_nanos(25 * 365 * 86_400 * 1_000_000_000);
@@ -75,6 +81,7 @@ pub(super) fn read(text: &Text, mapping: &Node, trace: &mut Builder<'_>) -> Resu
         gpus,
         memory,
         gpu_memory,
+        gpu_model,
         state,
         app,
         owner @ ..,
@@ -82,10 +89,13 @@ pub(super) fn read(text: &Text, mapping: &Node, trace: &mut Builder<'_>) -> Resu
     if [start, end].iter().any(|field| field.is_mapped() && field.is_date() != submit.is_date()) {
         return Err(mapping.error_at("submit", "`submit`, `start` and `end` must all be dates, or all numbers"));
     }
-    let mut first = Time::MAX;
+    let (mut first, mut uses) = (Time::MAX, FxHashMap::<String, u32>::default());
     table.for_each_row(|row| {
         let (line, numbered) = (row.line(), trace.row_number());
         let id = if id.is_mapped() { id.needed(row, id.text(row))? } else { &numbered };
+        // The tasks of an array may share an id.
+        let nth = *uses.entry(id.to_owned()).and_modify(|uses| *uses += 1).or_insert(1);
+        let id = &if nth == 1 { id.to_owned() } else { format!("{id}#{nth}") };
         let submit = submit.needed(row, submit.time(row)?)?;
         let start = start.time(row)?.or(wait.time(row)?.map(|wait| submit + wait));
         let runtime = match (runtime.time(row)?, start, end.time(row)?) {
@@ -112,7 +122,14 @@ pub(super) fn read(text: &Text, mapping: &Node, trace: &mut Builder<'_>) -> Resu
         let bytes = memory.bytes(row)?.map_or(0, |amount| total(amount.get(), memory.per, milli.unwrap_or(0)));
         let totals = Shape { nodes: 1, cpus: Cpus::from_milli(milli.unwrap_or(0)), memory: Bytes::new(bytes), gpus };
         let mut job = JobSpec::new(id, submit, runtime, trace.spread(totals, count, line, id));
-        let limit = Limit::state(&mut job, walltime.time(row)?);
+        let is_no_limit =
+            |cell: &str| NO_LIMIT.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(".0")));
+        let limit = if walltime.text(row).is_some_and(is_no_limit) {
+            Limit::OfPartition
+        } else {
+            Limit::state(&mut job, walltime.time(row)?)
+        };
+        job.gpu_models = gpu_model.text(row).filter(|_| gpus > 0).map(|model| [model.to_owned()].into());
         job.gpu_memory = gpu_memory.bytes(row)?.map(GpuMemory::Bytes);
         job.app = app.text(row).map(|name| trace.app(name, line));
         [job.partition, job.user, job.account] = owner.each_ref().map(|field| trace.name(field.text(row)));
@@ -121,6 +138,9 @@ pub(super) fn read(text: &Text, mapping: &Node, trace: &mut Builder<'_>) -> Resu
             (true, false) => Counts::WholeNodes,
             (true, true) => Counts::PerNode,
         };
+        if nth > 1 {
+            trace.alter(line, id, "an earlier row has its id, so it gets a number after `#`");
+        }
         first = first.min(submit);
         let state = trace.name(state.text(row));
         trace.add(job, Record { state, start, limit, counts, has_cpus: milli.is_some(), ..Record::on_line(line) })

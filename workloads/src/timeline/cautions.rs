@@ -21,6 +21,7 @@ pub(super) enum Quirk {
     /// Collectives were sized for this many ranks.
     GroupIsWorld(u32),
     LostEvents,
+    DriverCalls,
     /// So many events had no time.
     Untimed(usize),
 }
@@ -39,6 +40,9 @@ impl Quirk {
                 "collectives take their sizes from `nccl:` annotations, which name no group; all {ranks} ranks are \
                  assumed to take part"
             ),
+            Self::DriverCalls => "the program calls CUDA's driver, of whose calls Kineto records little but launches; \
+                                  remoting is charged only for the calls that the trace has"
+                .into(),
             Self::Untimed(count) => {
                 format!("events with a time stamp of zero have no recorded time, and {count} are left out")
             }

@@ -56,7 +56,9 @@ impl Run {
                 runtime == Ok(Time::ZERO) && (is_dropped || row.has(AllocTres) && row.text(AllocTres).is_none())
             }
         };
-        if had_no_nodes || (row.has(Start) && start.is_none()) {
+        let held_nothing = runtime == Ok(Time::ZERO)
+            && [NNodes, NCpus, AllocCpus].into_iter().any(|field| row.text(field) == Some("0"));
+        if had_no_nodes || held_nothing || (row.has(Start) && start.is_none()) {
             return Ok(Err("never started, so it has no run time"));
         }
         let runtime = match runtime {

@@ -54,6 +54,7 @@ impl Links {
         self.copies.sort_unstable_by_key(|&(key, _)| key);
         self.annotations.sort_unstable_by_key(|annotation| (annotation.thread, annotation.time.start));
         let (usual, unassigned) = (usual_process(capture)?, std::mem::take(&mut capture.streams).items);
+        let is_of_driver: Vec<_> = capture.recording.names.iter().map(|name| name.starts_with("cuLaunch")).collect();
         // The work with the annotation around it, and by annotation how many collectives share its bytes.
         let (mut linked, mut enclosed) = (Tape::default(), vec![0; self.annotations.len()]);
         capture.recording.pair(|mut work, call| {
@@ -61,6 +62,9 @@ impl Links {
             let stream = Stream { process, ..unassigned[usize::from(work.stream)] };
             work.stream = capture.streams.number(stream, "streams")?;
             capture.quirks.extend(self.correct_copy(process, &mut work).map(|quirk| (stream.device, quirk)));
+            if call.is_some_and(|call| is_of_driver[usize::from(call.name)]) {
+                capture.quirks.insert((stream.device, Quirk::DriverCalls));
+            }
             let around =
                 call.filter(|_| work.kind == WorkKind::Collective).and_then(|call| self.annotation_around(&call));
             around.into_iter().for_each(|annotation| enclosed[annotation] += 1);

@@ -42,7 +42,8 @@ device copies  1, moving 500 B
     let Timeline { recording, census } = read(trace(&a_little_of_everything()));
     assert_eq!(census.to_string(), expected);
     assert!(warns(&census, "lacks the call of 4 of its 6"));
-    assert_eq!(census.cautions.len(), 1);
+    assert!(warns(&census, "calls CUDA's driver"));
+    assert_eq!(census.cautions.len(), 2);
     let memory = |kind| recording.work.to_vec().iter().find(|work| work.kind == kind).unwrap().memory;
     assert_eq!([WorkKind::Upload, WorkKind::Download].map(memory), [HostMemory::Pinned, HostMemory::Pageable]);
 }
