@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rgpusim_files::InputError;
+use rgpusim_files::{InputError, Ledger};
 
 use crate::error::{Error, Result};
 use crate::lock::Lock;
@@ -24,22 +24,15 @@ pub(crate) const ALTERED: &str = "altered.csv";
 /// The store of a result that is not whole yet.
 pub(crate) const UNFINISHED: &str = "unfinished-runs";
 
-/// What a result has besides its [`TABLES`].
-const ENTRIES: &[&str] = &[
+/// The files at the top of a result besides its [`TABLES`].
+const FILES: &[&str] = &[
     RESOLVED,
-    RUNS,
     ResultFolder::NOTES,
     ResultFolder::COMPARISON,
     "comparison.csv",
     "comparison-by-group.csv",
-    ResultFolder::PLOTS,
-    "report.html",
+    ResultFolder::PAGE,
 ];
-
-/// The summary marks a result as whole, so it comes last and goes first.
-fn entries() -> impl DoubleEndedIterator<Item = &'static str> {
-    ENTRIES.iter().copied().chain(TABLES.iter().map(|&(name, _)| name))
-}
 
 /// A result under construction. Its runs are kept in a store, and its files are staged there until all are written.
 #[derive(Debug)]
@@ -56,6 +49,14 @@ impl ResultFolder {
     pub const COMPARISON: &str = "comparison.txt";
     /// The folder of the figures.
     pub const PLOTS: &str = "plots";
+
+    /// The report.
+    pub const PAGE: &str = "report.html";
+
+    /// The files of the result in `folder`.
+    pub fn ledger(folder: &Path) -> Ledger {
+        Ledger::read(folder, "run")
+    }
 
     /// Starts or resumes a result in `destination`. Other files there are kept.
     ///
@@ -119,16 +120,10 @@ impl ResultFolder {
 
     /// Puts the staged result in the place of the old one.
     pub fn commit(&self) -> Result<()> {
-        let replaced = self.store.scratch("replaced")?;
-        let commit = || {
-            entries().rev().try_for_each(|entry| move_entry(entry, &self.destination, &replaced))?;
-            entries().try_for_each(|entry| move_entry(entry, &self.staging, &self.destination))?;
-            fs::remove_dir_all(&replaced)
-        };
-        commit().map_err(Error::writing(&self.destination))
+        Self::ledger(&self.destination).replace(&self.staging, Some(SUMMARY)).map_err(Error::writing(&self.destination))
     }
 
-    /// Says that the result needs nothing more, not even figures. Until then it can be resumed.
+    /// Says that the result needs nothing more. Until then it can be resumed.
     pub fn close(self) -> Result<()> {
         self.store.clear()
     }
@@ -146,13 +141,17 @@ pub(crate) enum Found {
 pub(crate) fn survey(destination: &Path, manifest: &Manifest, earlier: Earlier) -> Result<Found> {
     let has = |entry: &str| destination.join(entry).symlink_metadata().is_ok();
     let refuse = |cause: &str| Err(InputError::new(destination.display(), cause).into());
-    match entries().rfind(|entry| has(entry)) {
+    let mut present = FILES.iter().chain(TABLES.iter().map(|(name, _)| name)).copied().filter(|file| has(file));
+    let ledger = ResultFolder::ledger(destination);
+    let foreign = present.clone().rfind(|file| ledger.is_foreign(Path::new(file)));
+    if let Some(input) = manifest.resolved.inputs().find(|input| ledger.holds(input)) {
+        return refuse(&format!("its `{}` is an input of this experiment; choose another folder", input.display()));
+    }
+    match present.next_back() {
         None if destination.is_file() => refuse("this is a file, and `--out` needs a folder"),
         None => Ok(Found::None),
         Some(_) if has("plan.csv") => refuse("it holds a plan; choose another folder"),
-        Some(entry) if !has(RESOLVED) => {
-            refuse(&format!("it has a `{entry}` that is not part of a result; choose another folder"))
-        }
+        Some(_) if let Some(file) = foreign => refuse(&Ledger::refusal(Path::new(file))),
         Some(_) if earlier == Earlier::Replace => Ok(Found::Replaceable),
         Some(SUMMARY) if earlier == Earlier::Resume => {
             if fs::read(destination.join(RESOLVED)).ok() == Some(manifest.resolved.text(destination)?.into()) {
@@ -172,11 +171,4 @@ fn link_run(kept: &Path, folder: &Path) -> io::Result<()> {
         fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop))?;
     }
     Ok(())
-}
-
-fn move_entry(entry: &str, from: &Path, to: &Path) -> io::Result<()> {
-    match fs::rename(from.join(entry), to.join(entry)) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-        moved => moved,
-    }
 }

@@ -23,6 +23,10 @@ pub(crate) struct Resolved {
 }
 
 impl Resolved {
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Path> {
+        self.paths.values().map(Path::new)
+    }
+
     /// The text, with the paths of the inputs relative to `folder`.
     pub(crate) fn text(&self, folder: &Path) -> Result<String> {
         let folder = fs::canonicalize(folder).map_err(Error::writing(folder))?;

@@ -35,19 +35,8 @@ pub fn check_destination(path: &Path, is_folder: bool, replace: bool) -> Result<
         .or_else(|cause| refuse(&format!("cannot write there: {cause}")))
 }
 
-/// Puts files into a folder, once all of them have been written. Other files there are kept.
-pub fn write_folder(path: &Path, files: &[(String, Vec<u8>)]) -> io::Result<()> {
-    let staging = staging(path);
-    fs::create_dir(&staging)?;
-    let written = files.iter().try_for_each(|(name, bytes)| fs::write(staging.join(name), bytes)).and_then(|()| {
-        fs::create_dir_all(path)?;
-        files.iter().try_for_each(|(name, _)| fs::rename(staging.join(name), path.join(name)))
-    });
-    written.and(fs::remove_dir_all(&staging))
-}
-
 /// A hidden folder on the same file system.
-fn staging(path: &Path) -> PathBuf {
+pub(crate) fn staging(path: &Path) -> PathBuf {
     let name = format!(".partial-{}", std::process::id());
     if path.is_dir() { path.join(name) } else { path.with_file_name(name) }
 }

@@ -113,11 +113,11 @@ impl Results {
         Self::write_figures(&figures::all(&self.study, &self.dir)?, into)
     }
 
-    /// As [`Results::draw`], and writes `report.html` into the result folder. Returns that file.
+    /// As [`Results::draw`], and writes `report.html` beside that folder. Returns that file.
     pub fn report(&self, plots: &Path) -> Result<PathBuf, ReportError> {
         let (figures, page) = (figures::all(&self.study, &self.dir)?, html::Page::read(&self.study, &self.dir)?);
         Self::write_figures(&figures, plots)?;
-        write(self.dir.join("report.html"), page.render(&figures))
+        write(plots.with_file_name("report.html"), page.render(&figures))
     }
 
     fn write_figures(figures: &[(String, chart::Figure)], into: &Path) -> Result<Vec<PathBuf>, ReportError> {

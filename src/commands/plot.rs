@@ -1,10 +1,12 @@
 //! `rgpusim plot`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
+use anyhow::anyhow;
 use clap::Args;
 use rgpusim_experiments::ResultFolder;
-use rgpusim_report::Results;
+use rgpusim_report::{ReportError, Results};
 
 use super::say;
 
@@ -18,13 +20,23 @@ impl Plot {
     pub(super) fn execute(self) -> anyhow::Result<()> {
         let results = Results::read(&self.dir)?;
         say(&results.comparison())?;
-        results.tabulate(&self.dir)?;
-        draw(&results, &self.dir)
+        let added = ResultFolder::ledger(&self.dir).amend(|staged| -> anyhow::Result<()> {
+            results.tabulate(staged)?;
+            Ok(draw(&results, staged)?)
+        });
+        added.map_err(|error| match error.downcast::<io::Error>() {
+            Ok(cause) => anyhow!("cannot write {}: {cause}", self.dir.display()),
+            Err(other) => other,
+        })?;
+        Ok(announce(&self.dir)?)
     }
 }
 
-pub(super) fn draw(results: &Results, dir: &Path) -> anyhow::Result<()> {
-    let plots = dir.join(ResultFolder::PLOTS);
-    let page = results.report(&plots)?;
-    Ok(say(&format!("plots: {}\nreport: {}\n", plots.display(), page.display()))?)
+pub(super) fn draw(results: &Results, into: &Path) -> Result<(), ReportError> {
+    results.report(&into.join(ResultFolder::PLOTS)).map(drop)
+}
+
+pub(super) fn announce(dir: &Path) -> io::Result<()> {
+    let [plots, page] = [ResultFolder::PLOTS, ResultFolder::PAGE].map(|name| dir.join(name));
+    say(&format!("plots: {}\nreport: {}\n", plots.display(), page.display()))
 }

@@ -118,16 +118,19 @@ fn fill(experiment: &Experiment, store: &Store) -> anyhow::Result<()> {
     }
 }
 
-/// Makes a result of what is staged: adds the comparison, commits, and draws.
+/// Makes a result of what is staged: adds the comparison and the figures, and commits.
 pub(super) fn publish(folder: ResultFolder, out: &Path, no_report: bool) -> anyhow::Result<()> {
     let results = Results::read(folder.staging())?;
     results.tabulate(folder.staging())?;
     let comparison = results.comparison();
     folder.add(ResultFolder::COMPARISON, &comparison)?;
+    if !no_report {
+        plot::draw(&results, folder.staging())?;
+    }
     folder.commit()?;
     say(&format!("{comparison}tables: {}\n", out.display()))?;
     if !no_report {
-        plot::draw(&Results::read(out)?, out)?;
+        plot::announce(out)?;
     }
     Ok(folder.close()?)
 }

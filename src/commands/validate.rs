@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Args;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, spelling};
 use rgpusim_experiments::{Comparison, Validation};
-use rgpusim_files::{InputError, check_destination, write_folder};
+use rgpusim_files::{InputError, Ledger, check_destination};
 use rgpusim_remoting::Site;
 use rgpusim_report::{Look, Plot, Points, Scale};
 use rgpusim_sim::App;
@@ -56,7 +56,9 @@ impl Validate {
         files.extend(plot(&validation, &basis).files("validation")?);
         // Another run may have finished here meanwhile.
         check_destination(&folder, true, self.force)?;
-        write_folder(&folder, &files).with_context(|| format!("cannot write {}", folder.display()))?;
+        Ledger::read(&folder, "validate")
+            .write(&files)
+            .with_context(|| format!("cannot write {}", folder.display()))?;
         Ok(say(&format!("{text}\ntable and plot: {}\n", folder.display()))?)
     }
 }

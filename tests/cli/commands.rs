@@ -50,7 +50,7 @@ fn an_earlier_result_is_replaced_only_when_asked_and_only_by_a_whole_one() {
 #[test]
 fn force_does_not_replace_what_is_not_a_result() {
     let project = Project::new();
-    project.write("paper/plots/mine.svg", "<svg/>");
+    project.write("paper/notes.txt", "mine");
     assert_says(&project.command(2, &["run", "experiment.toml", "--out=paper", "--force"]), &["not part of a result"]);
     assert_eq!(project.files("paper").len(), 1);
 }

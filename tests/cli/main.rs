@@ -17,6 +17,7 @@ mod kernels;
 mod manual;
 mod measuring;
 mod messy_input;
+mod own_files;
 mod packing;
 mod page;
 mod plan;

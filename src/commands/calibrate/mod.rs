@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use rgpusim_calibrate::measure::{Effort, measure};
-use rgpusim_files::{check_destination, write_atomically, write_folder};
+use rgpusim_files::{Ledger, check_destination, write_atomically};
 
 use super::target::Target;
 use super::{say, with_spinner};
@@ -48,7 +48,9 @@ impl Calibrate {
         }
         // Another run may have finished here meanwhile.
         check()?;
-        write_folder(&folder, &files).with_context(|| format!("cannot write {}", folder.display()))?;
+        Ledger::read(&folder, "calibrate")
+            .write(&files)
+            .with_context(|| format!("cannot write {}", folder.display()))?;
         let (text, out) = (measured.file.encode(), self.out.display());
         write_atomically(&self.out, text.as_bytes()).with_context(|| format!("cannot write {out}"))?;
         Ok(say(&format!(

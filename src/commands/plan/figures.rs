@@ -13,12 +13,6 @@ const NAMES: [&str; 2] = ["plan-bound", "plan-energy"];
 /// A starved cluster's waits would flatten the rest, so counts beyond so many times the bound are not drawn.
 const HEADROOM: f64 = 3.0;
 
-/// Whether a file is named as these figures are.
-pub(super) fn is_one(file: &str) -> bool {
-    let stem = file.strip_suffix(".svg").or(file.strip_suffix(".png")).unwrap_or_default();
-    NAMES.contains(&stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
-}
-
 pub(super) fn of(plan: &Plan, suffix: &str) -> io::Result<Vec<(String, Vec<u8>)>> {
     let is_relative =
         matches!(plan.bound, Bound::Within(_)) && metric(&plan.reference).is_some_and(|mean| mean.value() > 0.0);

@@ -6,12 +6,12 @@ mod reading;
 mod table;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rgpusim_files::{InputError, check_destination, write_folder};
+use rgpusim_files::{InputError, Ledger, check_destination};
 
 use super::{ExperimentArgs, say};
 use crate::Registry;
@@ -83,7 +83,7 @@ impl Plan {
             let mut write = || -> anyhow::Result<()> {
                 fs::create_dir_all(out)?;
                 files.insert(0, ("resolved.toml".to_owned(), experiment.resolved_in(out)?.into_bytes()));
-                Ok(replace(out, &files)?)
+                Ok(Ledger::read(out, "plan").write(&files)?)
             };
             // A folder that is left empty would need `--force` the next time.
             write()
@@ -112,19 +112,4 @@ fn suffix(plans: &[rgpusim_experiments::Plan], index: usize) -> String {
 
 fn layout_file(plans: &[rgpusim_experiments::Plan], index: usize, placement: &str) -> String {
     format!("layout-{}{}.csv", placement.replace(|c: char| !c.is_alphanumeric(), "-"), suffix(plans, index))
-}
-
-/// Writes the files, and removes those of an earlier plan that would pass for this one's.
-fn replace(out: &Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
-    let earlier = fs::read_to_string(out.join(TABLE)).unwrap_or_default();
-    write_folder(out, files)?;
-    for entry in fs::read_dir(out)? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        let was_written = name.starts_with("layout-") && earlier.contains(&format!(",{name}\n"))
-            || !earlier.is_empty() && figures::is_one(&name);
-        if was_written && files.iter().all(|(new, _)| *new != name) {
-            fs::remove_file(out.join(name))?;
-        }
-    }
-    Ok(())
 }

@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rayon::prelude::*;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
 use rgpusim_experiments::{Need, Prediction, calibration_of, slower_pcie};
-use rgpusim_files::{InputError, check_destination, write_folder};
+use rgpusim_files::{InputError, Ledger, check_destination};
 use rgpusim_sim::{Breakdown, Design};
 use rgpusim_workloads::{APPS, AppFile, KnownGpu, resemblance};
 
@@ -129,7 +129,7 @@ impl Predict {
         ];
         files.extend(findings.slowdown_plot().files("slowdown")?);
         files.extend(findings.network_plot().files("network")?);
-        write_folder(&folder, &files).with_context(|| format!("cannot write {}", folder.display()))?;
+        Ledger::read(&folder, "predict").write(&files).with_context(|| format!("cannot write {}", folder.display()))?;
         Ok(say(&format!("{text}\ntables and plots: {}\n", folder.display()))?)
     }
 

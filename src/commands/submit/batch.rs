@@ -4,12 +4,12 @@
 //! option: sbatch starts in the script's folder, and the logs go there.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
-use rgpusim_files::{InputError, write_atomically};
+use rgpusim_files::InputError;
 
 use crate::commands::quoted;
 
@@ -60,10 +60,8 @@ impl Batch {
         format!("# in {}: sbatch {}\n{}\n", quoted(&self.folder), arguments.join(" "), self.script)
     }
 
-    pub(super) fn write(&self) -> anyhow::Result<()> {
-        let path = self.path();
-        (fs::create_dir_all(&self.folder).and_then(|()| write_atomically(&path, self.script.as_bytes())))
-            .with_context(|| format!("cannot write {}", path.display()))
+    pub(super) fn file(&self) -> (String, Vec<u8>) {
+        (self.file.clone(), self.script.clone().into())
     }
 
     /// Queues the written script with one `last` option, and returns the job's id.

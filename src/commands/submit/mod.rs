@@ -9,6 +9,7 @@ use std::{env, fs, io};
 use anyhow::Context;
 use clap::{Args, value_parser};
 use rgpusim_experiments::{Shard, Submission};
+use rgpusim_files::Ledger;
 
 use super::{ExperimentArgs, quoted, say};
 use crate::Registry;
@@ -62,8 +63,11 @@ impl Submit {
             return Ok(say(&(shards.show(&array) + &merge.show(&after("ARRAY_ID"))))?);
         }
         submission.lay_out()?;
-        let queued = merge.write().and_then(|()| shards.write()).and_then(|()| shards.submit(&array));
-        let array = queued.inspect_err(|_| self.withdraw(&submission, &folder, [&shards, &merge]))?;
+        let written = fs::create_dir_all(&folder)
+            .and_then(|()| Ledger::read(&folder, "submit").write(&[shards.file(), merge.file()]));
+        let queued =
+            written.with_context(|| format!("cannot write {}", folder.display())).and_then(|()| shards.submit(&array));
+        let array = queued.inspect_err(|_| self.withdraw(&submission, &folder))?;
         let resumed = if submission.resumes() { ", which go on from their finished runs" } else { "" };
         say(&format!("job {array}: {count} shards{resumed}\n"))?;
         // After any end, so that no job waits for ever and the log names what is missing.
@@ -98,10 +102,10 @@ impl Submit {
     }
 
     /// Leaves nothing of a submission that Slurm refused. The refusal matters more than a failure here.
-    fn withdraw(&self, submission: &Submission, folder: &Path, batches: [&Batch; 2]) {
+    fn withdraw(&self, submission: &Submission, folder: &Path) {
         if !submission.resumes() {
             let _ = submission.withdraw();
-            let _ = batches.map(|batch| fs::remove_file(batch.path()));
+            let _ = Ledger::read(folder, "submit").write(&[]);
             let _ = fs::remove_dir(folder).and_then(|()| fs::remove_dir(&self.out));
         }
     }

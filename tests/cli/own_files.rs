@@ -1,0 +1,71 @@
+//! A command replaces and removes only what it wrote.
+
+use crate::project::{Project, assert_says};
+
+const RUN: [&str; 6] = ["run", "experiment.toml", "--out=out", "--force", "--set", "policy.placement=gres"];
+
+fn assert_kept(project: &Project, files: &[&str]) {
+    files.iter().for_each(|file| assert_eq!(project.read(file), "mine", "{file}"));
+}
+
+#[test]
+fn a_new_result_removes_the_old_ones_files_and_keeps_the_users() {
+    let project = Project::new();
+    project.run(&["policy.placement=['gres', 'gres-shared', 'rgpu-shared']"]);
+    project.command(0, &["plot", "out"]);
+    let mine = ["out/plots/mine.svg", "out/runs/run-2/mine.txt", "out/runs/other/jobs.csv", "out/todo.txt"];
+    mine.iter().for_each(|file| _ = project.write(file, "mine"));
+    project.command(0, &RUN);
+    assert_kept(&project, &mine);
+    for gone in ["out/runs/run-1", "out/runs/run-2/jobs.csv", "out/plots/change.png"] {
+        assert!(!project.path(gone).exists(), "{gone}");
+    }
+    project.command(0, &["run", "experiment.toml", "--out=parts", "--shard=1/1"]);
+    project.command(0, &["merge", "parts", "--out=out", "--force", "--no-report"]);
+    assert_kept(&project, &mine);
+}
+
+#[test]
+fn a_file_in_the_way_stops_the_run_and_leaves_the_earlier_result() {
+    let project = Project::new();
+    project.run(&["policy.placement=rgpu-shared"]);
+    project.write("out/plots/throughput.png", "mine");
+    let before = project.read("out/summary.csv");
+    assert_says(&project.command(1, &RUN), &["plots/throughput.png", "--resume"]);
+    assert_says(&project.command(1, &["plot", "out"]), &["plots/throughput.png"]);
+    assert_kept(&project, &["out/plots/throughput.png"]);
+    assert_eq!(project.read("out/summary.csv"), before);
+}
+
+#[test]
+fn a_folder_that_merely_holds_a_resolved_experiment_is_no_result() {
+    let project = Project::new();
+    project.write("resolved.toml", project.read("experiment.toml")).write("runs/a.txt", "mine");
+    let said = project.command(2, &["run", "resolved.toml", "--out=.", "--force"]);
+    assert!(said.contains("`resolved.toml`") && !said.contains("--force"), "{said}");
+    assert_kept(&project, &["runs/a.txt"]);
+}
+
+#[test]
+fn a_run_never_replaces_its_own_input() {
+    let project = Project::new();
+    project.run(&[]);
+    project.write("out/runs/run-0/jobs.csv", project.read("jobs.csv"));
+    let run = ["run", "experiment.toml", "--out=out", "--force", "--set=workload.trace=out/runs/run-0/jobs.csv"];
+    assert_says(&project.command(2, &run), &["jobs.csv", "an input"]);
+}
+
+#[test]
+fn plans_predictions_and_submissions_replace_only_their_own() {
+    let commands: [(&[&str], &str); 3] = [
+        (&["plan", "experiment.toml", "--no-report", "--bound=2 h"], "notes.txt"),
+        (&["predict", "app.toml", "--link=edr"], "network.csv"),
+        (&["submit", "experiment.toml", "--shards=1"], "slurm/merge.sh"),
+    ];
+    for (command, file) in commands {
+        let (project, file) = (Project::new(), format!("out/{file}"));
+        project.write("app.toml", "name = 'a'\nsource = { kind = 'assumed' }\nkernel = '1 ms'\n").write(&file, "mine");
+        assert_says(&project.command(1, &[command, &["--out=out", "--force"]].concat()), &["not part of a result"]);
+        assert_kept(&project, &[&file]);
+    }
+}
