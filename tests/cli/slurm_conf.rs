@@ -98,3 +98,19 @@ fn the_experiment_gives_what_a_list_leaves_unstated() {
         &["28 CPUs, 128 GiB, 10 GPUs: 10 unnamed of 24 GiB"],
     );
 }
+
+#[test]
+fn a_newer_slurms_includes_features_and_slices_give_the_right_gpus() {
+    let nodes = "NodeName=a[1-2] CPUs=4 RealMemory=1024 Features=ib,new Gres=gpu:a100:2,gpu:a100_1g.5gb:7\n\
+                 NodeName=b CPUs=4 RealMemory=1024 Gres=gpu:t4:1\n\
+                 NodeName=c CPUs=4 RealMemory=1024 Features=new Gres=gpu:t4:1 State=EXTERNAL\n";
+    for include in ["site/nodes.conf", "nodes.conf"] {
+        let project = Project::new();
+        project
+            .write("slurm.conf", "SelectType=select/cons_tres\nInclude site/all.conf\n")
+            .write("site/all.conf", format!("Include {include}\nPartitionName=p Nodes=feature{{new}} Default=YES\n"))
+            .write("site/nodes.conf", nodes);
+        assert_says(&project.run(&["cluster.slurm_conf=slurm.conf"]), &["7 a100_1g.5gb, are left out"]);
+        assert_numbers(&project.summary()[0], &[("gpus", 4.0)]);
+    }
+}

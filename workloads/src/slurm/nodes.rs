@@ -121,7 +121,7 @@ impl Nodes {
 }
 
 fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRow> {
-    let (head, (gpus, _)) = (line.head(), gres::of_node(line)?);
+    let (head, (mut gpus, _)) = (line.head(), gres::of_node(line)?);
     let memory = match machine::memory(line)? {
         _ if !counts_memory => NodeRow::UNLIMITED_MEMORY,
         Some(memory) => memory,
@@ -130,10 +130,17 @@ fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRo
             Bytes::MIB
         }
     };
-    // A slice of MIG, such as `1g.5gb`, must not stand for the whole GPUs beside it.
-    let is_slice = |kind: &str| kind.contains("g.") && kind.ends_with("gb");
-    let commonest =
-        gpus.iter().min_by_key(|&(kind, count)| (is_slice(kind), Reverse(count))).map(|(kind, _)| kind.clone());
+    let is_slice = |kind: &String| kind.contains("g.") && kind.contains("gb");
+    if !gpus.keys().all(is_slice) && gpus.keys().any(is_slice) {
+        let slices = gres::describe(&gpus.extract_if(.., |kind, _| is_slice(kind)).collect());
+        report.warn(
+            &head.place,
+            format!(
+                "a node has GPUs of one model here, so the MIG slices beside its whole GPUs, {slices}, are left out"
+            ),
+        );
+    }
+    let commonest = gpus.iter().min_by_key(|&(_, count)| Reverse(count)).map(|(kind, _)| kind.clone());
     if let Some(kind) = commonest.as_ref().filter(|_| gpus.len() > 1) {
         let (stated, taken) = (gres::describe(&gpus), gres::describe(&[(kind.clone(), gres::total(&gpus))].into()));
         report.warn(&head.place, format!("a node has GPUs of one model here, so the {stated} count as {taken}, and jobs that ask for the other types cannot run on it"));
@@ -150,9 +157,10 @@ fn is_up(line: &Record, unstated: bool) -> Result<bool> {
     let Some(state) = line.get("State") else { return Ok(unstated) };
     match state.value.to_lowercase().as_str() {
         "unknown" | "idle" | "cloud" | "allocated" | "mixed" => Ok(true),
-        "down" | "drain" | "drained" | "draining" | "fail" | "failing" | "future" => Ok(false),
-        _ => {
-            Err(state.error(format!("`{}` is none of UNKNOWN, IDLE, CLOUD, DOWN, DRAIN, FAIL and FUTURE", state.value)))
-        }
+        "down" | "drain" | "drained" | "draining" | "fail" | "failing" | "future" | "external" => Ok(false),
+        _ => Err(state.error(format!(
+            "`{}` is none of UNKNOWN, IDLE, CLOUD, DOWN, DRAIN, FAIL, FUTURE and EXTERNAL",
+            state.value
+        ))),
     }
 }

@@ -69,6 +69,16 @@ impl Source {
             None => name.to_owned(),
         };
         let mut path = folder.join(&name);
+        // From Slurm 23.02 on, a relative path starts at slurm.conf's folder, and before at that of the file that has it.
+        let from_top = self.files[0].with_file_name(&name);
+        if from_top.is_file() && real(&from_top) != real(&path) && !self.open.contains(&real(&from_top)) {
+            if path.is_file() {
+                report.assumptions.push(format!(
+                    "{place}: the included `{name}` is from slurm.conf's folder, as from Slurm 23.02 on"
+                ));
+            }
+            path = from_top;
+        }
         // In a copy of Slurm's folder, absolute paths still lead to the original.
         if name.starts_with('/') && (name.starts_with("/etc/slurm") || !path.is_file()) {
             let tails = name.match_indices('/').map(|(at, _)| name[at..].trim_start_matches('/'));
