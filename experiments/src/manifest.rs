@@ -93,6 +93,11 @@ fn flatten(key: String, value: Value, into: &mut Vec<(String, String)>) {
 }
 
 impl Manifest {
+    /// The real paths of the files that the experiment reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        self.resolved.inputs()
+    }
+
     /// `None` if the folder has none.
     pub(crate) fn read(folder: &Path) -> Result<Option<Self>> {
         let path = folder.join(MANIFEST);

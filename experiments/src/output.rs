@@ -65,6 +65,10 @@ impl ResultFolder {
         let lock = Lock::take(&destination.join(UNFINISHED))?;
         // Whoever left unfinished runs beside a result had asked to replace it.
         let is_unfinished = lock.folder().join(MANIFEST).exists();
+        // `rm out/*` leaves the hidden list behind, and what has come since is not ours.
+        if !is_unfinished && !destination.join(SUMMARY).exists() {
+            Self::ledger(destination).discard().map_err(Error::writing(destination))?;
+        }
         if survey(destination, &manifest, if is_unfinished { Earlier::Replace } else { earlier })? == Found::Same {
             return Ok(None);
         }
@@ -144,9 +148,7 @@ pub(crate) fn survey(destination: &Path, manifest: &Manifest, earlier: Earlier) 
     let mut present = FILES.iter().chain(TABLES.iter().map(|(name, _)| name)).copied().filter(|file| has(file));
     let ledger = ResultFolder::ledger(destination);
     let foreign = present.clone().rfind(|file| ledger.is_foreign(Path::new(file)));
-    if let Some(input) = manifest.resolved.inputs().find(|input| ledger.holds(input)) {
-        return refuse(&format!("its `{}` is an input of this experiment; choose another folder", input.display()));
-    }
+    ledger.check_inputs(manifest.inputs())?;
     match present.next_back() {
         None if destination.is_file() => refuse("this is a file, and `--out` needs a folder"),
         None => Ok(Found::None),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
+use crate::InputError;
 use crate::write::{staging, write_atomically};
 
 /// One command's files in one folder.
@@ -30,10 +31,19 @@ impl Ledger {
         !self.files.contains(file) && self.folder.join(file).symlink_metadata().is_ok()
     }
 
-    /// Whether the file at this real path is one of the command's.
-    pub fn holds(&self, path: &Path) -> bool {
+    /// Refuses to replace any of these real paths.
+    pub fn check_inputs<'a>(&self, mut inputs: impl Iterator<Item = &'a Path>) -> Result<(), InputError> {
         let folder = self.folder.canonicalize().unwrap_or_default();
-        path.strip_prefix(folder).is_ok_and(|file| self.files.contains(file))
+        let listed =
+            inputs.find_map(|input| input.strip_prefix(&folder).ok().filter(|file| self.files.contains(*file)));
+        let cause =
+            |file: &Path| format!("its `{}` is an input of this experiment; choose another folder", file.display());
+        listed.map_or(Ok(()), |file| Err(InputError::new(self.folder.display(), cause(file))))
+    }
+
+    /// Gives up the files, which stay.
+    pub fn discard(self) -> io::Result<()> {
+        remove_if_there(&self.path)
     }
 
     /// Writes these files in place of all the earlier ones. Nothing changes unless all could be written.
@@ -88,14 +98,24 @@ impl Ledger {
 
     /// Why a foreign file stops a command.
     pub fn refusal(file: &Path) -> String {
-        format!("it has a `{}` that is not part of a result; move that away, or choose another folder", file.display())
+        format!(
+            "it has a `{}` that is not part of a result in rgpusim's list; move that away, or choose another folder. \
+             An earlier release's result, or a copy without the hidden list, must be removed whole",
+            file.display()
+        )
     }
 
     fn move_in<'a>(&self, staged: &Path, mut files: impl Iterator<Item = &'a PathBuf>) -> io::Result<()> {
         files.try_for_each(|file| {
             let place = self.folder.join(file);
             place.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fs::rename(staged.join(file), place)
+            // A folder of the result may be a link to scratch space.
+            match fs::rename(staged.join(file), &place) {
+                Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
+                    fs::copy(staged.join(file), place).map(drop)
+                }
+                moved => moved,
+            }
         })
     }
 

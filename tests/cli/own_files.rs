@@ -1,6 +1,9 @@
 //! A command replaces and removes only what it wrote.
 
-use crate::project::{Project, assert_says};
+use std::fs;
+use std::path::PathBuf;
+
+use crate::project::{Project, assert_says, files_below};
 
 const RUN: [&str; 6] = ["run", "experiment.toml", "--out=out", "--force", "--set", "policy.placement=gres"];
 
@@ -68,4 +71,25 @@ fn plans_predictions_and_submissions_replace_only_their_own() {
         assert_says(&project.command(1, &[command, &["--out=out", "--force"]].concat()), &["not part of a result"]);
         assert_kept(&project, &[&file]);
     }
+}
+
+#[test]
+fn a_plan_never_replaces_its_own_input() {
+    let project = Project::new();
+    project.command(0, &["plan", "experiment.toml", "--out=out", "--no-report", "--bound=2 h"]);
+    let again = ["plan", "experiment.toml", "--out=out", "--force", "--set=cluster.nodes_file=out/layout-gres.csv"];
+    assert_says(&project.command(2, &again), &["`layout-gres.csv` is an input"]);
+}
+
+#[test]
+fn the_list_of_a_removed_result_claims_nothing() {
+    let project = Project::new();
+    project.command(0, &RUN);
+    let is_hidden = |file: &PathBuf| file.ends_with(".rgpusim-run");
+    files_below(&project.path("out"))
+        .iter()
+        .filter(|file| !is_hidden(file))
+        .for_each(|file| fs::remove_file(project.path("out").join(file)).unwrap());
+    project.write("out/plots/waits.png", "mine").run(&[]);
+    assert_kept(&project, &["out/plots/waits.png"]);
 }

@@ -55,6 +55,9 @@ impl Plan {
         let experiment = self.experiment.load(registry)?;
         let briefing = experiment.briefing()?.headed("the full cluster, in the first replication");
         self.check_out()?;
+        if let Some(out) = &self.out {
+            Ledger::read(out, "plan").check_inputs(experiment.manifest(&briefing)?.inputs())?;
+        }
         say(&format!("{}\n", briefing.brief()))?;
 
         // It draws only on a terminal.
