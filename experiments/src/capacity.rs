@@ -1,7 +1,7 @@
 //! The highest load that a series sustains, from a short run in which it never lacks jobs.
 
 use rgpusim_files::Result;
-use rgpusim_sim::{Cluster, JobSpec, NodeId, Policy, Scenario, rejections, sustained, total_gpu_seconds};
+use rgpusim_sim::{JobSpec, Policy, Scenario, rejections, sustained, total_cpu_seconds, total_gpu_seconds};
 use rgpusim_workloads::sample_jobs;
 
 use crate::Experiment;
@@ -28,14 +28,6 @@ pub(crate) struct Capacity {
     pub(crate) load: f64,
     /// The part of the CPUs that jobs then hold, in the cluster or in the partition where it is greatest.
     pub(crate) cpu_allocation: f64,
-}
-
-fn cpu_seconds<'a>(jobs: impl IntoIterator<Item = &'a JobSpec>) -> f64 {
-    jobs.into_iter().map(|job| job.runtime.seconds() * f64::from(job.shape.nodes) * job.shape.cpus.count()).sum()
-}
-
-fn cpus(cluster: &Cluster, nodes: impl Iterator<Item = NodeId>) -> f64 {
-    nodes.map(|node| cluster.cpus(node).count()).sum()
 }
 
 impl Experiment {
@@ -86,7 +78,7 @@ fn measure(setup: &Setup, size: usize, policy: Policy) -> Option<Capacity> {
     let mut sample = sample_jobs(&setup.jobs, size - size / 4);
     // The offered load counts the jobs that are rejected, too.
     let has_gpu_jobs = sample.iter().any(|job| job.shape.gpus > 0);
-    let work = |jobs: &[JobSpec]| if has_gpu_jobs { total_gpu_seconds(jobs) } else { cpu_seconds(jobs) };
+    let work = |jobs: &[JobSpec]| if has_gpu_jobs { total_gpu_seconds(jobs) } else { total_cpu_seconds(jobs) };
     let (offered, reasons) = (work(&sample), rejections(&Scenario { jobs: &sample, ..scenario }, &policy).ok()?);
     let mut reasons = reasons.iter();
     sample.retain(|_| reasons.next().is_some_and(Option::is_none));
@@ -96,14 +88,13 @@ fn measure(setup: &Setup, size: usize, policy: Policy) -> Option<Capacity> {
     let jobs = [&sample[sample.len() - warm_up..], &sample].concat();
     let rates = sustained(&Scenario { jobs: &jobs, ..scenario }, policy, BACKLOG, warm_up).ok()??;
 
-    let all_cpus = cpus(cluster, cluster.nodes());
+    let all_cpus = cluster.total_cpus();
     let (rate, size) =
         if has_gpu_jobs { (rates.gpu_work, cluster.gpus().len() as f64) } else { (rates.cpu_work, all_cpus) };
     let seconds = work(&sample) / rate;
     let of_partitions = cluster.partitions().iter().map(|partition| {
-        let is_own =
-            |job: &&JobSpec| job.partition.as_deref().map_or(partition.is_default, |name| name == partition.name);
-        cpu_seconds(sample.iter().filter(is_own)) / (seconds * cpus(cluster, partition.nodes.iter().copied()))
+        let cpus: f64 = partition.nodes.iter().map(|&node| cluster.cpus(node).count()).sum();
+        total_cpu_seconds(sample.iter().filter(|job| partition.takes(job))) / (seconds * cpus)
     });
     let cpu_allocation = of_partitions.fold(rates.cpus_held / all_cpus, f64::max).min(1.0);
     Some(Capacity { load: offered / seconds / size, cpu_allocation }).filter(|found| found.load.is_normal())

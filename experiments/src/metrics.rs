@@ -164,7 +164,7 @@ pub(crate) fn metrics(
         [true, false].map(|is_port| uses(is_port, &|link| ratio(link.window_bytes, link.capacity * window_s)));
     let load = setup.load.as_ref().and_then(|load| load.headline);
     let is_overloaded = load.zip(capacity).is_some_and(|(load, capacity)| load > capacity.load);
-    let cpus: f64 = setup.hardware.cluster.nodes().map(|node| setup.hardware.cluster.cpus(node).count()).sum();
+    let cpus = setup.hardware.cluster.total_cpus();
     let has_cpu_jobs = setup.jobs.iter().any(|job| job.shape.gpus == 0);
     let users: Vec<f64> = census.by_user.values().map(|(sum, count)| sum / count).collect();
 

@@ -31,14 +31,13 @@ impl Experiment {
     ///
     /// A run that fails does not stop the others. A file that cannot be written does.
     pub fn run(&self, store: &Store, run_ended: impl Fn(bool) + Sync) -> Result<()> {
-        let (failures, capacities) = (Mutex::new(BTreeMap::new()), self.capacities(store));
+        let kept: BTreeSet<RunId> =
+            store.unsettled().par_bridge().filter(|&run| is_whole(&store.folder, run)).collect();
+        let capacities = self.capacities(store.unsettled().filter(|run| !kept.contains(run)));
+        let failures = Mutex::new(BTreeMap::new());
         store.unsettled().par_bridge().try_for_each(|run| {
-            let was_kept = is_whole(&store.folder, run);
-            match if was_kept {
-                Ok(())
-            } else {
-                self.run_one(run, store, capacities.get(&self.series_of(run.point)).copied())
-            } {
+            let (was_kept, capacity) = (kept.contains(&run), capacities.get(&self.series_of(run.point)).copied());
+            match if was_kept { Ok(()) } else { self.run_one(run, store, capacity) } {
                 Err(full @ Error::Write { .. }) => return Err(full),
                 Err(failure) => drop(lock(&failures).insert(run, failure)),
                 Ok(()) => {}
@@ -50,10 +49,9 @@ impl Experiment {
         if failures.is_empty() { Ok(()) } else { Err(account_for(&failures, store)) }
     }
 
-    /// Of each series that has a run to do. One whose search fails has none, and its runs report the failure.
-    fn capacities(&self, store: &Store) -> BTreeMap<usize, Capacity> {
-        let open = store.unsettled().filter(|&run| !is_whole(&store.folder, run));
-        let series: BTreeSet<usize> = open.map(|run| self.series_of(run.point)).collect();
+    /// Of the series of these runs. One whose search fails has none, and its runs report the failure.
+    fn capacities(&self, runs: impl Iterator<Item = RunId>) -> BTreeMap<usize, Capacity> {
+        let series: BTreeSet<usize> = runs.map(|run| self.series_of(run.point)).collect();
         let find = |index| {
             Some((index, panic::catch_unwind(AssertUnwindSafe(|| self.capacity_of_series(index))).ok()?.ok()??))
         };

@@ -276,6 +276,11 @@ impl Cluster {
         self.spec.nodes[node.index()].cpus
     }
 
+    /// The CPUs of all nodes.
+    pub fn total_cpus(&self) -> f64 {
+        self.nodes().map(|node| self.cpus(node).count()).sum()
+    }
+
     /// The CPUs that a job holds on a host for each GPU that it borrows there.
     pub fn serving_cpus(&self) -> Cpus {
         self.spec.serving_cpus

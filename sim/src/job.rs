@@ -152,3 +152,8 @@ pub fn arrival_span(jobs: &[JobSpec]) -> Range<Time> {
 pub fn total_gpu_seconds(jobs: &[JobSpec]) -> f64 {
     jobs.iter().map(JobSpec::gpu_seconds).sum()
 }
+
+/// The CPU seconds that some jobs ask for.
+pub fn total_cpu_seconds<'a>(jobs: impl IntoIterator<Item = &'a JobSpec>) -> f64 {
+    jobs.into_iter().map(|job| job.runtime.seconds() * f64::from(job.shape.nodes) * job.shape.cpus.count()).sum()
+}

@@ -44,7 +44,7 @@ pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Netw
 pub use design::Design;
 pub use engine::{Message, Round, Running, Sustained, estimate_kernels, play_traffic, rejections, simulate, sustained};
 pub use error::{Fault, SimError};
-pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_gpu_seconds};
+pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_cpu_seconds, total_gpu_seconds};
 pub use links::LinkUse;
 pub use mapping::{GpuStatus, Kernel, Mapping, NodeStatus, Pool, PoolShortcuts, Random};
 pub use outcome::{Bin, Consumption, Execution, Fate, GpuTime, Holding, KernelTally, Outcome, Tally, Usage};

@@ -31,6 +31,11 @@ impl Partition {
     pub fn new(name: &str, nodes: Vec<NodeId>) -> Self {
         Self { name: name.to_owned(), nodes, is_default: false, max_time: None, tier: 1, job_factor: 1 }
     }
+
+    /// Whether a job names it, or names none and this is the default.
+    pub fn takes(&self, job: &JobSpec) -> bool {
+        job.partition.as_deref().map_or(self.is_default, |name| name == self.name)
+    }
 }
 
 /// What a partition keeps its GPU jobs to. A job without GPUs always stays on its partition's nodes.

@@ -1,6 +1,6 @@
 //! Offered load: what the jobs ask for in each second of arrivals, over what the cluster has.
 
-use rgpusim_sim::{App, Cluster, JobSpec, ModelId, Time, arrival_span, total_gpu_seconds};
+use rgpusim_sim::{App, Cluster, JobSpec, ModelId, Time, arrival_span, total_cpu_seconds, total_gpu_seconds};
 
 /// The load on each resource; `None` where the cluster has none of it.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,8 +30,8 @@ pub struct ModelLoad {
     pub pinned: f64,
 }
 
-fn node_seconds(jobs: &[JobSpec], per_node: impl Fn(&JobSpec) -> f64) -> f64 {
-    jobs.iter().map(|job| job.runtime.seconds() * f64::from(job.shape.nodes) * per_node(job)).sum()
+fn memory_seconds(jobs: &[JobSpec]) -> f64 {
+    jobs.iter().map(|job| job.runtime.seconds() * f64::from(job.shape.nodes) * job.shape.memory.get() as f64).sum()
 }
 
 /// The seconds that a cluster of this size needs for the jobs' GPU time, or their CPU time if none wants a GPU.
@@ -39,7 +39,7 @@ fn busy_seconds(jobs: &[JobSpec], cpus: f64, gpus: f64) -> Option<f64> {
     if jobs.iter().any(|job| job.shape.gpus > 0) {
         ratio(total_gpu_seconds(jobs), gpus)
     } else {
-        ratio(node_seconds(jobs, |job| job.shape.cpus.count()), cpus)
+        ratio(total_cpu_seconds(jobs), cpus)
     }
 }
 
@@ -51,7 +51,7 @@ fn ratio(demand: f64, supply: f64) -> Option<f64> {
 pub fn offered_load(jobs: &[JobSpec], apps: &[App], cluster: &Cluster) -> Option<OfferedLoad> {
     let span = arrival_span(jobs);
     let seconds = Some((span.end - span.start).seconds()).filter(|&seconds| seconds > 0.0)?;
-    let cpus: f64 = cluster.nodes().map(|node| cluster.cpus(node).count()).sum();
+    let cpus = cluster.total_cpus();
     let memory: f64 = cluster.nodes().map(|node| cluster.memory(node).get() as f64).sum();
     let gpus = cluster.gpus().len() as f64;
     let mut gpus_of = vec![0.0; cluster.models().len()];
@@ -68,8 +68,8 @@ pub fn offered_load(jobs: &[JobSpec], apps: &[App], cluster: &Cluster) -> Option
     }
     Some(OfferedLoad {
         headline: busy_seconds(jobs, cpus, gpus).map(|busy| busy / seconds),
-        cpus: ratio(node_seconds(jobs, |job| job.shape.cpus.count()), cpus * seconds),
-        memory: ratio(node_seconds(jobs, |job| job.shape.memory.get() as f64), memory * seconds),
+        cpus: ratio(total_cpu_seconds(jobs), cpus * seconds),
+        memory: ratio(memory_seconds(jobs), memory * seconds),
         gpus: ratio(total_gpu_seconds(jobs), gpus * seconds),
         models,
     })

@@ -89,8 +89,8 @@ impl Reference {
             let cause = "no job that arrives after the warm-up completes, so there is nothing to bound";
             return Err(bench.point.document.error_at("model.warmup", cause).into());
         }
-        if let (Bound::Within(_), Some([load, capacity])) =
-            (bench.point.config.plan.bound, bench.overload(&[], &trial.samples)?)
+        if let Bound::Within(_) = bench.point.config.plan.bound
+            && let Some([load, capacity]) = bench.overload(&[], &trial.samples)?
         {
             let cause = format!(
                 "the full cluster under `gres` sustains a load of {} and is offered {}, so its waits grow without end \

@@ -113,7 +113,7 @@ fn cluster_spec(
 }
 
 fn describe(cluster: &Cluster) -> String {
-    let cpus: f64 = cluster.nodes().map(|node| cluster.cpus(node).count()).sum();
+    let cpus = cluster.total_cpus();
     let memory = if cluster.nodes().any(|node| cluster.memory(node) == NodeRow::UNLIMITED_MEMORY) {
         "unlimited memory".to_owned()
     } else {

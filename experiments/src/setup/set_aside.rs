@@ -84,11 +84,7 @@ impl Setup {
                 )?
             } else {
                 let by_id = known.rejected.get((index, replication), || rejected_by(experiment, index, replication))?;
-                self.jobs
-                    .iter()
-                    .take(if by_id.is_empty() { 0 } else { usize::MAX })
-                    .map(|job| by_id.get(&job.id).cloned())
-                    .collect()
+                self.jobs.iter().map(|job| by_id.get(&job.id).cloned()).collect()
             };
             for (job, reason) in self.jobs.iter_mut().zip(reasons) {
                 job.set_aside = job.set_aside.take().or(reason);

@@ -116,11 +116,7 @@ impl Open<'_> {
 
 /// The longest walltime that a job's partition admits.
 pub(super) fn time_limit(cluster: &Cluster, job: &JobSpec) -> Option<Time> {
-    cluster
-        .partitions()
-        .iter()
-        .find(|it| job.partition.as_deref().map_or(it.is_default, |name| name == it.name))?
-        .max_time
+    cluster.partitions().iter().find(|partition| partition.takes(job))?.max_time
 }
 
 fn commonest_cpus(cluster: &Cluster) -> Cpus {

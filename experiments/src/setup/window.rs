@@ -53,10 +53,13 @@ impl Jobs {
         }
         self.window_from = Some(window.from);
         let carried = window.cut(&mut self.jobs, &rows.starts());
+        let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
+        // One reason for all replications, or skipped.csv would list each job once for each.
+        let place = if length.is_some() { "that was drawn".to_owned() } else { format!("from {from} to {to}") };
+        self.account(&format!("outside the window {place}"));
         // The cluster that was logged may be far larger than this one.
         let ((cpus, gpus), load) = (load_basis(experiment, point, seed)?, point.config.workload.load);
         let (under_way, load) = (carried.count(), load.map_or(1.0, |load| load.get().min(1.0)));
-        let uncut = self.jobs.clone();
         let thinned = carried.thin_to(&mut self.jobs, cpus, load * gpus);
         if self.jobs.is_empty() {
             let cause = match length {
@@ -68,10 +71,6 @@ impl Jobs {
             };
             return Err(document.error_at("workload.window", cause));
         }
-        let (from, to) = (duration(window.from), window.to.map_or_else(|| "the end".to_owned(), duration));
-        // One reason for all replications, or skipped.csv would list each job once for each.
-        let place = if length.is_some() { "that was drawn".to_owned() } else { format!("from {from} to {to}") };
-        self.rows.iter_mut().for_each(|rows| rows.account(&uncut, format!("outside the window {place}")));
         self.account("under way when the window opens, and more than the cluster holds at its load");
         let kept = whole.kept_in(&self.jobs);
         notes.add(

@@ -110,6 +110,9 @@ impl Links {
 
 /// Each process counts its correlation ids alone, so work that two have called for at once could be either's.
 fn refuse_merged(capture: &Capture) -> Result<(), Fault> {
+    if capture.threads.items.windows(2).all(|pair| pair[0].process == pair[1].process) {
+        return Ok(());
+    }
     let (mut calls, mut all_work) = (capture.recording.calls.read()?, capture.recording.work.read()?);
     while let Some(work) = all_work.next()? {
         let mut callers = BTreeSet::new();
