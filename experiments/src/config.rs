@@ -113,6 +113,9 @@ pub(crate) struct NodeGroup {
     pub(crate) gpu_memory: Option<Bytes>,
     pub(crate) gpu_model: Option<String>,
     pub(crate) weight: Option<u32>,
+    /// The words by which a job's constraint can ask for these nodes.
+    #[serde(default)]
+    pub(crate) features: Vec<String>,
     /// Ports of the link's rate. Left out, 1.
     pub(crate) ports: Option<Ports>,
 }

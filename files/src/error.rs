@@ -7,6 +7,9 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::Text;
 
+/// Bytes from a fault on.
+const LONGEST_SHOWN: usize = 100_000;
+
 /// The result of reading input.
 pub type Result<T> = std::result::Result<T, InputError>;
 
@@ -32,6 +35,8 @@ impl InputError {
         let start = content.floor_char_boundary(span.start);
         let line_start = content[..start].rfind('\n').map_or(0, |at| at + 1);
         let line = content[line_start..].split('\n').next().unwrap_or_default();
+        // The renderer takes many times the memory of a line.
+        let line = &line[..line.ceil_char_boundary(start - line_start + LONGEST_SHOWN)];
         let end = line.ceil_char_boundary(span.end.max(start) - line_start);
         let snippet = Snippet::source(line)
             .path(text.name())

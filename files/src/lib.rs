@@ -27,4 +27,4 @@ pub use spreadsheet::{guard_text, unguard_text};
 pub use suggest::unknown;
 pub use table::{Column, Layout, Row, Table};
 pub use text::Text;
-pub use write::{check_destination, stream_atomically, write_atomically};
+pub use write::{check_destination, check_not_input, stream_atomically, write_atomically};

@@ -49,6 +49,12 @@ impl Text {
         &self.content
     }
 
+    /// Refuses a line that is too long for a table, since its cells would take many times its memory.
+    pub fn check_lines(&self) -> Result<()> {
+        let long = self.content.split('\n').position(|line| line.len() as u64 > MIB);
+        long.map_or(Ok(()), |index| Err(self.error_on_line(index + 1, "this line is over the limit of 1 MiB")))
+    }
+
     /// A fault of a whole line, counted from 1.
     pub fn error_on_line(&self, line: usize, cause: impl std::fmt::Display) -> InputError {
         InputError::at(self, self.start_of_line(line)..self.content.len(), cause)

@@ -35,6 +35,19 @@ pub fn check_destination(path: &Path, is_folder: bool, replace: bool) -> Result<
         .or_else(|cause| refuse(&format!("cannot write there: {cause}")))
 }
 
+/// Refuses to write over one of a command's own inputs.
+pub fn check_not_input<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), InputError> {
+    let is_input =
+        |real: PathBuf| inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real));
+    if path.canonicalize().is_ok_and(is_input) {
+        return Err(InputError::new(
+            path.display(),
+            "this file is an input of the command; choose another with `--out`",
+        ));
+    }
+    Ok(())
+}
+
 /// A hidden folder on the same file system.
 pub(crate) fn staging(path: &Path) -> PathBuf {
     let name = format!(".partial-{}", std::process::id());

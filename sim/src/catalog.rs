@@ -99,7 +99,7 @@ impl<'a> Catalog<'a> {
         let (mut known, mut families) = (FxHashMap::default(), FxHashMap::default());
         let mut profiler = Profiler::new(scenario);
         let mut arrivals = Vec::<Arrival>::with_capacity(specs.len());
-        let partitions = Partitions::new(cluster, scenario.settings.confinement);
+        let mut partitions = Partitions::new(cluster, scenario.settings.confinement);
         let (mut accounts, mut users, mut owners) = (FxHashMap::default(), FxHashMap::default(), BTreeSet::new());
         for (index, job) in specs.iter().enumerate() {
             let partition = partitions.of(job);
@@ -111,6 +111,7 @@ impl<'a> Catalog<'a> {
                 job.gpu_memory,
                 job.gpu_time_limit,
                 job.gpu_models.as_deref(),
+                job.constraint.as_deref(),
             );
             let id = match known.entry((key, partition)) {
                 Entry::Occupied(entry) => *entry.get(),
@@ -120,14 +121,15 @@ impl<'a> Catalog<'a> {
                     // A pool enforces only the memory that is stated.
                     let is_unstated = is_pooled && gpu_memory == GpuMemory::Whole;
                     let gpu_memory = if is_unstated { GpuMemory::Bytes(job.state_with(apps)) } else { gpu_memory };
-                    let need = (job.shape.nodes, job.shape.gpus, models, gpu_memory, partition);
+                    let bounds = partitions.bounds(job);
+                    let need = (job.shape.nodes, job.shape.gpus, models, gpu_memory, bounds.id);
                     requests.push(Request {
                         id,
                         family: *families.entry(need).or_insert(id),
                         shape: job.shape,
                         models,
                         gpu_memory,
-                        bounds: partitions.bounds(job),
+                        bounds,
                         is_pooled,
                         profiles: profiles(job, scenario, &mut profiler)?,
                     });

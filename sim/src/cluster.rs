@@ -1,5 +1,7 @@
 //! The hardware: nodes, GPUs and the network between them.
 
+use std::sync::Arc;
+
 use crate::{Bytes, Cpus, NodeSet, Partition, Rate, SimError, Time};
 
 /// A node of the cluster. Ids follow the order in which the nodes were given, unless `best-fit` has sorted them.
@@ -119,6 +121,7 @@ struct NodeSpec {
     cpus: Cpus,
     memory: Bytes,
     weight: u32,
+    features: Arc<[String]>,
 }
 
 /// What every placement looks up of a node, kept apart so that a large cluster's fits in the cache.
@@ -145,6 +148,10 @@ impl ClusterSpec {
     pub const MAX_SIZE: u32 = 1_000_000;
     /// The most GPUs in a node.
     pub const MAX_GPUS_PER_NODE: u32 = 1024;
+    /// The most bytes in the name of a node or of a GPU model, as in the DNS.
+    pub const MAX_NAME: usize = 255;
+    /// The most nodes in all partitions together.
+    pub const MAX_MEMBERS: usize = 20_000_000;
 
     /// The GPU model of these properties, added if it is new.
     pub fn model(&mut self, name: &str, memory: Bytes, speed: f64) -> Result<ModelId, SimError> {
@@ -178,7 +185,7 @@ impl ClusterSpec {
         if let Some((_, model)) = gpus {
             self.gpus.resize((first + count) as usize, (id, model));
         }
-        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, weight: 1 });
+        self.nodes.push(NodeSpec { name: name.to_owned(), cpus, memory, weight: 1, features: Arc::default() });
         self.sites.push(Site { gpus: first..first + count, switch: 0, ports: 1 });
         Ok(id)
     }
@@ -186,6 +193,11 @@ impl ClusterSpec {
     /// Gives a node another [weight](Cluster::weight) than 1.
     pub fn set_weight(&mut self, node: NodeId, weight: u32) {
         self.nodes[node.index()].weight = weight;
+    }
+
+    /// Gives a node [features](Cluster::features).
+    pub fn set_features(&mut self, node: NodeId, features: Arc<[String]>) {
+        self.nodes[node.index()].features = features;
     }
 
     /// Gives a node more ports than one.
@@ -294,6 +306,11 @@ impl Cluster {
     /// Slurm's `Weight`: of the nodes that fit, it takes those of the least.
     pub fn weight(&self, node: NodeId) -> u32 {
         self.spec.nodes[node.index()].weight
+    }
+
+    /// The words by which a job's constraint can ask for a node.
+    pub fn features(&self, node: NodeId) -> &[String] {
+        &self.spec.nodes[node.index()].features
     }
 
     /// Every partition, in order. A cluster may have none.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{App, Bytes, Cluster, Cpus, ModelId, ModelSet, Time};
+use crate::{App, Bytes, Cluster, Constraint, Cpus, ModelId, ModelSet, Time};
 
 /// The nodes and GPUs that a job asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,6 +73,8 @@ pub struct JobSpec {
     pub gpu_models: Option<Arc<[String]>>,
     /// The name of its partition; `None` is the default one. A cluster without partitions ignores it.
     pub partition: Option<Arc<str>>,
+    /// What each of its nodes must have. It confines the job as its partition does.
+    pub constraint: Option<Arc<Constraint>>,
     /// Who submitted it, for fair share.
     pub user: Option<Arc<str>>,
     /// The account that it is charged to, for fair share.
@@ -101,6 +103,7 @@ impl JobSpec {
             gpu_time_limit: None,
             gpu_models: None,
             partition: None,
+            constraint: None,
             user: None,
             account: None,
             has_run: false,

@@ -14,6 +14,7 @@ mod app;
 mod calibration;
 mod catalog;
 mod cluster;
+mod constraint;
 mod cost;
 mod design;
 mod engine;
@@ -41,6 +42,7 @@ pub use app::{App, Breakdown, Call, CallKind, Chain, Coverage, Cycle, Program, R
 pub use calibration::{Calibration, CopyCost, Curve, PathCosts};
 pub use catalog::{Job, JobId, Owner};
 pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Network, NodeId, Topology};
+pub use constraint::Constraint;
 pub use design::Design;
 pub use engine::{Message, Round, Running, Sustained, estimate_kernels, play_traffic, rejections, simulate, sustained};
 pub use error::{Fault, SimError};

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Allocation, Cluster, JobSpec, NodeId, NodeSet, Placement, Request, Time, View};
+use crate::{Allocation, Cluster, Constraint, JobSpec, NodeId, NodeSet, Placement, Request, Time, View};
 
 /// A named set of nodes, with its limits. Partitions may overlap.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,7 +38,7 @@ impl Partition {
     }
 }
 
-/// What a partition keeps its GPU jobs to. A job without GPUs always stays on its partition's nodes.
+/// What a partition or a constraint keeps a GPU job to. A job without GPUs always stays on their nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -57,14 +57,18 @@ pub enum Confinement {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Bounds {
     pub(crate) partition: Option<usize>,
+    /// Equal for equal partitions and constraints.
+    pub(crate) id: usize,
     pub(crate) clients: Option<Arc<NodeSet>>,
     pub(crate) hosts: Option<Arc<NodeSet>>,
 }
 
-/// The cluster's partitions, as jobs ask for them.
+/// The bounds of each pair of a partition and a constraint that jobs have.
 pub(crate) struct Partitions<'a> {
+    cluster: &'a Cluster,
     by_name: FxHashMap<Option<&'a str>, usize>,
-    /// `None` for a partition that has every node.
+    ids: FxHashMap<(Option<usize>, Option<&'a Constraint>), usize>,
+    /// By id. `None` is every node.
     nodes: Vec<Option<Arc<NodeSet>>>,
     confinement: Confinement,
 }
@@ -74,11 +78,13 @@ impl<'a> Partitions<'a> {
         let numbered = || cluster.partitions().iter().enumerate();
         let named = numbered().map(|(index, partition)| (Some(partition.name.as_str()), index));
         let default = numbered().filter(|(_, partition)| partition.is_default).map(|(index, _)| (None, index));
-        let nodes = cluster.partitions().iter().map(|partition| {
-            let nodes = NodeSet::of(cluster, partition.nodes.iter().copied());
-            (nodes.len() < cluster.nodes().len()).then(|| Arc::new(nodes))
-        });
-        Self { by_name: named.chain(default).collect(), nodes: nodes.collect(), confinement }
+        Self {
+            cluster,
+            by_name: named.chain(default).collect(),
+            ids: FxHashMap::default(),
+            nodes: Vec::new(),
+            confinement,
+        }
     }
 
     /// The partition that a job names, or else the default one.
@@ -86,12 +92,20 @@ impl<'a> Partitions<'a> {
         self.by_name.get(&job.partition.as_deref()).copied()
     }
 
-    pub(crate) fn bounds(&self, job: &JobSpec) -> Bounds {
+    pub(crate) fn bounds(&mut self, job: &'a JobSpec) -> Bounds {
         use Confinement::{AnyGpu, AnyNode, Strict};
-        let partition = self.of(job);
-        let nodes = |is_kept: bool| partition.filter(|_| is_kept).and_then(|index| self.nodes[index].clone());
+        let (cluster, partition, constraint) = (self.cluster, self.of(job), job.constraint.as_deref());
+        let id = *self.ids.entry((partition, constraint)).or_insert_with(|| {
+            let members = |index: usize| NodeSet::of(cluster, cluster.partitions()[index].nodes.iter().copied());
+            let mut nodes = partition.map_or_else(|| cluster.all_nodes().clone(), members);
+            constraint.inspect(|constraint| nodes.retain(|node| constraint.is_met_by(cluster.features(node))));
+            self.nodes.push((nodes.len() < cluster.nodes().len()).then(|| Arc::new(nodes)));
+            self.nodes.len() - 1
+        });
+        let nodes = |is_kept: bool| self.nodes[id].clone().filter(|_| is_kept);
         Bounds {
             partition,
+            id,
             clients: nodes(job.shape.gpus == 0 || matches!(self.confinement, Strict | AnyGpu)),
             hosts: nodes(job.shape.gpus == 0 || matches!(self.confinement, Strict | AnyNode)),
         }

@@ -82,12 +82,12 @@ impl Request {
         self.bounds.partition
     }
 
-    /// Whether its partition lets the job use a node's CPUs and memory.
+    /// Whether its partition and constraint let the job use a node's CPUs and memory.
     pub fn may_run_on(&self, node: NodeId) -> bool {
         self.bounds.clients.as_ref().is_none_or(|nodes| nodes.contains(node))
     }
 
-    /// Whether its partition lets the job use a node's GPUs.
+    /// Whether its partition and constraint let the job use a node's GPUs.
     pub fn may_use_gpus_of(&self, node: NodeId) -> bool {
         self.bounds.hosts.as_ref().is_none_or(|nodes| nodes.contains(node))
     }

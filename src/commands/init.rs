@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use rgpusim_experiments::STUDIES;
-use rgpusim_files::{InputError, unknown, write_atomically};
+use rgpusim_files::{InputError, check_destination, unknown, write_atomically};
 
 use super::{say, study_names};
 
@@ -27,9 +27,7 @@ impl Init {
             .text(&self.study)
             .ok_or_else(|| InputError::new("init", unknown("study", &self.study, STUDIES.names())))?;
         let name = self.out.display();
-        if self.out.symlink_metadata().is_ok() && !self.force {
-            return Err(InputError::new(name, "the file exists; choose another with `--out`, or add `--force`").into());
-        }
+        check_destination(&self.out, false, self.force)?;
         write_atomically(&self.out, study.content().as_bytes()).with_context(|| format!("cannot write {name}"))?;
         Ok(say(&format!("wrote {name}; run it with: rgpusim run {name} --out out\n"))?)
     }

@@ -103,6 +103,11 @@ impl Reached {
 }
 
 impl Target {
+    /// The files that it reads.
+    pub(super) fn inputs(&self) -> Option<&PathBuf> {
+        self.access.token_file.as_ref()
+    }
+
     /// Finds or starts the server, and says what it is.
     pub(super) fn reach(&self) -> anyhow::Result<Reached> {
         let transport = self.access.transport();

@@ -3,7 +3,7 @@
 use crate::project::*;
 
 /// An upload of 100 MB in 10 ms, which blocks; a kernel of 80 ms, during which the host asks twice; a wait for it.
-const TRACE: &str = r#"{"traceEvents": [
+pub(crate) const TRACE: &str = r#"{"traceEvents": [
 {"ph": "X", "cat": "cuda_runtime", "name": "cudaMemcpy", "pid": 1, "tid": 1, "ts": 0, "dur": 10000, "args": {"correlation": 1}},
 {"ph": "X", "cat": "gpu_memcpy", "name": "Memcpy HtoD (Pinned -> Device)", "pid": 0, "tid": 7, "ts": 0, "dur": 10000, "args": {"device": 0, "stream": 7, "correlation": 1, "bytes": 100000000}},
 {"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 1, "tid": 1, "ts": 19990, "dur": 10, "args": {"correlation": 2}},

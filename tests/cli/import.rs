@@ -69,7 +69,7 @@ fn a_file_is_replaced_only_when_asked_and_only_by_a_good_one() {
     import(&project, 0, "link private/bw.txt --out lab.toml --force");
     assert_says(&project.read("lab.toml"), &["bandwidth = \"3 GB/s\""]);
 
-    assert_says(&import(&project, 2, "link private/bw.txt --out ./private/bw.txt --force"), &["being imported"]);
+    assert_says(&import(&project, 2, "link private/bw.txt --out ./private/bw.txt --force"), &["is an input"]);
     assert_says(&import(&project, 2, "link private/bw.txt --out private --force"), &["a folder"]);
     assert_says(&import(&project, 2, "link private/bw.txt --out nowhere/lab.toml"), &["cannot write there"]);
 }

@@ -68,3 +68,16 @@ fn a_column_that_is_not_used_is_named() {
         Project::new().write("jobs.csv", "id,owner,submit,runtime,nodes,cpus,gpus\na,kim,0,1,1,1,0\n").run(&[]);
     assert_says(&output, &["jobs.csv: these columns are not used: owner"]);
 }
+
+#[test]
+fn a_quoted_cell_may_hold_a_line_break_and_may_not_swallow_rows() {
+    let (project, head) = (Project::new(), "id,submit,runtime,nodes,cpus,gpus,note\n");
+    project.write("jobs.csv", format!("{head}a,0,5,1,1,0,\"two\nlines\"\nb,0,x,1,1,0,\n"));
+    project.refuses(&[], &["jobs.csv:4", "`runtime`"]);
+    for rows in ["a,0,5,1,1,0,\"open\nb,0,5,1,1,0,shut\"\n", "a,0,5,1,1,0,\"open\nb\n"] {
+        project.write("jobs.csv", format!("{head}{rows}")).refuses(&[], &["jobs.csv:2", "closing quote"]);
+    }
+    project.write("jobs.csv", format!("{head}\"a\n1\",0,5,1,1,0,\nb,0,7,1,1,0,\"x, y\n\nz\"\n")).run(&[]);
+    assert_eq!(crate::project::column(&project.jobs(0), "runtime"), ["5", "7"]);
+    project.command(0, &["plot", "out"]);
+}

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::project::{Project, assert_says, files_below};
+use crate::submit::submit;
 
 const RUN: [&str; 6] = ["run", "experiment.toml", "--out=out", "--force", "--set", "policy.placement=gres"];
 
@@ -59,17 +60,19 @@ fn a_run_never_replaces_its_own_input() {
 }
 
 #[test]
-fn plans_predictions_and_submissions_replace_only_their_own() {
-    let commands: [(&[&str], &str); 3] = [
+fn plans_and_predictions_replace_only_their_own() {
+    let commands: [(&[&str], &str); 2] = [
         (&["plan", "experiment.toml", "--no-report", "--bound=2 h"], "notes.txt"),
         (&["predict", "app.toml", "--link=edr"], "network.csv"),
-        (&["submit", "experiment.toml", "--shards=1"], "slurm/merge.sh"),
     ];
     for (command, file) in commands {
         let (project, file) = (Project::new(), format!("out/{file}"));
         project.write("app.toml", "name = 'a'\nsource = { kind = 'assumed' }\nkernel = '1 ms'\n").write(&file, "mine");
         assert_says(&project.command(1, &[command, &["--out=out", "--force"]].concat()), &["not part of a result"]);
         assert_kept(&project, &[&file]);
+        fs::rename(project.path(&file), project.path(&format!("{file}.mine"))).unwrap();
+        (0..2).for_each(|_| _ = project.command(0, &[command, &["--out=out", "--force"]].concat()));
+        assert_kept(&project, &[&format!("{file}.mine")]);
     }
 }
 
@@ -92,4 +95,41 @@ fn the_list_of_a_removed_result_claims_nothing() {
         .for_each(|file| fs::remove_file(project.path("out").join(file)).unwrap());
     project.write("out/plots/waits.png", "mine").run(&[]);
     assert_kept(&project, &["out/plots/waits.png"]);
+}
+
+#[test]
+fn every_other_command_leaves_the_rest_of_its_folder_alone() {
+    let project = Project::new();
+    project
+        .write("app.toml", "name = 'a'\nsource = { kind = 'assumed' }\nkernel = '1 ms'\n")
+        .write("trace", crate::applications::TRACE)
+        .write("bw", include_str!("../../calibrate/tests/import/logs/osu_bw.txt"))
+        .write("gpu", include_str!("../../calibrate/tests/import/logs/nvbandwidth.txt"));
+    let mine = ["out/todo.txt", "out/mine.svg", "out/plots/mine.png", "out/slurm/mine.sh", "out/c-samples/mine.csv"];
+    mine.iter().for_each(|file| _ = project.write(file, "mine"));
+    for command in [
+        "init --out=out/e.toml",
+        "import link bw --out=out/l.toml",
+        "import gpu gpu --out=out/g.toml",
+        "import app trace --out=out/a.toml",
+        "calibrate --device=host --quick --out=out/c.toml",
+        "validate out/c.toml --device=host --app out/a.toml --out=out",
+        "predict app.toml --link=edr --out=out",
+        "plan experiment.toml --no-report --bound=2h --out=out",
+    ] {
+        project.command(0, &command.split(' ').chain(["--force"]).collect::<Vec<_>>());
+        assert_kept(&project, &mine);
+    }
+    let again = ["import", "link", "bw", "--base=out/l.toml", "--out=out/l.toml", "--force"];
+    assert_says(&project.command(2, &again), &["is an input"]);
+}
+
+#[test]
+fn a_submission_replaces_only_its_own_scripts() {
+    let (project, arguments) = (Project::new(), ["experiment.toml", "--shards=1", "--out=out", "--force"]);
+    project.write("out/slurm/merge.sh", "mine");
+    assert_says(&submit(&project, 1, &arguments), &["not part of a result"]);
+    fs::rename(project.path("out/slurm/merge.sh"), project.path("out/slurm/mine.sh")).unwrap();
+    submit(&project, 0, &arguments);
+    assert_kept(&project, &["out/slurm/mine.sh"]);
 }

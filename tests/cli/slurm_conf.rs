@@ -1,6 +1,6 @@
 //! Clusters from a slurm.conf, and partitions and sizes that an experiment states.
 
-use crate::project::{Project, assert_numbers, assert_says, column};
+use crate::project::{Project, Row, assert_numbers, assert_says, column};
 
 const CONF: &str = "SelectType=select/cons_tres
 SchedulerType=sched/builtin
@@ -113,4 +113,37 @@ fn a_newer_slurms_includes_features_and_slices_give_the_right_gpus() {
         assert_says(&project.run(&["cluster.slurm_conf=slurm.conf"]), &["7 a100_1g.5gb, are left out"]);
         assert_numbers(&project.summary()[0], &[("gpus", 4.0)]);
     }
+}
+
+/// Replays jobs of 100 s that all arrive at once, given as `AllocTRES|Constraints`.
+fn replay(nodes: &str, jobs: &[&str], overrides: &[&str]) -> Vec<String> {
+    let rows: String = jobs.iter().zip(1..).map(|(job, id)| format!("{id}|1700000000|100|node=1,{job}\n")).collect();
+    let project = Project::new();
+    project
+        .write("slurm.conf", format!("SchedulerType=sched/builtin\nNodeName=DEFAULT CPUs=4 RealMemory=64\n{nodes}"))
+        .write("jobs.sacct", format!("JobID|Submit|ElapsedRaw|AllocTRES|Constraints\n{rows}"))
+        .write("experiment.toml", "cluster.slurm_conf = 'slurm.conf'\nworkload.trace = 'jobs.sacct'\n")
+        .run(overrides);
+    let place = |job: &Row| format!("{} {} {}", job["nodes"], job["gpus"], job["starting_time"]);
+    project.jobs(0).iter().map(place).collect()
+}
+
+#[test]
+fn a_constraint_keeps_a_job_to_nodes_with_its_features() {
+    let nodes = "NodeName=a Features=intel,ib\nNodeName=b Features=amd,ib\nNodeName=c Features=amd\n";
+    for queue in ["fifo", "easy", "conservative", "slurm-backfill"] {
+        let jobs = ["cpu=4|amd&ib", "cpu=4|arm|intel", "cpu=4|ib&amd"];
+        assert_eq!(replay(nodes, &jobs, &[&format!("policy.queue={queue}")]), ["b  0", "a  0", "b  100"], "{queue}");
+    }
+    assert_eq!(replay("NodeName=a\n", &["cpu=4|amd"], &[]), ["a  0"]);
+}
+
+#[test]
+fn shards_hold_their_part_of_a_gpu() {
+    let jobs = ["cpu=1,gres/shard=2|", "cpu=1,gres/shard=1|", "cpu=1,gres/shard=2|"];
+    let run = |placement| replay("NodeName=g Gres=gpu:1,shard:4\n", &jobs, &[placement]);
+    assert_eq!(run("policy.placement=gres"), ["g g:0 0", "g g:0 100", "g g:0 200"]);
+    // Three of the four shards are taken, so the third job waits.
+    let shared = run("policy.placement=gres-shared");
+    assert!(shared[..2] == ["g g:0 0", "g g:0 0"] && shared[2] != "g g:0 0", "{shared:?}");
 }

@@ -9,7 +9,7 @@ use crate::resume::{run, sweep};
 
 const SBATCH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/manual/bin/sbatch");
 
-fn submit(project: &Project, status: i32, arguments: &[&str]) -> String {
+pub(crate) fn submit(project: &Project, status: i32, arguments: &[&str]) -> String {
     if !project.path("bin/sbatch").exists() {
         fs::create_dir_all(project.path("bin")).unwrap();
         symlink(SBATCH, project.path("bin/sbatch")).unwrap();

@@ -31,7 +31,7 @@ pub use prepare::{
 };
 pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
-pub use read::trace::{Counts, Limit, Record, Remark, Trace};
+pub use read::trace::{Counts, GpuShares, Limit, Record, Remark, Trace};
 pub use slurm::{SlurmConf, expand_hosts};
 pub use timeline::{Census, Choice, ImportedApp, Stalls, Timeline, Treatment};
 

@@ -3,6 +3,7 @@
 use rgpusim_files::Result;
 use rgpusim_sim::Bytes;
 
+use super::copies::{Direction, Reading, Transfer};
 use super::log::{Line, Log};
 
 const GB: f64 = 1e9;
@@ -10,32 +11,6 @@ const GB: f64 = 1e9;
 const MB: f64 = 1_024_000.0;
 /// Rates have one decimal, so that one below this may be off by more than an eighth.
 const COARSE: f64 = 0.4;
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Direction {
-    ToDevice,
-    ToHost,
-}
-
-/// One row. Its `Time`, if it has one, is only the size over the rate, rounded to 10 us.
-#[derive(Clone, Copy)]
-pub(super) struct Transfer<'a> {
-    pub(super) direction: Direction,
-    pub(super) pinned: bool,
-    pub(super) size: Bytes,
-    pub(super) bytes_per_second: f64,
-    pub(super) line: Line<'a>,
-}
-
-#[derive(Default)]
-pub(super) struct Reading<'a> {
-    pub(super) transfers: Vec<Transfer<'a>>,
-    /// Each GPU's name, and the line that gives it.
-    pub(super) devices: Vec<(&'a str, Line<'a>)>,
-    pub(super) rows_within_device: usize,
-    pub(super) coarse_rows: usize,
-    pub(super) in_megabytes: bool,
-}
 
 /// What the lines above a row say of it.
 #[derive(Clone, Copy)]
@@ -47,7 +22,7 @@ struct Heading {
 }
 
 pub(super) fn read(log: &Log) -> Result<Reading<'_>> {
-    let mut reading = Reading::default();
+    let mut reading = Reading { benchmark: "bandwidthTest", ..Reading::default() };
     let (mut table, mut title_without_rows, mut unfinished_run) = (None::<Heading>, None, None);
     for line in log.lines() {
         if line.says("[CUDA Bandwidth Test]") {
@@ -59,7 +34,7 @@ pub(super) fn read(log: &Log) -> Result<Reading<'_>> {
         } else if let ["Device", number, ..] = line.words()[..]
             && number.strip_suffix(':').is_some_and(|number| number.parse::<u32>().is_ok())
         {
-            reading.devices.extend(line.text.split_once(':').map(|(_, name)| (name.trim(), line)));
+            reading.devices.extend(line.text.split_once(':').map(|(_, name)| (name.trim().to_owned(), line)));
         } else if line.text.starts_with("bandwidthTest-") || line.says("NumDevsUsed") {
             reading.add_csv_row(line)?;
         } else if let Some(heading) = Heading::of_title(line)? {
@@ -137,7 +112,9 @@ impl<'a> Reading<'a> {
         if size.get() == 0 || (rate == 0.0 && size >= Bytes::MIB) {
             return Err(line.error("a copy's size or rate cannot be zero"));
         }
-        self.in_megabytes |= unit == MB;
+        if unit == MB && self.warnings.is_empty() {
+            self.warnings.push("its MB is taken for 1,024,000 B, which is how such versions compute it".to_owned());
+        }
         if rate < COARSE {
             self.coarse_rows += 1;
         } else {

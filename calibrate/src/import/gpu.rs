@@ -1,11 +1,11 @@
-//! A calibration from the logs of `bandwidthTest`.
+//! A calibration from the logs of `nvbandwidth` or `bandwidthTest`.
 
 use rgpusim_files::{InputError, Result};
 use rgpusim_sim::{Bytes, Calibration, CopyCost, PathCosts, Rate, Source, Time};
 
-use super::bandwidth_test::{self, Direction, Transfer};
+use super::copies::{Direction, Transfer};
 use super::log::{Line, Log};
-use super::{AGREEMENT, Imported, assumed, borrowed, imported, provenance, remoting};
+use super::{AGREEMENT, Imported, assumed, bandwidth_test, borrowed, imported, nvbandwidth, provenance, remoting};
 use crate::{CalibrationFile, spelling};
 
 /// Above this size, the rounding of a rate hides the latency.
@@ -19,7 +19,7 @@ const MOST_SIZES: usize = 5000;
 
 type Sources = Vec<(String, Source)>;
 
-/// The GPU that `bandwidthTest` measured, with the calls and the remoting layer of `base`.
+/// The GPU that the logs measured, with the calls and the remoting layer of `base`.
 pub fn gpu(name: &str, logs: &[Log], base: &CalibrationFile) -> Result<Imported<CalibrationFile>> {
     let (mut read, mut warnings, mut sources) = (Vec::new(), Vec::new(), Sources::new());
     let mut transfers = read_logs(logs, &mut read, &mut warnings)?;
@@ -75,18 +75,19 @@ fn key(direction: Direction) -> &'static str {
 }
 
 fn read_logs<'a>(logs: &'a [Log], read: &mut Vec<String>, warnings: &mut Vec<String>) -> Result<Vec<Transfer<'a>>> {
-    let (mut transfers, mut first_device) = (Vec::new(), None::<(&str, Line<'_>)>);
+    let (mut transfers, mut first_device) = (Vec::new(), None::<(String, Line<'_>)>);
     for log in logs {
-        let (reading, name) = (bandwidth_test::read(log)?, log.file_name());
+        let reading = if nvbandwidth::recognises(log) { nvbandwidth::read(log)? } else { bandwidth_test::read(log)? };
+        let name = log.file_name();
         if reading.transfers.is_empty() {
             return Err(log.error(match (reading.coarse_rows, reading.rows_within_device) {
-                (0, 0) => "found no table of bandwidthTest; a log of perftest or OSU goes to `rgpusim import link`",
+                (0, 0) => "found no table of bandwidthTest or nvbandwidth; a log of perftest or OSU goes to `rgpusim import link`",
                 (0, _) => "this has only copies within the GPU; run bandwidthTest with `--htod` and `--dtoh`",
                 _ => "every rate is too low to read from one decimal; run bandwidthTest with `--mode=shmoo`",
             }));
         }
-        for &(device, line) in &reading.devices {
-            let (first, first_line) = *first_device.get_or_insert((device, line));
+        for (device, line) in &reading.devices {
+            let (first, first_line) = first_device.get_or_insert((device.clone(), *line));
             if device != first {
                 return Err(
                     line.error(format!("this GPU conflicts with the {first} of {first_line}; import one model"))
@@ -103,10 +104,8 @@ fn read_logs<'a>(logs: &'a [Log], read: &mut Vec<String>, warnings: &mut Vec<Str
         ];
         let counts: Vec<_> =
             counts.iter().filter(|(rows, _)| *rows > 0).map(|(rows, kind)| format!("{rows} {kind}")).collect();
-        read.push(format!("{name}: bandwidthTest on {device}; rows: {}", counts.join(", ")));
-        if reading.in_megabytes {
-            warnings.push(format!("{name}: its MB is taken for 1,024,000 B, which is how such versions compute it"));
-        }
+        read.push(format!("{name}: {} on {device}; rows: {}", reading.benchmark, counts.join(", ")));
+        warnings.extend(reading.warnings.iter().map(|warning| format!("{name}: {warning}")));
         transfers.extend(reading.transfers);
     }
     Ok(transfers)

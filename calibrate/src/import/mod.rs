@@ -4,9 +4,11 @@
 //! is marked as assumed.
 
 mod bandwidth_test;
+mod copies;
 mod gpu;
 mod link;
 mod log;
+mod nvbandwidth;
 mod osu;
 mod perftest;
 mod remoting;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rgpusim_remoting::{Client, Direction, Endpoint, Memory, Result, Routine, Site};
 use rgpusim_sim::Bytes;
 
+use super::together::at_once;
 use super::{Operation, Probe, Route, Samples, median, time_together};
 use crate::spelling;
 
@@ -36,6 +37,9 @@ const FLOOD: f64 = 1.0;
 const LARGEST_FLOODING_COPY: usize = 8 * MIB;
 const FLOOD_SAMPLES: f64 = 50.0;
 const SHARERS: [usize; 3] = [1, 2, 4];
+pub(super) const STREAMS: usize = 4;
+/// The seconds that one connection would take for the bytes of all.
+const STREAMING: f64 = 0.25;
 
 /// How long the benchmark may take, on any link. Times are in seconds.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,6 +84,7 @@ fn routine(operation: Operation, bytes: usize, count: u32) -> Routine {
         Operation::SyncCall | Operation::CallBehind(_) => Routine { sync_calls: count, ..nothing },
         Operation::Record => Routine { records: count, ..nothing },
         Operation::Launch => Routine { launches: count, ..nothing },
+        Operation::Streams(direction) => routine(Operation::Copy(direction, Memory::Pinned), bytes, count),
         Operation::Kernel => Routine { kernel: SHARED_KERNEL, ..nothing },
         Operation::Copy(Direction::Upload, memory) => Routine { upload: bytes, memory, ..nothing },
         Operation::Copy(Direction::Download, memory) => Routine { download: bytes, memory, ..nothing },
@@ -191,6 +196,26 @@ impl<'a> Benchmark<'a> {
         };
         let seconds = times[warm_up as usize..].iter().map(Duration::as_secs_f64).collect();
         self.samples.add(Probe { route, operation, bytes, sharers: None, seconds });
+        Ok(())
+    }
+
+    /// One connection may not fill a link: a core, a window or one port of a bond can limit it.
+    pub(super) fn streams(&mut self, endpoint: &Endpoint) -> Result<()> {
+        (self.progress)("several connections");
+        let mut others = (1..STREAMS).map(|_| endpoint.connect()).collect::<Result<Vec<_>>>()?;
+        for direction in [Direction::Upload, Direction::Download] {
+            let Some(rate) = self.samples.rate(Route::Wire, direction, Memory::Pinned) else { continue };
+            let each = (rate.bytes_per_second() * STREAMING / STREAMS as f64) as usize;
+            let count = each.div_ceil(self.effort.largest_copy).max(1);
+            let (up, down) = if direction == Direction::Upload { (each / count, 1) } else { (1, each / count) };
+            for _ in 0..FEWEST_REPEATS {
+                let clients: Vec<_> = others.iter_mut().chain([&mut *self.client]).collect();
+                let start = Instant::now();
+                at_once(clients.into_iter(), |client| client.time_wire(up, down, count as u32))?;
+                let (operation, seconds) = (Operation::Streams(direction), vec![start.elapsed().as_secs_f64()]);
+                self.samples.add(Probe { route: Route::Wire, operation, bytes: each, sharers: Some(STREAMS), seconds });
+            }
+        }
         Ok(())
     }
 

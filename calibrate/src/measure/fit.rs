@@ -23,7 +23,8 @@ fn rate(samples: &Samples, route: Route, direction: Direction) -> Result<Rate> {
 
 pub(super) fn wire(samples: &Samples) -> Result<Wire> {
     let [up, down] = [Direction::Upload, Direction::Download].map(|direction| rate(samples, Route::Wire, direction));
-    let (up, down) = (up?, down?);
+    let capacity = |direction, one| samples.capacity(direction).unwrap_or(one);
+    let (up, down) = (capacity(Direction::Upload, up?), capacity(Direction::Download, down?));
     let round_trip = samples.call(Route::Wire, Operation::SyncCall);
     let behind = |way| samples.alone(Route::Wire, Operation::CallBehind(way)).next().map_or(round_trip, Probe::median);
     let [behind_up, behind_down] = [Direction::Upload, Direction::Download].map(behind);
@@ -124,6 +125,25 @@ pub(super) mod tests {
         assert_eq!([local.sync_call, remote.sync_call, remote.async_call].map(Time::nanos), [2000, 7000, 3000]);
         assert_eq!(remote.d2h.latency.nanos(), 12_000);
         assert!((remote.h2d.seconds(Bytes::new(9_800_000)) - 1012e-6).abs() < 1e-8);
+    }
+
+    #[test]
+    fn the_wire_carries_what_several_connections_do() {
+        let bandwidth = |seconds: f64| {
+            let mut samples = ideal(1e9, |time, _| time);
+            for operation in [Direction::Upload, Direction::Download].map(Operation::Streams) {
+                samples.add(Probe {
+                    route: Route::Wire,
+                    operation,
+                    bytes: 100_000_000,
+                    sharers: Some(4),
+                    seconds: vec![seconds],
+                });
+            }
+            (wire(&samples).unwrap().bandwidth.bytes_per_second() / 1e6).round()
+        };
+        // Four times 100 MB in 0.16 s is 2.5 GB/s. In 0.39 or 0.5 s they do no better than one.
+        assert_eq!([0.16, 0.39, 0.5].map(bandwidth), [2500.0, 1000.0, 1000.0]);
     }
 
     #[test]

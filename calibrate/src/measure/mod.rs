@@ -40,6 +40,7 @@ pub fn measure(endpoint: &Endpoint, effort: Effort, name: &str, progress: &dyn F
     benchmark.sharing(endpoint)?;
     benchmark.calls(&ROUTES)?;
     benchmark.copies(&ROUTES)?;
+    benchmark.streams(endpoint)?;
     benchmark.queueing(endpoint)?;
     let samples = benchmark.finish();
     let (calibration, wire) = (fit::calibration(&samples)?, fit::wire(&samples)?);
@@ -80,6 +81,7 @@ pub fn measure_wire(endpoint: &Endpoint) -> Result<Wire> {
     let mut benchmark = Benchmark::new(&mut client, Effort::WIRE, &|_| {});
     benchmark.calls(&[Route::Wire])?;
     benchmark.copies(&[Route::Wire])?;
+    benchmark.streams(endpoint)?;
     benchmark.queueing(endpoint)?;
     fit::wire(&benchmark.finish())
 }

@@ -3,7 +3,7 @@
 use rgpusim_remoting::{Direction, Memory};
 use rgpusim_sim::Bytes;
 
-use super::benchmark::SIZES;
+use super::benchmark::{SIZES, STREAMS};
 use super::robust::{median, spread};
 use super::{Operation, Probe, Route, Samples};
 use crate::spelling;
@@ -21,12 +21,12 @@ const DIRECTIONS: [Direction; 2] = [Direction::Upload, Direction::Download];
 pub(super) fn warnings(samples: &Samples, is_stand_in: bool) -> Vec<String> {
     let routes = &[Route::Local, Route::Remote, Route::Wire][usize::from(is_stand_in)..];
     let found = [noise(samples, routes), misfit(samples, routes), missing_sizes(samples), uneven_sharing(samples)];
-    found.into_iter().flatten().chain(lopsided_wire(samples)).collect()
+    found.into_iter().flatten().chain(lopsided_wire(samples)).chain(unfilled_wire(samples)).collect()
 }
 
 /// Those that concern the bare wire alone.
 pub(super) fn wire_warnings(samples: &Samples) -> Vec<String> {
-    [noise(samples, &[Route::Wire]), misfit(samples, &[Route::Wire]), lopsided_wire(samples)]
+    [noise(samples, &[Route::Wire]), misfit(samples, &[Route::Wire]), lopsided_wire(samples), unfilled_wire(samples)]
         .into_iter()
         .flatten()
         .collect()
@@ -98,11 +98,24 @@ fn missing_sizes(samples: &Samples) -> Option<String> {
 }
 
 fn lopsided_wire(samples: &Samples) -> Option<String> {
-    let [up, down] = DIRECTIONS.map(|direction| samples.rate(Route::Wire, direction, Memory::Pinned));
+    let [up, down] = DIRECTIONS.map(|direction| samples.capacity(direction));
     let (up, down) = (up?, down?);
     ((up.bytes_per_second() / down.bytes_per_second()).ln().abs() > POOR).then(|| {
         let (up, down) = (spelling::rate(up), spelling::rate(down));
         format!("the bare wire carries {up} to the server and {down} back; the file gives the slower")
+    })
+}
+
+fn unfilled_wire(samples: &Samples) -> Option<String> {
+    let gain = |direction| {
+        Some(
+            samples.rate_of_streams(direction)?.bytes_per_second()
+                / samples.rate(Route::Wire, direction, Memory::Pinned)?.bytes_per_second(),
+        )
+    };
+    let gain = gain(Direction::Upload)?.min(gain(Direction::Download)?);
+    (gain > (1.0 - POOR) * STREAMS as f64).then(|| {
+        format!("{STREAMS} connections carry {gain:.1} times what one does, so more may carry more; `import link` reads perftest's figure")
     })
 }
 

@@ -11,6 +11,9 @@ const LARGE: usize = 1 << 20;
 /// On a link too slow for two such sizes, these will do.
 const ABOVE_A_BURST: usize = 256 << 10;
 
+/// Less than this is within the burst of a shaped link.
+const CLEAR_GAIN: f64 = 1.1;
+
 /// What an operation went through.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -37,6 +40,8 @@ pub enum Operation {
     Kernel,
     /// A copy that waits. On the bare wire, the bytes one way and a byte the other, listed as pinned.
     Copy(Direction, Memory),
+    /// The same bytes on each of several connections at once, on the bare wire, until the last has arrived.
+    Streams(Direction),
 }
 
 impl Route {
@@ -60,6 +65,8 @@ impl Operation {
             Self::Record => "record",
             Self::Launch => "launch",
             Self::Kernel => "kernel",
+            Self::Streams(Direction::Upload) => "streams_h2d",
+            Self::Streams(Direction::Download) => "streams_d2h",
             Self::Copy(Direction::Upload, _) => "h2d",
             Self::Copy(Direction::Download, _) => "d2h",
         }
@@ -76,7 +83,7 @@ pub struct Probe {
     pub operation: Operation,
     /// The size of a copy.
     pub bytes: usize,
-    /// In the test of sharing, how many clients did it at once.
+    /// In the tests of sharing and of streams, how many clients did it at once.
     pub sharers: Option<usize>,
     /// The time of each repeat. That of a call is the mean of a batch.
     pub seconds: Vec<f64>,
@@ -129,6 +136,19 @@ impl Samples {
         let point = |probe: &Probe| (probe.bytes as f64, probe.median());
         let points: Vec<_> = self.large_copies(route, direction, memory).into_iter().map(point).collect();
         Rate::new(slope(&points).recip())
+    }
+
+    /// What several connections carry together on the bare wire, if that was measured.
+    pub fn rate_of_streams(&self, direction: Direction) -> Option<Rate> {
+        let probe = self.0.iter().find(|probe| probe.operation == Operation::Streams(direction))?;
+        Rate::new((probe.bytes * probe.sharers?) as f64 / probe.median())
+    }
+
+    /// The bare wire's capacity. One connection gives it more exactly, if that fills it.
+    pub(super) fn capacity(&self, direction: Direction) -> Option<Rate> {
+        let one = self.rate(Route::Wire, direction, Memory::Pinned)?;
+        let several = self.rate_of_streams(direction);
+        several.filter(|several| several.bytes_per_second() > CLEAR_GAIN * one.bytes_per_second()).or(Some(one))
     }
 
     /// For each number of clients, how many times as long an operation took as with one.

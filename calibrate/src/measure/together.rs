@@ -13,15 +13,23 @@ pub fn time_together(clients: &mut [Client], site: Site, work: &[(Routine, u32)]
         // This makes its buffers, which must not hold up the start.
         client.time(site, routine, 0)?;
     }
-    let start = &Barrier::new(clients.len().min(work.len()));
+    at_once(clients.iter_mut().zip(work), |(client, (routine, cycles))| client.time(site, routine, *cycles))
+}
+
+/// Gives each item a thread, and starts them all at the same moment.
+pub(super) fn at_once<I: Send, T: Send>(
+    items: impl ExactSizeIterator<Item = I>,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (start, work) = (&Barrier::new(items.len()), &work);
     thread::scope(|scope| {
-        let run = |(client, &(routine, cycles)): (_, &(Routine, u32))| {
+        let run = |item| {
             scope.spawn(move || {
                 start.wait();
-                Client::time(client, site, &routine, cycles)
+                work(item)
             })
         };
-        let running: Vec<_> = clients.iter_mut().zip(work).map(run).collect();
+        let running: Vec<_> = items.map(run).collect();
         running.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
     })
 }

@@ -1,4 +1,4 @@
-//! bandwidthTest.
+//! bandwidthTest and nvbandwidth.
 
 use rgpusim_calibrate::import::{self, Imported};
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile};
@@ -152,4 +152,20 @@ fn a_cut_or_damaged_log_is_refused_at_its_line() {
 fn a_terminals_colours_change_nothing() {
     let coloured: String = TABLE.lines().map(|line| format!("\x1b[32m{line}\x1b[0m\n")).collect();
     assert_eq!(costs(&[&coloured]), costs(&[TABLE]));
+}
+
+#[test]
+fn nvbandwidth_gives_the_median_gpus_one_way_rates() {
+    let (text, json) = (include_str!("logs/nvbandwidth.txt"), include_str!("logs/nvbandwidth.json"));
+    for log in [text, json] {
+        let imported = gpu(&[log]).unwrap();
+        let local = &imported.file.calibration.local;
+        assert_eq!([&local.h2d, &local.d2h].map(|copy| copy.bandwidth.bytes_per_second()), [50e9, 40e9]);
+        assert_says(&imported.warnings.concat(), &["one GPU copies at 25.0 GB/s"]);
+        assert_says(&imported.read[0], &["nvbandwidth on Round GPU"]);
+    }
+    assert_refused(gpu(&[cut(text, "SUM device")]), &["0.txt:21", "cut short"]);
+    assert_refused(gpu(&[&edited(text, "1: Round", "1: Square")]), &["0.txt:4", "import one model"]);
+    assert_refused(gpu(&[cut(json, "Waived")]), &["0.txt:4", "not the whole JSON"]);
+    assert_refused(gpu(&[&edited(json, "Passed", "Error")]), &["0.txt:2", "`Error`"]);
 }

@@ -87,7 +87,7 @@ fn cluster_spec(
         order.sort_by_key(|&place| {
             let (node, model) = (&nodes.rows[place], model_of[place].map(|model| &models[model]));
             let model = model.map(|(speed, memory, name)| (!speed.to_bits(), memory, name));
-            (model, node.gpus, node.cpus, node.memory, node.ports, node.weight, &node.partitions)
+            (model, node.gpus, node.cpus, node.memory, node.ports, node.weight, &node.partitions, &node.features)
         });
     }
 
@@ -104,6 +104,7 @@ fn cluster_spec(
             .add_node(&node.name, node.cpus, node.memory, gpus)
             .map_err(|cause| nodes.error(node, "count", cause))?;
         spec.set_weight(id, node.weight);
+        spec.set_features(id, node.features.clone());
         spec.set_ports(id, node.ports.unwrap_or(1));
         spec.set_switch(id, node.switch.unwrap_or(0));
         node.partitions.iter().for_each(|&index| partitions[index].nodes.push(id));

@@ -86,6 +86,7 @@ impl<'a> Nodes<'a> {
         for node in nodes.rows.iter_mut().filter(|node| node.gpus > 0) {
             node.gpu_model = node.gpu_model.take().or_else(|| config.unstated.gpu_model.clone());
             node.ports = node.ports.or(config.unstated.ports.map(|ports| ports.get()));
+            node.check_lengths().map_err(|(_, cause)| document.error_at("cluster.unstated.gpu_model", cause))?;
         }
         Ok(nodes)
     }
@@ -154,12 +155,7 @@ impl<'a> Nodes<'a> {
         match &self.source {
             Source::Slurm(conf) => conf.error(node, cause),
             Source::List(path) => InputError::new(format!("{}:{}", path.display(), node.origin), cause),
-            Source::Groups => self
-                .document
-                .get("cluster.nodes")
-                .and_then(Node::items)
-                .map_or(self.document, |groups| &groups[node.origin])
-                .error_at(key, cause),
+            Source::Groups => group_at(self.document, node.origin).error_at(key, cause),
         }
     }
 
@@ -181,6 +177,10 @@ impl<'a> Nodes<'a> {
     }
 }
 
+fn group_at(document: &Node, origin: usize) -> &Node {
+    document.get("cluster.nodes").and_then(Node::items).map_or(document, |groups| &groups[origin])
+}
+
 fn expand(groups: &[NodeGroup], document: &Node) -> Result<Vec<NodeRow>> {
     let total: u64 = groups.iter().map(|group| group.count.map_or(1, |count| count.get().into())).sum();
     if total == 0 {
@@ -193,16 +193,19 @@ fn expand(groups: &[NodeGroup], document: &Node) -> Result<Vec<NodeRow>> {
     }
     let mut rows = Vec::with_capacity(total as usize);
     for (origin, group) in groups.iter().enumerate() {
-        let row = |name: &str| {
-            let mut row =
-                NodeRow::new(name, group.cpus, group.memory.unwrap_or(NodeRow::UNLIMITED_MEMORY), group.gpus.get());
-            (row.gpu_memory, row.gpu_model, row.origin) = (group.gpu_memory, group.gpu_model.clone(), origin);
-            (row.weight, row.ports) = (group.weight.unwrap_or(row.weight), group.ports.map(|ports| ports.get()));
-            row
-        };
+        let memory = group.memory.unwrap_or(NodeRow::UNLIMITED_MEMORY);
+        let mut row = NodeRow::new(&group.name, group.cpus, memory, group.gpus.get());
+        (row.gpu_memory, row.gpu_model, row.origin) = (group.gpu_memory, group.gpu_model.clone(), origin);
+        (row.weight, row.ports) = (group.weight.unwrap_or(row.weight), group.ports.map(|ports| ports.get()));
+        row.features = group.features.as_slice().into();
+        row.check_lengths().map_err(|(key, cause)| group_at(document, origin).error_at(key, cause))?;
         match group.count {
-            Some(count) => rows.extend((0..count.get()).map(|number| row(&format!("{}{number}", group.name)))),
-            None => rows.push(row(&group.name)),
+            Some(count) => rows.extend((0..count.get()).map(|number| {
+                let mut node = row.clone();
+                node.name = format!("{}{number}", group.name);
+                node
+            })),
+            None => rows.push(row),
         }
     }
     Ok(rows)

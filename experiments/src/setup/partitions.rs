@@ -1,9 +1,9 @@
 //! The partitions that an experiment states, and what the notes say of any.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use rgpusim_files::{Node, Result};
-use rgpusim_sim::{Cluster, Partition};
+use rgpusim_sim::{Cluster, ClusterSpec, Partition};
 use rgpusim_workloads::{NodeRow, expand_hosts};
 
 use crate::config::ClusterConfig;
@@ -28,7 +28,7 @@ pub(super) fn assign(config: &ClusterConfig, document: &Node, rows: &mut [NodeRo
         spans.entry(group.name.clone()).and_modify(|both| *both = None).or_insert(Some(span));
     }
     spans.entry("ALL".to_owned()).or_insert(Some(0..rows.len()));
-    let mut partitions: Vec<Partition> = Vec::new();
+    let (mut partitions, mut members) = (Vec::<Partition>::new(), 0);
     for (index, (stated, place)) in config.partitions.iter().zip(places).enumerate() {
         if stated.name.is_empty() || partitions.iter().any(|other| other.name == stated.name) {
             return Err(place.error_at("name", "each partition needs a name of its own"));
@@ -37,9 +37,16 @@ pub(super) fn assign(config: &ClusterConfig, document: &Node, rows: &mut [NodeRo
             return Err(place.error_at("default", "only one partition can be the default"));
         }
         let fault = |cause| place.error_at("nodes", cause);
-        for name in &BTreeSet::from_iter(expand_hosts(&stated.nodes).map_err(fault)?) {
+        for name in &expand_hosts(&stated.nodes).map_err(fault)? {
             let span = spans.get(name).ok_or_else(|| fault(format!("no node or group is named `{name}`")))?;
             let span = span.clone().ok_or_else(|| fault(format!("`{name}` names more than one node or group")))?;
+            members += span.len().max(1);
+            if members > ClusterSpec::MAX_MEMBERS {
+                return Err(fault(format!(
+                    "the partitions are over the limit of {} nodes in all",
+                    ClusterSpec::MAX_MEMBERS
+                )));
+            }
             rows[span]
                 .iter_mut()
                 .filter(|row| row.partitions.last() != Some(&index))

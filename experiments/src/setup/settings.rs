@@ -1,12 +1,17 @@
 //! The settings of the model, and the checks that kernel fidelity needs.
 
 use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{Fidelity, Scenario, Settings, Time, arrival_span, estimate_kernels};
+use rgpusim_sim::{
+    Fidelity, Scenario, Settings, Time, arrival_span, estimate_kernels, total_cpu_seconds, total_gpu_seconds,
+};
 use rgpusim_workloads::Seed;
 
 use crate::Experiment;
 use crate::experiment::Point;
 use crate::notes::figure;
+
+/// Three years of seconds, which take about a minute.
+const MOST_PERIODS: f64 = 1e8;
 
 pub(super) fn settings(point: &Point, seed: Seed) -> Settings {
     let (config, mut settings) = (&point.config, Settings::default());
@@ -43,6 +48,14 @@ pub(super) fn check(point: &Point, scenario: &Scenario<'_>, experiment: &Experim
     if period > Time::ZERO && period < Time::SECOND {
         return Err(document.error_at("policy.priority.period", "must be at least a second, or zero for every event"));
     }
+    let periods = shortest_run(scenario) / period.seconds();
+    if point.config.policy.priority.changes_with_time() && period > Time::ZERO && periods > MOST_PERIODS {
+        let (periods, most) = (in_words(periods), in_words(MOST_PERIODS));
+        let cause = format!(
+            "priorities would be worked out {periods} times, over the limit of {most}; lengthen the period, or set it to zero for every event"
+        );
+        return Err(document.error_at("policy.priority.period", cause));
+    }
     match &settings.recorded {
         Some(_) if settings.fidelity != Fidelity::Kernel => {
             return Err(document.error_at("timeline", "a timeline needs `model.fidelity = \"kernel\"`"));
@@ -73,6 +86,16 @@ pub(super) fn check(point: &Point, scenario: &Scenario<'_>, experiment: &Experim
         }
     }
     Ok(())
+}
+
+/// The seconds for which jobs arrive, run or could keep the whole cluster busy, whichever is longest.
+fn shortest_run(Scenario { cluster, jobs, settings, .. }: &Scenario<'_>) -> f64 {
+    let (arrivals, longest) = (arrival_span(jobs), jobs.iter().map(|job| job.runtime).max().unwrap_or_default());
+    let work =
+        [(total_cpu_seconds(*jobs), cluster.total_cpus()), (total_gpu_seconds(jobs), cluster.gpus().len() as f64)];
+    let busy = work.into_iter().filter(|&(_, size)| size > 0.0).map(|(work, size)| work / size);
+    let seconds = busy.fold((arrivals.end - arrivals.start).max(longest).seconds(), f64::max);
+    settings.horizon.map_or(seconds, |horizon| seconds.min((horizon - arrivals.start).seconds()))
 }
 
 pub(super) fn in_words(count: f64) -> String {

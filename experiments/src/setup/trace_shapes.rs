@@ -1,10 +1,10 @@
-//! What a trace leaves open about a job, settled by the cluster and `[workload.fill]`: its nodes, size and walltime.
+//! What a trace leaves open about a job, settled by the cluster and `[workload.fill]`: its nodes, size, GPU and walltime.
 
 use std::collections::BTreeMap;
 
 use rgpusim_files::{Node, Result};
-use rgpusim_sim::{App, Cluster, Cpus, JobSpec, Time};
-use rgpusim_workloads::{Counts, Fill, Limit, Record, Seed, split_totals};
+use rgpusim_sim::{App, Cluster, Cpus, GpuMemory, JobSpec, Time};
+use rgpusim_workloads::{Counts, Fill, Limit, Record, Seed, SlurmConf, split_totals};
 
 use crate::notes::{Notes, Topic, count, figure, percent};
 
@@ -84,6 +84,50 @@ impl Open<'_> {
         if split > 0 {
             let rule = "a job with no number of nodes runs on the fewest that could hold it";
             self.notes.add(Topic::Assumed, format!("{rule}, which puts {} on several", count(split, "job")));
+        }
+    }
+
+    /// Constraints hold only on a cluster that states features.
+    pub(super) fn settle_constraints(&mut self, cluster: &Cluster) {
+        let bound = self.jobs.iter().filter(|job| job.constraint.is_some()).count();
+        if bound > 0 && cluster.nodes().all(|node| cluster.features(node).is_empty()) {
+            self.jobs.iter_mut().for_each(|job| job.constraint = None);
+            self.notes.add(
+                Topic::Assumed,
+                format!("no node has features, so any will do for {} with a constraint", count(bound, "job")),
+            );
+        } else if bound > 0 {
+            self.notes
+                .add(Topic::Jobs, format!("a constraint keeps {} to the nodes that meet it", count(bound, "job")));
+        }
+    }
+
+    /// Turns shards and MPS shares into parts of a GPU, if a slurm.conf says how many a GPU has.
+    pub(super) fn settle_shares(&mut self, conf: Option<&SlurmConf>) {
+        let (mut parts, mut wholes) = (0, 0);
+        for (job, shares) in
+            self.jobs.iter_mut().zip(self.records).filter_map(|(job, record)| Some((job, record.shares?)))
+        {
+            let Some(&of_gpu) = conf.and_then(|conf| conf.shares_per_gpu.get(shares.resource)) else {
+                wholes += 1;
+                continue;
+            };
+            // Rounded down, so that as many jobs fit as in Slurm.
+            let part = (1000 * u64::from(shares.count) / u64::from(of_gpu)).clamp(1, 1000) as u16;
+            if part < 1000 {
+                (job.gpu_memory, job.gpu_time_limit) = (Some(GpuMemory::Thousandths(part)), Some(part));
+                parts += 1;
+            }
+        }
+        if parts > 0 {
+            let rule =
+                "only a placement that shares GPUs, such as `gres-shared`, lets such jobs share one as Slurm does";
+            self.notes
+                .add(Topic::Warning, format!("shards or MPS give {} a part of a GPU; {rule}", count(parts, "job")));
+        }
+        if wholes > 0 {
+            let cause = "no slurm.conf says how many shards or MPS shares a GPU has";
+            self.notes.add(Topic::Warning, format!("{cause}, so whole GPUs go to {} with them", count(wholes, "job")));
         }
     }
 

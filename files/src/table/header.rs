@@ -23,6 +23,7 @@ impl<'a> Table<'a> {
 
     /// Opens a file that has no header as if it had this one.
     pub fn with_header(text: &'a Text, header: &[String], layouts: &[&Layout]) -> Result<Self> {
+        text.check_lines()?;
         let layouts = Names::of(layouts).into_iter().enumerate().rev();
         let (layout_index, layout) =
             layouts.max_by_key(|(_, layout)| layout.score(header)).unwrap_or((0, Names::new(&[], &[])));
@@ -33,6 +34,7 @@ impl<'a> Table<'a> {
 
     /// Opens a file that has no header. Its columns are named `1`, `2` and so on, and it must have those of `names`.
     pub fn by_position(text: &'a Text, names: &[&str]) -> Result<Self> {
+        text.check_lines()?;
         let table = Self::headless(text, Names::new(names, &[]));
         if let Some(name) = table.missing(&table.layout.required).next() {
             let cause = format!("there is no column {name}; the first row has {}", table.header.len());
@@ -54,6 +56,7 @@ impl<'a> Table<'a> {
     }
 
     fn find(text: &'a Text, layouts: &[Names]) -> Result<Self> {
+        text.check_lines()?;
         let table = Self::best_header(text, layouts).ok_or_else(|| {
             let headers: Vec<String> = layouts.iter().take(2).map(|layout| layout.required.join(",")).collect();
             text.error_on_line(1, format!("no header found; expected the columns `{}`", headers.join("` or `")))

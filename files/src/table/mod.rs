@@ -86,8 +86,12 @@ impl Table<'_> {
             let mut row = Row { table: self, cells: Vec::with_capacity(record.len()), line };
             row.cells.extend(cells(record.iter(), self.separator));
             let filled = row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            if record.as_slice().contains('\n') {
-                return Err(row.error("a quoted cell runs past the end of the line; is a closing quote missing?"));
+            if record.as_slice().contains('\n')
+                && self.lacks_a_quote(&self.body[start..reader.position().byte() as usize], width)
+            {
+                return Err(
+                    row.error("a quoted cell runs on over other rows or the file's end; is a closing quote missing?")
+                );
             }
             if filled == 0 || (row.cells[0].starts_with('#') && !row.has_number()) {
                 continue;
@@ -105,6 +109,12 @@ impl Table<'_> {
             visit(&row)?;
         }
         Ok(())
+    }
+
+    /// Whether a row of several lines is open at its end, or has more than one line that could be a row.
+    fn lacks_a_quote(&self, row: &str, width: usize) -> bool {
+        let is_whole = |line: &&str| line.matches(char::from(self.separator)).count() + 1 >= width;
+        row.matches('"').count() % 2 == 1 || row.lines().filter(is_whole).count() > 1
     }
 
     fn decimal_mark(&self) -> Option<char> {

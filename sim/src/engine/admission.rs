@@ -62,8 +62,12 @@ impl<'a> Admission<'a> {
         }
         let view = View::new(self.catalog, &self.nothing_running, &self.all_free, Time::ZERO).confined(request);
         let is_bounded = request.bounds.clients.is_some() || request.bounds.hosts.is_some();
-        let whole =
-            || partition.filter(|_| is_bounded).map_or("the cluster".into(), |p| format!("the partition `{}`", p.name));
+        let whole = || {
+            let part = partition
+                .filter(|_| is_bounded)
+                .map_or("the cluster".into(), |p| format!("the partition `{}`", p.name));
+            spec.constraint.iter().fold(part, |part, features| format!("{part}, within the constraint `{features}`,"))
+        };
         let verdict = || placement.place(request, &view).is_none().then(|| explain(request, &view, &whole()).into());
         self.verdicts[request.id().0 as usize].get_or_insert_with(verdict).clone().or_else(|| spec.set_aside.clone())
     }

@@ -1,4 +1,4 @@
-//! Counts the free GPUs that a waiting job could use, by their model and its partition.
+//! Counts the free GPUs that a waiting job could use, by their model and its bounds.
 
 use rustc_hash::FxHashMap;
 
@@ -35,7 +35,7 @@ impl Stranding {
     pub(super) fn new(Catalog { cluster, requests, .. }: &Catalog<'_>) -> Self {
         let (mut known, mut samples) = (FxHashMap::default(), Vec::new());
         let mut class_of = |request: &'_ Request| {
-            let fence = request.bounds.hosts.as_ref().and(request.partition());
+            let fence = request.bounds.hosts.as_ref().map(|_| request.bounds.id);
             *known.entry((request.gpus() > 0).then(|| (request.models(), fence))).or_insert_with(|| {
                 samples.push(request.id().0 as usize);
                 samples.len() as u32 - 1
@@ -44,14 +44,14 @@ impl Stranding {
         let class_of_request = requests.iter().map(&mut class_of).collect();
         let samples = || samples.iter().map(|&sample| &requests[sample]);
 
-        // Each partition parts the nodes that have been alike so far.
+        // Each partition or constraint parts the nodes that have been alike so far.
         let (mut zone_of_node, mut zones) = (vec![0; cluster.nodes().len()], FxHashMap::default());
         let fences: FxHashMap<_, _> =
-            samples().filter_map(|request| request.partition().zip(request.bounds.hosts.as_ref())).collect();
-        for (partition, hosts) in fences {
+            samples().filter_map(|request| Some((request.bounds.id, request.bounds.hosts.as_ref()?))).collect();
+        for (fence, hosts) in fences {
             for node in hosts.iter().map(NodeId::index) {
                 let next = zones.len() + 1;
-                zone_of_node[node] = *zones.entry((partition, zone_of_node[node])).or_insert(next);
+                zone_of_node[node] = *zones.entry((fence, zone_of_node[node])).or_insert(next);
             }
         }
         let (mut known, mut pools) = (FxHashMap::default(), Vec::new());

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use rgpusim_calibrate::measure::{Effort, measure};
-use rgpusim_files::{Ledger, check_destination, write_atomically};
+use rgpusim_files::{Ledger, check_destination, check_not_input, write_atomically};
 
 use super::target::Target;
 use super::{say, with_spinner};
@@ -34,6 +34,7 @@ impl Calibrate {
         let folder = self.out.with_file_name(format!("{name}-samples"));
         let check =
             || check_destination(&self.out, false, self.force).and(check_destination(&folder, true, self.force));
+        check_not_input(&self.out, self.target.inputs())?;
         check()?;
         let server = self.target.reach()?;
         let effort = if self.quick { Effort::QUICK } else { Effort::FULL };

@@ -38,6 +38,10 @@ pub(super) fn of(Measured { file, link, samples, .. }: &Measured) -> String {
             );
         }
     }
+    for (name, direction) in [("h2d, 4 connections", Direction::Upload), ("d2h, 4 connections", Direction::Download)] {
+        let rate = samples.rate_of_streams(direction).map(spelling::rate).unwrap_or_default();
+        text += &row(name, [String::new(), String::new(), rate], "together".into());
+    }
     for (name, operation) in SHARED {
         let slowdowns = |route| {
             let shared = samples.slowdowns(route, operation).into_iter().skip(1);

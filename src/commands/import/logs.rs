@@ -26,7 +26,7 @@ pub(in crate::commands) struct Link {
 
 #[derive(Args)]
 pub(in crate::commands) struct Gpu {
-    /// The saved output: best that of `bandwidthTest --mode=shmoo`
+    /// The saved output: that of `nvbandwidth`, or better of `bandwidthTest --mode=shmoo`, which has small copies too
     #[arg(value_name = "LOG", required = true)]
     logs: Vec<PathBuf>,
     #[command(flatten)]
@@ -38,7 +38,7 @@ pub(in crate::commands) struct Gpu {
 
 impl Link {
     pub(super) fn execute(self) -> anyhow::Result<()> {
-        self.output.check(&self.output.out, &self.logs)?;
+        self.output.check(&self.output.out, self.logs.iter().chain(&self.base))?;
         let base = self.base.map(|base| LinkFile::decode(LINKS.open(&base)?)).transpose()?;
         let imported = import::link(&self.output.name()?, &read(&self.logs)?, base)?;
         let link = &imported.file;
@@ -53,7 +53,7 @@ impl Link {
 
 impl Gpu {
     pub(super) fn execute(self) -> anyhow::Result<()> {
-        self.output.check(&self.output.out, &self.logs)?;
+        self.output.check(&self.output.out, self.logs.iter().chain([&self.base]))?;
         let base = CalibrationFile::decode(CALIBRATIONS.open(&self.base)?)?;
         let imported = import::gpu(&self.output.name()?, &read(&self.logs)?, &base)?;
         let CalibrationFile { provenance, calibration, .. } = &imported.file;

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use rgpusim_files::{InputError, check_destination, write_atomically};
+use rgpusim_files::{InputError, check_destination, check_not_input, write_atomically};
 
 #[derive(Subcommand)]
 pub(super) enum Import {
     /// Write a link file from the output of perftest (ib_write_bw, ib_send_lat, ...) or OSU (osu_bw, osu_latency)
     Link(logs::Link),
-    /// Write a calibration from the output of CUDA's bandwidthTest
+    /// Write a calibration from the output of NVIDIA's nvbandwidth or bandwidthTest
     Gpu(logs::Gpu),
     /// Write an app from a profiler's trace: PyTorch Kineto, Nsight Systems or nvprof
     App(app::App),
@@ -43,11 +43,8 @@ impl Import {
 }
 
 impl Output {
-    fn check(&self, file: &Path, inputs: &[PathBuf]) -> Result<(), InputError> {
-        let is_input = |out: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == out));
-        if file.canonicalize().is_ok_and(is_input) {
-            return Err(InputError::new(file.display(), "this file is being imported; choose another with `--out`"));
-        }
+    fn check<'a>(&self, file: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), InputError> {
+        check_not_input(file, inputs)?;
         check_destination(file, false, self.force)
     }
 

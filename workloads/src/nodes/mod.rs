@@ -3,6 +3,8 @@
 mod formats;
 mod mapped;
 
+use std::sync::Arc;
+
 use rgpusim_files::{Count, InputError, Node, Result, Row, Table, Text};
 use rgpusim_sim::{Bytes, ClusterSpec, Cpus};
 
@@ -30,6 +32,8 @@ pub struct NodeRow {
     pub origin: usize,
     /// Slurm's `Weight`.
     pub weight: u32,
+    /// Slurm's `Features`.
+    pub features: Arc<[String]>,
     /// Its ports, if it states them.
     pub ports: Option<u32>,
     /// The indices of the partitions that it is in.
@@ -53,10 +57,20 @@ impl NodeRow {
             gpu_model: None,
             origin: 0,
             weight: 1,
+            features: Arc::default(),
             ports: None,
             partitions: Vec::new(),
             switch: None,
         }
+    }
+
+    /// Refuses names that would fill the memory once the row stands for many nodes. Gives the key at fault and the cause.
+    pub fn check_lengths(&self) -> std::result::Result<(), (&'static str, String)> {
+        let names = [("name", Some(&self.name)), ("gpu_model", self.gpu_model.as_ref())];
+        let long = names.into_iter().find(|(_, name)| name.is_some_and(|name| name.len() > ClusterSpec::MAX_NAME));
+        long.map_or(Ok(()), |(key, _)| {
+            Err((key, format!("`{key}` is over the limit of {} bytes", ClusterSpec::MAX_NAME)))
+        })
     }
 }
 
@@ -87,6 +101,7 @@ impl NodeList {
             if nodes.len() + count.unwrap_or(1) as usize > ClusterSpec::MAX_SIZE as usize {
                 return Err(row.error(format!("more nodes than the limit of {}", ClusterSpec::MAX_SIZE)));
             }
+            node.check_lengths().map_err(|(_, cause)| row.error(cause))?;
             node.origin = row.line();
             match count {
                 // The dash keeps the nodes of `rack1` apart from those of `rack11`.

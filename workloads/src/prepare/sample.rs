@@ -18,7 +18,8 @@ pub fn sample_nodes(nodes: &[NodeRow], count: usize, seed: Seed) -> Vec<NodeRow>
     by_kind.shuffle(&mut rng);
     by_kind.sort_by_key(|&index| {
         let node = &nodes[index];
-        (node.gpus, &node.gpu_model, node.gpu_memory, node.cpus, node.memory, &node.partitions, node.weight, node.ports)
+        let hardware = (node.gpus, &node.gpu_model, node.gpu_memory, node.cpus, node.memory);
+        (hardware, &node.partitions, node.weight, node.ports, &node.features)
     });
     let offset = rng.random_range(0..nodes.len());
     let mut picked: Vec<usize> = (0..count).map(|step| by_kind[(step * nodes.len() + offset) / count]).collect();

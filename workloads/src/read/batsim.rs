@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use rgpusim_files::{Count, InputError, Result, Text};
+use rgpusim_files::{Count, Result};
 use rgpusim_sim::{Bytes, Cpus, JobSpec, Shape, Time};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+
 use serde_json::Number;
 use serde_json::value::RawValue;
 
 use super::format::Source;
+use super::json::{self, Part};
 use super::trace::{Builder, Counts, Limit, Record};
 
 /// Jobs and profiles stay text at first, which tells their lines.
@@ -58,29 +59,10 @@ struct Profile {
 }
 
 pub(super) fn recognises(source: &Source<'_>) -> bool {
-    source.text.content().trim_start().trim_start_matches('[').trim_start().starts_with('{')
-}
-
-/// A part of the file, for errors at its line.
-#[derive(Clone, Copy)]
-struct Part<'a> {
-    text: &'a Text,
-    json: &'a RawValue,
+    json::is_json(source.text)
 }
 
 impl Part<'_> {
-    fn offset(self) -> usize {
-        self.json.get().as_ptr().addr() - self.text.content().as_ptr().addr()
-    }
-
-    fn error(self, cause: impl std::fmt::Display) -> InputError {
-        self.text.error_on_line(self.text.content()[..self.offset()].matches('\n').count() + 1, cause)
-    }
-
-    fn decode<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_str(self.json.get()).map_err(|error| self.error(without_place(&error)))
-    }
-
     fn time(self, key: &str, seconds: f64) -> Result<Time> {
         Time::parse_seconds(&seconds.to_string()).map_err(|cause| self.error(format!("`{key}`: {cause}")))
     }
@@ -98,22 +80,12 @@ impl Part<'_> {
     }
 }
 
-fn without_place(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause).to_owned()
-}
-
 pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let text = source.text;
-    let workload: Workload<'_> = serde_json::from_str(text.content()).map_err(|error| {
-        text.error_on_line(error.line(), format!("this JSON is not a Batsim workload: {}", without_place(&error)))
-    })?;
+    let workload: Workload<'_> = json::parse(text, "a Batsim workload")?;
     let runtimes = workload.profiles.iter().map(|(name, &json)| Ok((name, Part { text, json }.runtime()?)));
     let runtimes: BTreeMap<_, _> = runtimes.collect::<Result<_>>()?;
-    let (mut line, mut counted) = (1, 0);
-    for part in workload.jobs.into_iter().map(|json| Part { text, json }) {
-        line += text.content()[counted..part.offset()].matches('\n').count();
-        counted = part.offset();
+    for (line, part) in Part::each(text, workload.jobs) {
         let Job { id, subtime, walltime, res, profile } = part.decode()?;
         let (id, profile) = (id.text(), profile.text());
         match *runtimes.get(&profile).ok_or_else(|| part.error(format!("there is no profile `{profile}`")))? {

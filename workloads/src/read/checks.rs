@@ -1,5 +1,7 @@
 //! What the tests of every reader share: seeded made-up jobs, and a mangler of files.
 
+use std::collections::BTreeSet;
+
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -59,8 +61,8 @@ pub(super) fn made_up(seed: u64) -> Vec<MadeUp> {
     (1..=count).map(job).collect()
 }
 
-/// Cuts `content` short, and deletes, repeats and replaces pieces of it. Each result must be read, or refused with
-/// a place.
+/// Cuts `content` short, and deletes, repeats and replaces pieces of it. Each result must be read whole, or refused
+/// with a place.
 pub(super) fn assert_survives_mangling(content: &str, columns: Option<&str>, seed: u64) {
     const PIECES: [&str; 20] = [
         "",
@@ -99,9 +101,23 @@ pub(super) fn assert_survives_mangling(content: &str, columns: Option<&str>, see
         match read(&text, columns) {
             Ok(trace) => {
                 assert_eq!(trace.jobs.len(), trace.records.len());
+                assert_rows_accounted_for(&text, &trace);
                 assert!(trace.jobs.iter().all(|job| job.shape.nodes > 0 && job.runtime <= Time::INPUT_LIMIT), "{text}");
             }
             Err(error) => assert!(["log:", "--set:"].iter().any(|place| error.to_string().contains(place)), "{error}"),
         }
+    }
+}
+
+/// From the first row on, a line that is as wide as that one is a job or a skipped row, unless it is a comment.
+fn assert_rows_accounted_for(text: &str, trace: &Trace) {
+    let lines: BTreeSet<usize> =
+        trace.records.iter().map(|record| record.line).chain(trace.skipped.iter().map(|row| row.line)).collect();
+    let mut rows = (1..).zip(text.lines()).skip(lines.first().unwrap() - 1).peekable();
+    let width = |line: &str| [',', '|', ' '].map(|separator| line.matches(separator).count()).into_iter().max();
+    let first = width(rows.peek().unwrap().1);
+    for (number, line) in rows.filter(|_| !text.contains('{')) {
+        let is_row = width(line) >= first && line.contains(char::is_numeric) && !line.trim().starts_with(['#', ';']);
+        assert!(!is_row || lines.contains(&number), "line {number} is lost:\n{text}");
     }
 }

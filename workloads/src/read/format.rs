@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::trace::{Builder, Trace};
-use super::{alibaba_2023, alibaba_2025, batsim, helios, mapped, native, not_jobs, philly, sacct, swf, thetagpu};
+use super::{alibaba_2023, alibaba_2025, batsim, helios, json, mapped, native, not_jobs, philly, sacct, swf, thetagpu};
 
 const MAP_IT: &str = "any other table of jobs is read by mapping its columns in `[workload.columns]`; \
                       if it has no header, `workload.columns` may list its fields";
@@ -70,9 +70,9 @@ type TableReader = fn(&Table<'_>, &mut Builder<'_>) -> Result<()>;
 /// The formats that are known by their content, and parse it themselves.
 const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] = &[
     (TraceFormat::Alibaba2023Requests, |_| false, alibaba_2023::read_requests),
-    (TraceFormat::Batsim, batsim::recognises, batsim::read),
     (TraceFormat::Swf, swf::recognises, swf::read),
     (TraceFormat::Sacct, sacct::recognises, sacct::read),
+    (TraceFormat::Batsim, batsim::recognises, batsim::read),
 ];
 
 /// The formats that are known by their header.
@@ -97,6 +97,9 @@ pub fn read_trace(text: &Text, options: TraceOptions<'_>) -> Result<Trace> {
         }
         mapped::read(text, mapping, &mut trace)?;
         return trace.finish();
+    }
+    if !json::is_json(text) {
+        text.check_lines()?;
     }
     let source = Source { text, names: columns.map(field_names).transpose()? };
     match BY_CONTENT.iter().find(|(own, recognises, _)| format.map_or_else(|| recognises(&source), |it| it == *own)) {

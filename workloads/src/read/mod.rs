@@ -7,6 +7,7 @@ mod batsim;
 mod checks;
 pub(crate) mod format;
 mod helios;
+mod json;
 mod mapped;
 mod native;
 mod not_jobs;
@@ -17,6 +18,7 @@ mod swf;
 mod tests;
 mod thetagpu;
 pub(crate) mod trace;
+mod words;
 
 use rgpusim_files::Count;
 use rgpusim_sim::ClusterSpec;
@@ -27,4 +29,3 @@ type TotalGpus = Count<0, MAX_TOTAL_GPUS>;
 pub(crate) type NodeCount = Count<1, { ClusterSpec::MAX_SIZE }>;
 /// A job may drive more GPUs from one node than any node holds.
 pub(crate) type GpusPerNode = Count<0, 4096>;
-mod words;

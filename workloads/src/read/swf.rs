@@ -18,6 +18,7 @@ pub(super) fn recognises(source: &Source<'_>) -> bool {
     let mut header = lines().map_while(|line| line.strip_prefix(';'));
     let is_row = |line: &str| line.split_whitespace().filter(|field| field.parse::<f64>().is_ok()).count() >= FIELDS;
     source.names.is_none()
+        && !super::json::is_json(source.text)
         && (header.any(|line| machine_size(line).is_some())
             || lines().find(|line| !line.starts_with(';')).is_some_and(is_row)
             || source.text.name().trim_end_matches(".gz").ends_with(".swf"))

@@ -56,6 +56,16 @@ pub enum Counts {
     WholeNodes,
 }
 
+/// A part of a GPU, in units whose size only the cluster knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GpuShares {
+    /// Slurm's `shard` or `mps`.
+    pub resource: &'static str,
+    /// On each node.
+    pub count: u32,
+}
+
 /// What a file says of a job beyond its [`JobSpec`].
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -76,6 +86,8 @@ pub struct Record {
     pub node: Option<Arc<str>>,
     /// The model of the GPUs that it really held.
     pub gpu_model: Option<Arc<str>>,
+    /// What it really held of each of its GPUs, if not all.
+    pub shares: Option<GpuShares>,
 }
 
 impl Record {
@@ -90,6 +102,7 @@ impl Record {
             has_cpus: true,
             node: None,
             gpu_model: None,
+            shares: None,
         }
     }
 }

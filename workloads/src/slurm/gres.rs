@@ -10,9 +10,12 @@ use super::syntax::Record;
 /// A node's GPUs by lower-case type, which is empty for those of none.
 pub(super) type Gpus = BTreeMap<String, u32>;
 
-/// Reads `Gres=gpu:a100:4(S:0-1),mps:400`: the GPUs, and the names of the other resources.
-pub(super) fn of_node(line: &Record) -> Result<(Gpus, Vec<String>)> {
-    let (mut gpus, mut others) = (Gpus::new(), Vec::new());
+/// The resources that are parts of a GPU.
+pub(crate) const SHARES: [&str; 2] = ["shard", "mps"];
+
+/// Reads `Gres=gpu:a100:4(S:0-1),mps:400`: the GPUs, and the count of each other resource, which is 0 if it is no plain number.
+pub(super) fn of_node(line: &Record) -> Result<(Gpus, BTreeMap<String, u32>)> {
+    let (mut gpus, mut others) = (Gpus::new(), BTreeMap::<String, u32>::new());
     let Some(gres) = line.get("Gres") else { return Ok((gpus, others)) };
     // `scontrol` prints the sockets in brackets, and people paste that.
     let plain: String = gres.value.to_lowercase().split(['(', ')']).step_by(2).collect();
@@ -27,7 +30,8 @@ pub(super) fn of_node(line: &Record) -> Result<(Gpus, Vec<String>)> {
             ["gpu", kind, count] => (kind, count),
             ["gpu", ..] => return Err(gres.error(format!("`{entry}` is neither `gpu:COUNT` nor `gpu:TYPE:COUNT`"))),
             _ => {
-                others.push(parts[0].to_owned());
+                let count = others.entry(parts[0].to_owned()).or_default();
+                *count = count.saturating_add(parts[parts.len() - 1].parse().unwrap_or(0));
                 continue;
             }
         };
@@ -43,6 +47,20 @@ pub(super) fn of_node(line: &Record) -> Result<(Gpus, Vec<String>)> {
         }
     }
     Ok((gpus, others))
+}
+
+/// The fewest shards or MPS shares that a GPU has on any of these lines, by the name of the resource.
+pub(super) fn shares_per_gpu(lines: &[Record]) -> Result<BTreeMap<String, u32>> {
+    let mut fewest = BTreeMap::new();
+    for line in lines {
+        let (gpus, others) = of_node(line)?;
+        for (name, count) in others.into_iter().filter(|(name, _)| SHARES.contains(&name.as_str())) {
+            if let Some(each) = count.checked_div(total(&gpus)).filter(|&each| each > 0) {
+                fewest.entry(name).and_modify(|fewest| *fewest = each.min(*fewest)).or_insert(each);
+            }
+        }
+    }
+    Ok(fewest)
 }
 
 pub(super) fn total(gpus: &Gpus) -> u32 {

@@ -6,8 +6,6 @@ use rgpusim_sim::ClusterSpec;
 
 /// Slurm's own limit.
 const MAX_RANGE: u64 = 65_536;
-/// That of a name in the DNS.
-const MAX_NAME: usize = 255;
 
 /// The names in a host list, in its order, or what is wrong with it.
 pub fn expand_hosts(list: &str) -> Result<Vec<String>, String> {
@@ -52,8 +50,8 @@ fn expand(pattern: &str, room: usize) -> Result<Vec<String>, String> {
     if count > room as u64 {
         return Err(format!("the list has more names than the limit of {}", ClusterSpec::MAX_SIZE));
     }
-    if length + rest.len() > MAX_NAME {
-        return Err(format!("a name has at most {MAX_NAME} characters"));
+    if length + rest.len() > ClusterSpec::MAX_NAME {
+        return Err(format!("a name has at most {} characters", ClusterSpec::MAX_NAME));
     }
     let mut names = vec![String::new()];
     for (text, ranges) in groups {

@@ -1,4 +1,4 @@
-//! A Slurm site's configuration: slurm.conf, and gres.conf and topology.conf beside it. It follows Slurm 22.05.
+//! A Slurm site's configuration: slurm.conf, and gres.conf and the topology beside it.
 
 mod gres;
 mod gres_conf;
@@ -13,9 +13,12 @@ mod sections;
 mod source;
 mod syntax;
 mod topology;
+mod topology_yaml;
 mod unmodelled;
 mod values;
+mod version;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +26,7 @@ use rgpusim_files::{InputError, Node, Result};
 use rgpusim_sim::Partition;
 
 use crate::NodeRow;
+pub(crate) use gres::SHARES;
 pub use hostlist::expand_hosts;
 pub(crate) use hostlist::first_host;
 use nodes::Nodes;
@@ -39,6 +43,8 @@ pub struct SlurmConf {
     pub nodes: Vec<NodeRow>,
     /// The partitions, without their nodes: each node lists those that it is in.
     pub partitions: Vec<Partition>,
+    /// The fewest of `shard` and of `mps` that a GPU has, where any has them.
+    pub shares_per_gpu: BTreeMap<String, u32>,
     /// The dotted keys of an experiment that it gives a value.
     pub defaults: Vec<(String, Node)>,
     /// Every file that was read.
@@ -64,13 +70,14 @@ impl SlurmConf {
         let top = lines.first().ok_or_else(|| InputError::new(path.display(), "no `NodeName` line defines a node"))?;
         let mut nodes = Nodes::new(&sections, &mut report)?;
         let partitions = partitions::read(&sections, &mut nodes)?;
-        let mut defaults = scheduler::defaults(&sections.cluster, top, &mut report)?;
+        let mut defaults = scheduler::defaults(&sections.cluster, top)?;
+        version::tell(&sections.cluster, &mut report);
         let gres_conf = companion(path, "gres.conf").map_or(Ok(Vec::new()), |file| source.read(&file, &mut report))?;
         gres_conf::check(&gres_conf, &sections, &mut nodes, &mut report)?;
         nodes.leave_out("down, drained or future", &mut report, |_, is_up| !is_up);
         nodes.leave_out("in no partition", &mut report, |row, _| row.partitions.is_empty() && !partitions.is_empty());
         if let Some(place) = read_topology(path, &sections, &mut source, &mut nodes, &mut report)? {
-            defaults.push(scheduler::default("cluster.network.topology", "fat-tree", place)?);
+            defaults.push(scheduler::default("cluster.network.topology", "fat-tree", &place)?);
         }
         unmodelled::list(&sections, &gres_conf, &mut report)?;
         let nodes = nodes.into_kept();
@@ -78,7 +85,8 @@ impl SlurmConf {
             return Err(InputError::new(path.display(), "no node is both up and in a partition"));
         }
         let (assumptions, warnings) = report.finish();
-        Ok(Self { nodes, partitions, defaults, files: source.files, assumptions, warnings, lines })
+        let shares_per_gpu = gres::shares_per_gpu(&sections.nodes)?;
+        Ok(Self { nodes, partitions, shares_per_gpu, defaults, files: source.files, assumptions, warnings, lines })
     }
 
     /// A fault of one of its nodes, at that node's line.
@@ -87,18 +95,22 @@ impl SlurmConf {
     }
 }
 
-/// The leaves of the topology.conf beside `path`, if Slurm reads it. Returns the plugin's line if there are several.
-fn read_topology<'a>(
+/// The leaves of the topology that Slurm reads beside `path`. Returns the line that brings them, if there are several.
+fn read_topology(
     path: &Path,
-    sections: &'a Sections,
+    sections: &Sections,
     source: &mut Source,
     nodes: &mut Nodes,
     report: &mut Report,
-) -> Result<Option<&'a Place>> {
+) -> Result<Option<Place>> {
+    if let Some(text) = companion(path, "topology.yaml").map(|file| source.text(&file)).transpose()?.flatten() {
+        let lines = topology_yaml::switches(&text, report)?;
+        return Ok(topology::read(&lines, nodes, report)?.then(|| lines[0].head().place.clone()));
+    }
     let plugin = sections.cluster.get("TopologyPlugin").filter(|plugin| plugin.is("topology/tree"));
     match (plugin, companion(path, "topology.conf")) {
         (Some(plugin), Some(file)) => {
-            return Ok(topology::read(&source.read(&file, report)?, nodes, report)?.then_some(&plugin.place));
+            return Ok(topology::read(&source.read(&file, report)?, nodes, report)?.then(|| plugin.place.clone()));
         }
         (Some(plugin), None) => {
             report.warn(&plugin.place, "there is no topology.conf beside it, so no node's switch is known")

@@ -11,10 +11,10 @@ use super::sections::Sections;
 use super::syntax::{Record, Setting};
 use super::values::U32;
 use super::{Report, gres, machine, some_of};
-use crate::NodeRow;
+use crate::{NodeRow, resemblance};
 
 /// Host lists are short to write and long to hold, so all those of a configuration have one limit.
-const MAX_LISTED: usize = 20_000_000;
+const MAX_LISTED: usize = ClusterSpec::MAX_MEMBERS;
 
 /// Every node that is defined. A row's origin is the index of its line.
 pub(super) struct Nodes {
@@ -35,6 +35,7 @@ impl Nodes {
         }
         for (origin, line) in sections.nodes.iter().enumerate() {
             let (head, row) = (line.head(), NodeRow { origin, ..row(line, counts_memory, report)? });
+            row.check_lengths().map_err(|(_, cause)| head.error(cause))?;
             let names = head.hosts()?;
             if names.is_empty() || head.is("ALL") {
                 return Err(head.error("expected the names of nodes"));
@@ -130,7 +131,7 @@ fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRo
             Bytes::MIB
         }
     };
-    let is_slice = |kind: &String| kind.contains("g.") && kind.contains("gb");
+    let is_slice = |kind: &String| resemblance(kind).part < 1.0;
     if !gpus.keys().all(is_slice) && gpus.keys().any(is_slice) {
         let slices = gres::describe(&gpus.extract_if(.., |kind, _| is_slice(kind)).collect());
         report.warn(
@@ -148,6 +149,14 @@ fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRo
     Ok(NodeRow {
         gpu_model: commonest.filter(|kind| !kind.is_empty()),
         weight: line.number("Weight", U32)?.unwrap_or(1) as u32,
+        features: line
+            .get("Feature")
+            .or(line.get("Features"))
+            .iter()
+            .flat_map(|list| list.value.split(','))
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect(),
         ..NodeRow::new("", machine::cpus(line, report)?, memory, gres::total(&gpus))
     })
 }

@@ -20,7 +20,7 @@ pub(super) fn read(sections: &Sections, nodes: &mut Nodes) -> Result<Vec<Partiti
         if head.value.is_empty() || !names.insert(&head.value) {
             return Err(head.error("each partition needs a name of its own"));
         }
-        let members = line.get("Nodes").map(|list| members(list, sections, &sets, nodes)).transpose()?;
+        let members = line.get("Nodes").map(|list| members(list, &sets, nodes)).transpose()?;
         members.into_iter().flatten().for_each(|at| nodes.rows[at].partitions.push(index));
         let mut partition = Partition::new(&head.value, Vec::new());
         let minutes = line.get("MaxTime").map(Setting::minutes).transpose()?.flatten();
@@ -39,7 +39,7 @@ pub(super) fn read(sections: &Sections, nodes: &mut Nodes) -> Result<Vec<Partiti
     Ok(partitions)
 }
 
-fn members(list: &Setting, sections: &Sections, sets: &NodeSets<'_>, nodes: &mut Nodes) -> Result<Vec<usize>> {
+fn members(list: &Setting, sets: &NodeSets<'_>, nodes: &mut Nodes) -> Result<Vec<usize>> {
     if list.is("ALL") {
         nodes.count_listed(nodes.rows.len(), list)?;
         return Ok((0..nodes.rows.len()).collect());
@@ -52,7 +52,7 @@ fn members(list: &Setting, sections: &Sections, sets: &NodeSets<'_>, nodes: &mut
                 members.extend(set);
             }
             None if let Some(feature) = name.strip_prefix("feature{").and_then(|rest| rest.strip_suffix('}')) => {
-                members.extend(with_feature(feature, list, sections, nodes)?)
+                members.extend(with_feature(feature, list, nodes)?)
             }
             None => members.push(nodes.defined(&name, list)?),
         }
@@ -65,10 +65,9 @@ fn members(list: &Setting, sections: &Sections, sets: &NodeSets<'_>, nodes: &mut
 fn node_sets<'a>(sections: &'a Sections, nodes: &mut Nodes) -> Result<NodeSets<'a>> {
     let mut sets = NodeSets::default();
     for line in &sections.node_sets {
-        let mut set =
-            line.get("Nodes").map(|list| members(list, sections, &sets, nodes)).transpose()?.unwrap_or_default();
+        let mut set = line.get("Nodes").map(|list| members(list, &sets, nodes)).transpose()?.unwrap_or_default();
         if let Some(wanted) = line.get("Feature") {
-            set.extend(with_feature(&wanted.value, wanted, sections, nodes)?);
+            set.extend(with_feature(&wanted.value, wanted, nodes)?);
         }
         let head = line.head();
         if nodes.position(&head.value).is_some() || sets.insert(&head.value, set).is_some() {
@@ -78,10 +77,7 @@ fn node_sets<'a>(sections: &'a Sections, nodes: &mut Nodes) -> Result<NodeSets<'
     Ok(sets)
 }
 
-fn with_feature(wanted: &str, setting: &Setting, sections: &Sections, nodes: &mut Nodes) -> Result<Vec<usize>> {
+fn with_feature(wanted: &str, setting: &Setting, nodes: &mut Nodes) -> Result<Vec<usize>> {
     nodes.count_listed(nodes.rows.len(), setting)?;
-    let features = sections.nodes.iter().map(|line| line.get("Feature").or(line.get("Features")));
-    let has_it = |list: &Setting| list.value.split(',').any(|feature| feature == wanted);
-    let lines: Vec<bool> = features.map(|list| list.is_some_and(has_it)).collect();
-    Ok((0..nodes.rows.len()).filter(|&at| lines[nodes.rows[at].origin]).collect())
+    Ok((0..nodes.rows.len()).filter(|&at| nodes.rows[at].features.iter().any(|feature| feature == wanted)).collect())
 }

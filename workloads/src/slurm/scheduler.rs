@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use rgpusim_files::{Node, Result};
 
-use super::Report;
 use super::syntax::{Place, Record};
 use super::values::U32;
+use super::version;
 
 /// Each option of `SchedulerParameters`, its key in `[policy.backfill]`, its unit, and the values that Slurm allows.
 const BACKFILL: [(&str, &str, &str, RangeInclusive<u64>); 7] = [
@@ -36,7 +36,9 @@ pub(super) fn default(key: &str, value: &str, place: &Place) -> Result<(String, 
 }
 
 pub(super) fn is_multifactor(cluster: &Record) -> bool {
-    cluster.get("PriorityType").is_some_and(|plugin| plugin.is("priority/multifactor"))
+    cluster
+        .get("PriorityType")
+        .map_or(version::old_setting(cluster).is_none(), |plugin| plugin.is("priority/multifactor"))
 }
 
 pub(super) fn backfills(cluster: &Record) -> bool {
@@ -46,7 +48,7 @@ pub(super) fn backfills(cluster: &Record) -> bool {
 }
 
 /// `top` stands for the line of what is not stated.
-pub(super) fn defaults(cluster: &Record, top: &Place, report: &mut Report) -> Result<Vec<(String, Node)>> {
+pub(super) fn defaults(cluster: &Record, top: &Place) -> Result<Vec<(String, Node)>> {
     let plugin = |key: &str, known: [&str; 2]| match cluster.get(key) {
         Some(plugin) if !known.iter().any(|name| plugin.is(name)) => {
             Err(plugin.error(format!("`{}` is neither `{}` nor `{}`", plugin.value, known[0], known[1])))
@@ -68,10 +70,6 @@ pub(super) fn defaults(cluster: &Record, top: &Place, report: &mut Report) -> Re
     }
     if is_multifactor(cluster) {
         defaults.extend(priority(cluster)?);
-    } else if cluster.get("PriorityType").is_none()
-        && let Some(weight) = WEIGHTS.iter().filter_map(|(name, _)| cluster.get(name)).find(|weight| !weight.is("0"))
-    {
-        report.warn(&weight.place, "as in Slurm 22.05, weights count only with `PriorityType=priority/multifactor`");
     }
     Ok(defaults)
 }

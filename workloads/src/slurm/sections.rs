@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rgpusim_files::Result;
 
 use super::syntax::{Record, Setting};
+use super::version;
 
-const HEADS: [&str; 5] = ["NodeName", "PartitionName", "NodeSet", "DownNodes", "FrontendName"];
+const HEADS: [&str; 6] = ["NodeName", "PartitionName", "NodeSet", "DownNodes", "FrontendName", "PowerAction"];
 
 /// Above the number of keys that Slurm knows, and few enough to copy into every line.
 const MAX_DEFAULTS: usize = 100;
@@ -45,11 +46,14 @@ impl Sections {
         })
     }
 
-    /// Without `SelectTypeParameters`, every plugin but the default, `select/linear`, counts memory.
+    /// Without `SelectTypeParameters`, every plugin but `select/linear` counts memory.
     pub(super) fn counts_memory(&self) -> bool {
         match self.cluster.get("SelectTypeParameters") {
             Some(parameters) => parameters.value.to_lowercase().contains("memory"),
-            None => self.cluster.get("SelectType").is_some_and(|plugin| !plugin.is("select/linear")),
+            None => self
+                .cluster
+                .get("SelectType")
+                .map_or(version::old_setting(&self.cluster).is_none(), |plugin| !plugin.is("select/linear")),
         }
     }
 }

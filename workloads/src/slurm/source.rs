@@ -25,13 +25,13 @@ pub(super) struct Source {
 }
 
 impl Source {
-    /// One record for each line of a file and of those that it includes.
-    pub(super) fn read(&mut self, path: &Path, report: &mut Report) -> Result<Vec<Record>> {
+    /// `None` if the file is empty.
+    pub(super) fn text(&mut self, path: &Path) -> Result<Option<Arc<Text>>> {
         self.files.push(path.to_owned());
         // Sites keep empty files for their tools to fill.
         let is_small = fs::metadata(path).is_ok_and(|file| file.len() < 1024);
         if is_small && fs::read(path).is_ok_and(|bytes| bytes.trim_ascii().is_empty()) {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         let text = Arc::new(Text::read(path, LIMIT_MIB)?);
         self.bytes += text.content().len() as u64;
@@ -41,6 +41,12 @@ impl Source {
                 format!("the files are over the limit of {LIMIT_MIB} MiB in all"),
             ));
         }
+        Ok(Some(text))
+    }
+
+    /// One record for each line of a file and of those that it includes.
+    pub(super) fn read(&mut self, path: &Path, report: &mut Report) -> Result<Vec<Record>> {
+        let Some(text) = self.text(path)? else { return Ok(Vec::new()) };
         self.open.push(real(path));
         let mut records = Vec::new();
         for line in lines(&text) {

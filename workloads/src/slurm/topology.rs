@@ -30,7 +30,7 @@ pub(super) fn read(lines: &[Record], nodes: &mut Nodes, report: &mut Report) -> 
     let uppers: Vec<&Setting> = lines.iter().filter_map(|line| line.get("Switches")).collect();
     for list in &uppers {
         if let Some(name) = nodes.names(list)?.iter().find(|name| !names.contains(name.as_str())) {
-            return Err(list.error(format!("no `SwitchName` line defines `{name}`")));
+            return Err(list.error(format!("no switch is named `{name}`")));
         }
     }
     let Some(top) = lines.first().map(|line| &line.head().place) else { return Ok(false) };

@@ -9,7 +9,7 @@ use super::known::{BACKFILL, Harmless, PREEMPTION, PRIORITY, RESOURCES, SELECTIO
 use super::machine::Processors;
 use super::sections::Sections;
 use super::syntax::{Record, Setting};
-use super::{Report, gres, scheduler, some_of};
+use super::{Report, gres, scheduler, some_of, version};
 
 /// A longer value is left to its line.
 const LONGEST_VALUE: usize = 30;
@@ -76,8 +76,8 @@ pub(super) fn list(sections: &Sections, gres_conf: &[Record], report: &mut Repor
     }
     let mut topics: BTreeMap<_, Vec<_>> =
         topics.iter().map(|(&topic, found)| (topic, found.shown().collect())).collect();
-    if cluster.get("SelectType").is_none() {
-        topics.entry(WHOLE).or_default().push("no SelectType, which means select/linear in Slurm 22.05".to_owned());
+    if cluster.get("SelectType").is_none() && version::old_setting(cluster).is_some() {
+        topics.entry(WHOLE).or_default().push("no SelectType, which meant select/linear".to_owned());
     }
     let topics = topics.iter().filter(|(_, found)| !found.is_empty());
     let lines: String = topics.map(|(topic, found)| format!("\n  {topic}: {}", found.join(", "))).collect();
@@ -86,7 +86,9 @@ pub(super) fn list(sections: &Sections, gres_conf: &[Record], report: &mut Repor
     }
     if !unknown.0.is_empty() {
         let keys = some_of(unknown.shown(), 20);
-        report.warnings.push(format!("Slurm 22.05 does not know these keys, and they are ignored: {keys}"));
+        report
+            .warnings
+            .push(format!("the manual of Slurm 26.05 does not have these keys, and they are ignored: {keys}"));
     }
     Ok(())
 }
@@ -100,7 +102,7 @@ fn add_nodes(sections: &Sections, selection: &Record, topics: &mut BTreeMap<&str
             topics.entry(WHOLE).or_default().add(&threads.key, threads);
         }
         if let Some(setting) = line.get("Gres") {
-            for name in gres::of_node(line)?.1 {
+            for name in gres::of_node(line)?.1.keys().filter(|name| !gres::SHARES.contains(&name.as_str())) {
                 topics.entry(RESOURCES).or_default().add(&format!("Gres {name}"), setting);
             }
         }

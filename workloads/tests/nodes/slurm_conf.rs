@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rgpusim_workloads::NodeRow;
 
-use crate::{assert_says, conf, names};
+use crate::{assert_says, conf, names, site};
 
 #[test]
 fn cpus_follow_from_sockets_cores_and_threads() {
@@ -61,9 +61,10 @@ fn partitions_take_defaults_sets_and_only_nodes_that_are_up() {
 
 #[test]
 fn a_mixed_node_has_its_commonest_type() {
-    let conf = conf("NodeName=n RealMemory=9 Gres=gpu:T4:1,gpu:a100:3(S:0-1),mps:400").unwrap();
+    let conf = conf("NodeName=n RealMemory=9 Gres=gpu:T4:1,gpu:a100:3(S:0-1),mps:400,nic:2").unwrap();
     assert_eq!((conf.nodes[0].gpus, conf.nodes[0].gpu_model.as_deref()), (4, Some("a100")));
-    assert_says(&conf.warnings.join("\n"), &["3 a100 and 1 t4 count as 4 a100", "Gres mps (slurm.conf:2)"]);
+    assert_eq!(conf.shares_per_gpu["mps"], 100);
+    assert_says(&conf.warnings.join("\n"), &["3 a100 and 1 t4 count as 4 a100", "Gres nic (slurm.conf:2)"]);
 }
 
 #[test]
@@ -96,7 +97,7 @@ fn the_schedulers_settings_become_keys_of_the_policy() {
 #[test]
 fn only_settings_that_would_change_a_schedule_are_listed() {
     let warnings = |lines: &str| conf(&format!("NodeName=n RealMemory=9\n{lines}")).unwrap().warnings.join("\n");
-    let harmless = "PreemptMode=OFF\nSlurmctldPort=1\nPriorityWeightQOS=9\nPartitionName=p Nodes=n OverSubscribe=NO
+    let harmless = "PreemptMode=OFF\nSlurmctldPort=1\nPriorityWeightQOS=0\nTLSType=tls/s2n\nPartitionName=p Nodes=n OverSubscribe=NO
                     SchedulerParameters=sched_interval=1,batch_sched_delay=0,bf_continue";
     assert_eq!(warnings(harmless), "");
     for (lines, words) in [
@@ -105,6 +106,8 @@ fn only_settings_that_would_change_a_schedule_are_listed() {
         ("SchedulerParameters=defer,default_queue_depth=5", "default_queue_depth=5 (slurm.conf:3), defer"),
         ("PartitionName=p Nodes=n \\\n MaxNodes=1", "MaxNodes=1 (slurm.conf:4)"),
         ("NodeName=m ThreadsPerCore=2", "cores: ThreadsPerCore=2"),
+        ("PartitionName=p Nodes=n Exclusive=NODE", "Exclusive=NODE"),
+        ("NodeName=m RestrictedCoresPerGPU=2", "bound to cores: RestrictedCoresPerGPU=2"),
         ("SelectType=select/linear", "SelectType=select/linear"),
         ("NodeName=m RealMemroy=5", "ignored: RealMemroy (slurm.conf:3)"),
     ] {
@@ -162,4 +165,17 @@ fn a_random_cluster_comes_back_however_it_is_spelt() {
         });
         assert_eq!(read.collect::<Vec<(u32, _)>>(), expected, "{text}");
     }
+}
+
+#[test]
+fn defaults_are_those_since_23_11_unless_a_key_is_older() {
+    let read = |more: &str| {
+        let conf =
+            site(&[("slurm.conf", &format!("PriorityWeightJobSize=9\nNodeName=n RealMemory=1\n{more}"))]).unwrap();
+        let has_weight = conf.defaults.iter().any(|(key, _)| key == "policy.priority.size");
+        (conf.nodes[0].memory != NodeRow::UNLIMITED_MEMORY, has_weight, conf.assumptions.concat().contains("23.11"))
+    };
+    assert_eq!(read(""), (true, true, true));
+    assert_eq!(read("FastSchedule=1"), (false, false, true));
+    assert_eq!(read("SelectType=select/cons_res"), (true, false, true));
 }

@@ -21,6 +21,32 @@ SwitchName=b Nodes=n2
 SwitchName=top Switches=a,b
 ";
 
+const YAML: &str = "- topology: plain
+  flat: true
+- topology: fabric
+  cluster_default: true
+  tree:
+    switches:
+      - {switch: top, children: 'a,b'}
+      - switch: a
+        nodes: n[1,4]
+      - switch: b
+        nodes: n[2-3]
+";
+
+#[test]
+fn topology_yaml_takes_the_place_of_topology_conf() {
+    let read = |yaml: &str| site(&[("slurm.conf", SLURM), ("topology.conf", TOPOLOGY), ("topology.yaml", yaml)]);
+    let leaves = |yaml| read(yaml).unwrap().nodes.iter().map(|node| node.switch).collect::<Vec<_>>();
+    assert_eq!(leaves(YAML), [0, 1, 1, 0].map(Some));
+    assert_says(&read(YAML).unwrap().warnings.concat(), &["topology.yaml:1: only the default topology, `fabric`"]);
+    let blocks = "- topology: t\n  block: {blocks: []}\n";
+    assert_eq!(leaves(blocks), [None; 4]);
+    assert_says(&read(blocks).unwrap().warnings.concat(), &["a `block` topology is not modelled"]);
+    assert_says(&read(&YAML.replace("nodes: n[2", "node: n[2")).unwrap_err(), &["topology.yaml:11", "`node`"]);
+    assert_says(&read(&YAML.replace("n[2-3]", "n[3-2]")).unwrap_err(), &["topology.yaml:11", "backwards"]);
+}
+
 #[test]
 fn includes_are_read_in_place_and_found_in_a_copied_folder() {
     let conf = site(&[
@@ -55,13 +81,14 @@ fn slurm_conf_wins_over_the_files_beside_it() {
 fn mangled_files_give_nodes_or_an_error_that_names_a_file() {
     let (mut rng, mut read) = (ChaCha8Rng::seed_from_u64(3), 0);
     for _ in 0..1500 {
-        let mut files = [("slurm.conf", SLURM), ("gres.conf", GRES), ("topology.conf", TOPOLOGY)];
-        let index = rng.random_range(0..3);
+        let mut files =
+            [("slurm.conf", SLURM), ("gres.conf", GRES), ("topology.conf", TOPOLOGY), ("topology.yaml", YAML)];
+        let index = rng.random_range(0..4);
         let text = mangled(files[index].1, &mut rng);
         files[index].1 = &text;
-        match site(&files) {
+        match site(&files[..index.max(2) + 1]) {
             Ok(conf) => read += usize::from(!conf.nodes.is_empty()),
-            Err(error) => assert_says(&error, &[".conf"]),
+            Err(error) => assert!(error.contains(".conf") || error.contains(".yaml"), "{error}"),
         }
     }
     assert!((100..1400).contains(&read), "{read}");

@@ -33,7 +33,8 @@ impl Priority {
         self.changes_with_time() || self.size > 0 || self.partition > 0
     }
 
-    pub(super) fn changes_with_time(&self) -> bool {
+    /// Whether a waiting job's priority does.
+    pub fn changes_with_time(&self) -> bool {
         self.age > 0 || self.fair_share > 0
     }
 

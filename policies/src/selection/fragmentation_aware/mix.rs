@@ -18,7 +18,7 @@ pub(super) struct Mix {
     counted: usize,
     /// The first job with each request, and how many have it.
     requests: BTreeMap<RequestId, (JobId, u64)>,
-    /// For each node with GPUs, the first GPU of the same model and partitions.
+    /// For each node with GPUs, the first GPU of the same model, partitions and features.
     peers: Vec<Option<GpuId>>,
     /// For each of those, the needs and their shares.
     needs: FxHashMap<GpuId, Vec<(Need, f64)>>,
@@ -74,7 +74,7 @@ fn peers(cluster: &Cluster) -> Vec<Option<GpuId>> {
     let mut firsts = FxHashMap::default();
     let peer = |(node, partitions)| {
         let gpu = cluster.gpus_in(node).next()?;
-        Some(*firsts.entry((cluster.model_of(gpu), partitions)).or_insert(gpu))
+        Some(*firsts.entry((cluster.model_of(gpu), partitions, cluster.features(node))).or_insert(gpu))
     };
     cluster.nodes().zip(partitions).map(peer).collect()
 }

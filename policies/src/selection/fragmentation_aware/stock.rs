@@ -46,7 +46,7 @@ impl Need {
 /// All that the fragmentation of a node depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Stock {
-    /// The first GPU of the same model and partitions.
+    /// The first GPU of the same model, partitions and features.
     pub(super) peer: GpuId,
     /// The memory of one GPU.
     capacity: u64,

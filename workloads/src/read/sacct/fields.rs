@@ -10,6 +10,7 @@ pub(super) enum Field {
     AllocTres,
     AllocGres,
     Cluster,
+    Constraints,
     Elapsed,
     ElapsedRaw,
     Eligible,
@@ -38,13 +39,14 @@ pub(super) enum Field {
 use Field::*;
 
 /// In sacct's order, which decides what an abbreviation means.
-pub(super) const NAMES: [(Field, &str); 29] = [
+pub(super) const NAMES: [(Field, &str); 30] = [
     (Account, "Account"),
     (AllocCpus, "AllocCPUS"),
     (AllocNodes, "AllocNodes"),
     (AllocTres, "AllocTRES"),
     (AllocGres, "AllocGRES"),
     (Cluster, "Cluster"),
+    (Constraints, "Constraints"),
     (Elapsed, "Elapsed"),
     (ElapsedRaw, "ElapsedRaw"),
     (Eligible, "Eligible"),
@@ -71,11 +73,10 @@ pub(super) const NAMES: [(Field, &str); 29] = [
 ];
 
 /// Fields that users fill. sacct prints a delimiter or a line break in them as it is.
-const FREE_TEXT: [&str; 12] = [
+const FREE_TEXT: [&str; 11] = [
     "JobName",
     "AdminComment",
     "Comment",
-    "Constraints",
     "Container",
     "Extra",
     "StdErr",
@@ -85,6 +86,9 @@ const FREE_TEXT: [&str; 12] = [
     "SystemComment",
     "WorkDir",
 ];
+
+/// Fields that bear on a schedule, and are not read.
+pub(super) const UNMODELLED: [&str; 5] = ["Licenses", "OverSubscribe", "QOS", "Reservation", "SegmentSize"];
 
 /// An export needs one field of each list.
 pub(super) const REQUIRED: [&[Field]; 6] = [
@@ -105,6 +109,11 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    /// Whether a cell of it may hold the delimiter or a line break.
+    pub(super) fn is_free_text(self) -> bool {
+        matches!(self, Self::FreeText | Self::Used(Constraints))
+    }
+
     /// `name` is as a header or `--format` has it: in any case, abbreviated, or with a `%` and a width.
     pub(super) fn of(name: &str) -> Self {
         let name = name.trim_start_matches("--format").split('%').next().unwrap_or_default();
@@ -126,7 +135,7 @@ impl Field {
 
     /// Whether other logs are unlikely to have a column of this name.
     pub(super) fn is_telling(self) -> bool {
-        !matches!(self, Account | Cluster | End | JobId | Partition | Start | State | Submit | Uid | User)
+        !matches!(self, Account | Cluster | Constraints | End | JobId | Partition | Start | State | Submit | Uid | User)
     }
 
     /// Whether sacct could have printed `cell` in this field.

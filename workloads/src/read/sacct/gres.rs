@@ -13,13 +13,14 @@ pub(super) struct Gpus<'a> {
 }
 
 impl<'a> Gpus<'a> {
-    /// `gres/gpu` is the total, of which `gres/gpu:a100` is a part. A site may record either or both.
-    pub(super) fn of_tres(items: &[(&'a str, &str)]) -> Result<Self, String> {
+    /// `gres/gpu` is the total, of which `gres/gpu:a100` is a part. A site may record either or both. Shards count alike.
+    pub(super) fn of_tres(items: &[(&'a str, &str)], resource: &str) -> Result<Self, String> {
+        let is_it = |name: &str| name.split_once('/').is_some_and(|(_, name)| name.eq_ignore_ascii_case(resource));
         let (mut untyped, mut typed, mut types) = (0, 0u32, Vec::new());
         for &(name, value) in items {
             match name.split_once(':') {
-                None if name.eq_ignore_ascii_case("gres/gpu") => untyped = count(value)?,
-                Some((name, kind)) if name.eq_ignore_ascii_case("gres/gpu") && count(value)? > 0 => {
+                None if is_it(name) => untyped = count(value)?,
+                Some((name, kind)) if is_it(name) && count(value)? > 0 => {
                     typed = typed.saturating_add(count(value)?);
                     types.push(kind);
                 }

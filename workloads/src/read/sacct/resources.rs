@@ -8,6 +8,8 @@ use super::gres::Gpus;
 use super::rows::Row;
 use super::values::{amount, count};
 use crate::read::MAX_TOTAL_GPUS;
+use crate::read::trace::GpuShares;
+use crate::slurm::SHARES;
 
 const MIB: f64 = Bytes::MIB.get() as f64;
 /// Slurm before 17.02 marked memory per CPU with this bit of its MiB, and later releases print such rows as per node.
@@ -22,6 +24,7 @@ pub(super) struct Resources<'a> {
     pub(super) gpu_types: Vec<&'a str>,
     /// The type of those that it held, if they were alike.
     pub(super) held_type: Option<&'a str>,
+    pub(super) shares: Option<GpuShares>,
 }
 
 #[derive(Default)]
@@ -30,7 +33,8 @@ struct Tres<'a> {
     cpus: Option<u32>,
     bytes: Option<f64>,
     gpus: Gpus<'a>,
-    has_gpu_shares: bool,
+    shares: Option<(&'static str, Gpus<'a>)>,
+    has_others: bool,
 }
 
 impl<'a> Tres<'a> {
@@ -38,15 +42,24 @@ impl<'a> Tres<'a> {
         let item = |item: &'a str| item.trim().split_once('=').ok_or_else(|| format!("`{item}` is not such as cpu=4"));
         let items: Vec<_> = list.split(',').map(item).collect::<std::result::Result<_, _>>()?;
         let find = |wanted| items.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|&(_, value)| value);
+        let shares = SHARES.into_iter().map(|name| Ok((name, Gpus::of_tres(&items, name)?)));
+        let shares: Vec<_> = shares.collect::<std::result::Result<_, String>>()?;
         Ok(Self {
             nodes: find("node").map(count).transpose()?,
             cpus: Some(count(find("cpu").ok_or("there is no `cpu=`, which sacct always prints")?)?),
             bytes: find("mem").map(|value| amount(value, MIB)).transpose()?,
-            gpus: Gpus::of_tres(&items)?,
-            has_gpu_shares: items
-                .iter()
-                .any(|(name, _)| name.starts_with("gres/shard") || name.starts_with("gres/mps")),
+            gpus: Gpus::of_tres(&items, "gpu")?,
+            shares: shares.into_iter().find(|(_, shares)| shares.total > 0),
+            has_others: items.iter().any(|(name, _)| is_other(name)),
         })
+    }
+}
+
+/// Whether jobs wait for a resource that is not simulated. `gpumem` and `gpuutil` are only measured.
+fn is_other(name: &str) -> bool {
+    match name.to_lowercase().split(':').next().and_then(|name| name.split_once('/')) {
+        Some(("gres", name)) => !["gpu", "gpumem", "gpuutil"].contains(&name) && !SHARES.contains(&name),
+        other => other.is_some_and(|(kind, _)| ["license", "bb"].contains(&kind)),
     }
 }
 
@@ -83,10 +96,17 @@ impl<'a> Resources<'a> {
             Err(cause) if held_gpus + asked.gpus.total == 0 => return Err(cause),
             _ => asked.gpus,
         };
-        let gpus = if held_gpus > 0 { held_gpus } else { asked_gpus.total };
-        if held.has_gpu_shares || asked.has_gpu_shares {
-            changes.push("its shards or MPS shares of a GPU are left out");
+        let (mut gpus, mut gpu_types) = (if held_gpus > 0 { held_gpus } else { asked_gpus.total }, asked_gpus.types);
+        let of_node =
+            |(resource, shares): &(&'static str, Gpus<'_>)| GpuShares { resource, count: shares.total.div_ceil(nodes) };
+        let shares = held.shares.as_ref().or(asked.shares.as_ref()).filter(|_| gpus == 0).map(of_node);
+        if shares.is_some() {
+            // Slurm fits them on one GPU of each node.
+            (gpus, gpu_types) = (nodes, asked.shares.map(|(_, asked)| asked.types).unwrap_or_default());
         }
+        changes.extend(
+            (held.has_others || asked.has_others).then_some("its licences, burst buffers or other GRES are left out"),
+        );
 
         let (most_nodes, most_gpus) = (ClusterSpec::MAX_SIZE, MAX_TOTAL_GPUS);
         if nodes > most_nodes
@@ -99,7 +119,7 @@ impl<'a> Resources<'a> {
             );
         }
         let (cpus, memory) = (Cpus::from_milli(u64::from(cpus) * Cpus::ONE.milli()), Bytes::new(bytes as u64));
-        Ok(Self { nodes, totals: Shape { nodes: 1, cpus, memory, gpus }, gpu_types: asked_gpus.types, held_type })
+        Ok(Self { nodes, totals: Shape { nodes: 1, cpus, memory, gpus }, gpu_types, held_type, shares })
     }
 }
 

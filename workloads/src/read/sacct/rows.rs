@@ -16,6 +16,10 @@ pub(super) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    pub(super) fn new(text: &'a Text, line: usize, cells: [Option<&'a str>; NAMES.len()]) -> Self {
+        Self { text, line, cells }
+    }
+
     /// Whether the export has the field, filled or not.
     pub(super) fn has(&self, field: Field) -> bool {
         self.cells[field as usize].is_some()
@@ -98,13 +102,13 @@ fn first_header<'a>(source: &'a Source<'_>) -> Result<(Header<'a>, usize)> {
 fn continues(header: &Header<'_>, gaps: usize, line: &str) -> bool {
     let (last, more) = (header.kinds.len() - 1, line.matches(header.delimiter).count());
     if gaps < last {
-        return header.kinds[gaps] == Kind::FreeText && gaps + more <= last && more < last;
+        return header.kinds[gaps].is_free_text() && gaps + more <= last && more < last;
     }
     // After a whole row, a line that starts as rows do may be the stump of one.
     let start = line.split(header.delimiter).next().unwrap_or_default().trim();
     let is_text =
         || matches!(header.kinds[0], Kind::Used(field) if !field.fits(start)) && Header::parse(line).is_none();
-    header.kinds[last] == Kind::FreeText && more < last && is_text()
+    header.kinds[last].is_free_text() && more < last && is_text()
 }
 
 fn cells<'a>(header: &Header<'_>, row: &'a str) -> std::result::Result<[Option<&'a str>; NAMES.len()], String> {
@@ -112,13 +116,15 @@ fn cells<'a>(header: &Header<'_>, row: &'a str) -> std::result::Result<[Option<&
     let quoted = row.contains('"').then(|| split_quoted(row, header.delimiter)).filter(|cells| cells.len() == width);
     let pieces = quoted.unwrap_or_else(|| row.split(header.delimiter).map(str::trim).collect());
     // Lists of resources have commas of their own.
-    let may_be_longer = header.kinds.contains(&Kind::FreeText) && !header.delimiter.contains([',', ':', '=']);
+    let may_be_longer =
+        header.kinds.iter().any(|kind| kind.is_free_text()) && !header.delimiter.contains([',', ':', '=']);
     let extra = pieces.len().checked_sub(width).filter(|&extra| extra == 0 || may_be_longer);
     let extra = extra.ok_or_else(|| format!("the row has {} fields, and should have {width}", pieces.len()))?;
 
     // Between two free texts the fields shift together, by as many delimiters as the texts before them hold.
     let (mut cells, mut column, mut shift) = ([None; NAMES.len()], 0, 0);
-    for stretch in header.kinds.split(|&kind| kind == Kind::FreeText) {
+    let mut constraints = None;
+    for stretch in header.kinds.split(|kind| kind.is_free_text()) {
         let used = |shift: usize| {
             let pairs = stretch.iter().zip(&pieces[column + shift..]);
             pairs.filter_map(|(kind, &cell)| if let &Kind::Used(field) = kind { Some((field, cell)) } else { None })
@@ -134,7 +140,18 @@ fn cells<'a>(header: &Header<'_>, row: &'a str) -> std::result::Result<[Option<&
             })?;
         }
         used(shift).for_each(|(field, cell)| cells[field as usize] = Some(cell));
+        // The constraints take every delimiter that no field pins on another text.
+        if (column + stretch.len() == width || used(shift).next().is_some())
+            && let Some((at, first_shift)) = constraints.take()
+        {
+            let offset = |piece: &str| piece.as_ptr().addr() - row.as_ptr().addr();
+            let (first, last): (&str, &str) = (pieces[at + first_shift], pieces[at + shift]);
+            cells[Field::Constraints as usize] = Some(&row[offset(first)..offset(last) + last.len()]);
+        }
         column += stretch.len() + 1;
+        if header.kinds.get(column - 1) == Some(&Kind::Used(Field::Constraints)) {
+            constraints = Some((column - 1, shift));
+        }
     }
     Ok(cells)
 }

@@ -56,8 +56,9 @@ fn typed_gpus_are_part_of_the_total_and_bind_only_if_asked_for() {
             "cpu=1|cpu=1,gres/gpumem=0,gres/shard=2,node=1",
         ],
     );
-    assert_eq!(gpus(&trace), ["2", "2a100", "3", "0"]);
-    assert_remarks(&trace.altered, &[("2", "GPUs do not divide"), ("3", "shards")]);
+    assert_eq!(gpus(&trace), ["2", "2a100", "3", "1"]);
+    assert_remarks(&trace.altered, &[("2", "GPUs do not divide")]);
+    assert_eq!(trace.records[3].shares.map(|shares| (shares.resource, shares.count)), Some(("shard", 2)));
     assert!(trace.warnings.is_empty());
 }
 
@@ -287,6 +288,7 @@ fn several_texts_may_hold_the_delimiter_or_a_line_break() {
     );
     assert_eq!(times(&trace), ["1 0 7 -", "2 1 8 -"]);
     assert_eq!(trace.records[1].line, 4);
+    assert_eq!(constraints(&trace), ["x|y|z", ""]);
 }
 
 #[test]
@@ -294,4 +296,59 @@ fn a_spreadsheet_may_have_saved_it_under_a_title() {
     let trace =
         read("May\n\n\"Job ID\",submit,ELAPSEDRAW,Alloc_TRES", &[",,,", "1,@0000,7,\"cpu=2,gres/gpu=3,node=1\""]);
     assert_eq!((times(&trace), gpus(&trace)), (vec!["1 0 7 -".to_owned()], vec!["3".to_owned()]));
+}
+
+fn constraints(trace: &Trace) -> Vec<String> {
+    each(trace, |job| job.constraint.as_ref().map(ToString::to_string).unwrap_or_default())
+}
+
+#[test]
+fn a_constraint_is_read_from_left_to_right() {
+    let cells = ["a|b&c", "a&b|c", "a|(b&c)", "a,b", "[a|b]", "a*2", "[a*1&b*1]", "a&", &"(".repeat(99_999)];
+    let rows = cells.map(|cell| format!("{cell}|cpu=2,node=2"));
+    let trace = read_with("Constraints|AllocTRES", &rows.each_ref().map(String::as_str));
+    // The first two are the examples of sbatch's manual.
+    assert_eq!(constraints(&trace), ["(a|b)&c", "(a&b)|c", "a|(b&c)", "a&b", "a|b", "a", "", "", ""]);
+    assert_remarks(&trace.altered, &[("4", "brackets"), ("6", "counts"), ("7", "cannot be"), ("8", "cannot be")]);
+}
+
+#[test]
+fn what_bears_on_a_schedule_and_is_not_modelled_is_named() {
+    let trace = read_with("AllocTRES|Reservation|qos|MaxRSS", &["cpu=1,node=1,gres/gpu=1,license/ansys=2|r|high|1"]);
+    assert_remarks(&trace.altered, &[("0", "licences")]);
+    assert!(trace.warnings.concat().ends_with("not modelled: Reservation, qos"), "{:?}", trace.warnings);
+}
+
+/// One job in the form of Slurm 23.11 and later, and two in that of 21.08.
+const JSON: &str = r#"{"meta": {}, "errors": [], "jobs": [
+{"job_id": 9, "array": {"job_id": 7, "task_id": {"set": true, "infinite": false, "number": 0}}, "constraints": "a|b",
+ "state": {"current": ["COMPLETED"]}, "nodes": "n[1-2]", "partition": "p", "user": "ada", "steps": [{"time": {}}],
+ "time": {"submission": 1700000000, "eligible": 1700000000, "start": 1700000010, "end": 1700000070, "elapsed": 60,
+  "limit": {"set": true, "infinite": false, "number": 5}},
+ "tres": {"requested": [], "allocated": [{"type": "cpu", "name": "", "count": 8}, {"type": "mem", "count": 2048},
+  {"type": "energy", "count": -2}, {"type": "node", "count": 2}, {"type": "gres", "name": "gpu", "count": 4}]}},
+{"job_id": 10, "array": {"job_id": 0, "task_id": null}, "state": {"current": "FAILED"}, "nodes": "n1", "user": "bo",
+ "time": {"submission": 1700000005, "eligible": 1700000005, "start": 1700000005, "end": 1700000100, "elapsed": 30, "limit": null},
+ "tres": {"requested": [], "allocated": [{"type": "cpu", "name": null, "count": 1}, {"type": "node", "count": 1}]}},
+{"job_id": 11, "state": {"current": "PENDING"}, "time": {"submission": 1700000006, "start": 0, "end": 0, "elapsed": 0},
+ "tres": {"requested": [], "allocated": []}}
+]}"#;
+
+#[test]
+fn json_gives_the_jobs_of_the_table() {
+    let table = read(
+        "JobID|Constraints|State|Partition|User|Submit|Start|End|Timelimit|AllocTRES",
+        &[
+            "7_0|a|b|COMPLETED|p|ada|@0000|@0010|@0070|00:05:00|cpu=8,mem=2G,node=2,gres/gpu=4",
+            "10||FAILED||bo|@0005|@0070|@0100|UNLIMITED|cpu=1,node=1",
+        ],
+    );
+    let json = read_as(JSON, None).unwrap();
+    assert_eq!((times(&json), &json.jobs), (vec!["7_0 0 60 10".to_owned(), "10 5 30 65".to_owned()], &table.jobs));
+    assert_eq!((json.records[1].line, json.records[1].limit), (8, Limit::OfPartition));
+    assert_remarks(&json.skipped, &[("11", "pending")]);
+    assert_eq!(read_as(&JSON.repeat(2), None).unwrap().jobs, json.jobs);
+    checks::assert_refused(&JSON.replace("\"errors\": []", "\"errors\": [{}]"), None, &["log:1", "reports an error"]);
+    checks::assert_refused(&JSON.replace("\"elapsed\": 30", "\"elapsed\": -1"), None, &["log:8"]);
+    (0..20).for_each(|seed| checks::assert_survives_mangling(JSON, None, seed));
 }
