@@ -73,7 +73,7 @@ pub struct JobSpec {
     pub gpu_models: Option<Arc<[String]>>,
     /// The name of its partition; `None` is the default one. A cluster without partitions ignores it.
     pub partition: Option<Arc<str>>,
-    /// What each of its nodes must have. It confines the job as its partition does.
+    /// What each of its nodes must have, and each host of its GPUs.
     pub constraint: Option<Arc<Constraint>>,
     /// Who submitted it, for fair share.
     pub user: Option<Arc<str>>,

@@ -38,7 +38,7 @@ impl Partition {
     }
 }
 
-/// What a partition or a constraint keeps a GPU job to. A job without GPUs always stays on their nodes.
+/// What a partition keeps its GPU jobs to. A job without GPUs always stays on its partition's nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -68,8 +68,8 @@ pub(crate) struct Partitions<'a> {
     cluster: &'a Cluster,
     by_name: FxHashMap<Option<&'a str>, usize>,
     ids: FxHashMap<(Option<usize>, Option<&'a Constraint>), usize>,
-    /// By id. `None` is every node.
-    nodes: Vec<Option<Arc<NodeSet>>>,
+    /// By id, the nodes that meet the constraint, and those of them in the partition. `None` is every node.
+    nodes: Vec<[Option<Arc<NodeSet>>; 2]>,
     confinement: Confinement,
 }
 
@@ -96,13 +96,16 @@ impl<'a> Partitions<'a> {
         use Confinement::{AnyGpu, AnyNode, Strict};
         let (cluster, partition, constraint) = (self.cluster, self.of(job), job.constraint.as_deref());
         let id = *self.ids.entry((partition, constraint)).or_insert_with(|| {
+            let mut meeting = cluster.all_nodes().clone();
+            constraint.inspect(|constraint| meeting.retain(|node| constraint.is_met_by(cluster.features(node))));
             let members = |index: usize| NodeSet::of(cluster, cluster.partitions()[index].nodes.iter().copied());
-            let mut nodes = partition.map_or_else(|| cluster.all_nodes().clone(), members);
-            constraint.inspect(|constraint| nodes.retain(|node| constraint.is_met_by(cluster.features(node))));
-            self.nodes.push((nodes.len() < cluster.nodes().len()).then(|| Arc::new(nodes)));
+            let mut members = partition.map_or_else(|| meeting.clone(), members);
+            members.intersect(&meeting);
+            self.nodes
+                .push([meeting, members].map(|nodes| (nodes.len() < cluster.nodes().len()).then(|| Arc::new(nodes))));
             self.nodes.len() - 1
         });
-        let nodes = |is_kept: bool| self.nodes[id].clone().filter(|_| is_kept);
+        let nodes = |is_confined: bool| self.nodes[id][usize::from(is_confined)].clone();
         Bounds {
             partition,
             id,

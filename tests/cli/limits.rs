@@ -6,7 +6,7 @@ use std::process::Command;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::project::{Project, assert_says, output};
+use crate::project::{JOBS, Project, assert_says, output};
 
 fn capped(project: &Project, status: i32, overrides: &[&str]) -> String {
     let script = "ulimit -v 2000000 -t 60 && exec \"$@\"";
@@ -38,6 +38,8 @@ fn a_gzipped_line_of_290_mb_is_refused() {
     let project = Project::new();
     project.write("jobs.csv", member.finish().unwrap().repeat(290));
     assert_says(&capped(&project, 2, &[]), &["jobs.csv:1", "limit of 1 MiB"]);
+    project.write("jobs.csv", format!("{JOBS}\"{}", "a,\n".repeat(1 << 20)));
+    assert_says(&capped(&project, 2, &[]), &["jobs.csv:", "no row ends within 2 MiB"]);
 }
 
 #[test]

@@ -135,6 +135,14 @@ fn a_constraint_keeps_a_job_to_nodes_with_its_features() {
         let jobs = ["cpu=4|amd&ib", "cpu=4|arm|intel", "cpu=4|ib&amd"];
         assert_eq!(replay(nodes, &jobs, &[&format!("policy.queue={queue}")]), ["b  0", "a  0", "b  100"], "{queue}");
     }
+    let sizes = "NodeName=a[1-2] Features=amd\nNodeName=b CPUs=8\n";
+    assert_eq!(replay(sizes, &["cpu=8|amd"], &["workload.reshape=true"]), ["a1 a2  0"]);
+    // The GPU that is left could be driven only from a node without the feature.
+    let (nodes, jobs) = ("NodeName=a Features=amd Gres=gpu:2\nNodeName=b\n", ["cpu=4,gres/gpu=1|amd"; 2]);
+    assert_eq!(
+        replay(nodes, &jobs, &["policy.placement=rgpu-exclusive", "policy.partitions=open"]),
+        ["a a:0 0", "a a:0 100"]
+    );
     assert_eq!(replay("NodeName=a\n", &["cpu=4|amd"], &[]), ["a  0"]);
 }
 
@@ -146,4 +154,7 @@ fn shards_hold_their_part_of_a_gpu() {
     // Three of the four shards are taken, so the third job waits.
     let shared = run("policy.placement=gres-shared");
     assert!(shared[..2] == ["g g:0 0", "g g:0 0"] && shared[2] != "g g:0 0", "{shared:?}");
+    // Only `g` has shards, and all four are the whole GPU.
+    let nodes = "NodeName=f Gres=gpu:1\nNodeName=g Gres=gpu:1,shard:4\nNodeName=h Gres=gpu:1,shard:2 State=DOWN\n";
+    assert_eq!(replay(nodes, &["cpu=1,gres/shard=4|"; 2], &["policy.placement=gres-shared"]), ["g g:0 0", "g g:0 100"]);
 }

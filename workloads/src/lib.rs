@@ -27,7 +27,7 @@ pub use load::{ModelLoad, OfferedLoad, offered_load, rescale_to_load};
 pub use nodes::{NodeFormat, NodeList, NodeRow, read_nodes};
 pub use prepare::{
     Carried, Drawn, Fill, GpuFraction, Window, cap_runtimes, estimate_walltimes, inflate, reshape, sample_jobs,
-    sample_nodes, split_totals,
+    sample_nodes, settle_shares, split_totals,
 };
 pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
@@ -37,3 +37,5 @@ pub use timeline::{Census, Choice, ImportedApp, Stalls, Timeline, Treatment};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;
+/// Slurm's resources that are parts of a GPU.
+const SHARES: [&str; 2] = ["shard", "mps"];

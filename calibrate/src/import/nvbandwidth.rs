@@ -44,7 +44,8 @@ pub(super) fn recognises(log: &Log) -> bool {
 
 pub(super) fn read(log: &Log) -> Result<Reading<'_>> {
     let mut reading = Reading { benchmark: "nvbandwidth", ..Reading::default() };
-    match log.lines().find(|line| line.text.starts_with('{')) {
+    let is_json = log.lines().any(|line| line.text.contains("\"nvbandwidth\""));
+    match log.lines().find(|line| is_json && line.text.starts_with('{')) {
         Some(first) => read_json(first, &mut reading)?,
         None => read_text(log, &mut reading)?,
     }
@@ -99,7 +100,10 @@ fn read_json<'a>(first: Line<'a>, reading: &mut Reading<'a>) -> Result<()> {
     let lines = || first.log.lines().skip_while(|line| !line.text.starts_with('{'));
     let text = lines().map(|line| line.text).collect::<Vec<_>>().join("\n");
     // Runs may follow one another.
-    for document in serde_json::Deserializer::from_str(&text).into_iter::<Document>() {
+    let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<Document>();
+    while text[documents.byte_offset()..].contains("\"nvbandwidth\"")
+        && let Some(document) = documents.next()
+    {
         let run = document
             .map_err(|error| {
                 let line = lines().nth(error.line().saturating_sub(1)).unwrap_or(first);

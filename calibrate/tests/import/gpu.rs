@@ -157,7 +157,7 @@ fn a_terminals_colours_change_nothing() {
 #[test]
 fn nvbandwidth_gives_the_median_gpus_one_way_rates() {
     let (text, json) = (include_str!("logs/nvbandwidth.txt"), include_str!("logs/nvbandwidth.json"));
-    for log in [text, json] {
+    for log in [text, json, &format!("start\n{json}done\n")] {
         let imported = gpu(&[log]).unwrap();
         let local = &imported.file.calibration.local;
         assert_eq!([&local.h2d, &local.d2h].map(|copy| copy.bandwidth.bytes_per_second()), [50e9, 40e9]);

@@ -131,9 +131,10 @@ impl Jobs {
         let unswept = || Hardware::new(experiment, &*experiment.unswept()?, seed, &mut Notes::default());
         let basis = (config.common_jobs == Some(true) && is_open).then(unswept).transpose()?;
         let mut open = Open { jobs: &mut jobs, records: &rows.trace.records, notes };
-        open.settle_shapes(document, basis.as_ref().map_or(cluster, |basis| &basis.cluster), &apps.apps, seed)?;
         open.settle_constraints(cluster);
         open.settle_shares(inputs.slurm_conf(document)?.as_deref());
+        open.settle_shapes(document, basis.as_ref().map_or(cluster, |basis| &basis.cluster), &apps.apps, seed)?;
+
         if !config.exact_walltimes {
             open.settle_walltimes(cluster, point.config.policy.kill_at_walltime);
         }

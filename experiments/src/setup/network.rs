@@ -47,8 +47,10 @@ pub(super) fn network(
     let (topology, wiring) = match (config.topology, config.nodes_per_switch) {
         (TopologyKind::Switch, _) => (Topology::Switch, "one switch".to_owned()),
         (TopologyKind::FatTree, None) if !leaves.is_empty() => {
-            let wiring =
-                format!("the {} leaf switches of topology.conf, oversubscribed {oversubscription}:1", leaves.len());
+            let wiring = format!(
+                "the {} leaf switches of the site's topology, oversubscribed {oversubscription}:1",
+                leaves.len()
+            );
             if config.oversubscription.is_none() {
                 notes.add(
                     Topic::Assumed,

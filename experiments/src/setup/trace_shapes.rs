@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use rgpusim_files::{Node, Result};
-use rgpusim_sim::{App, Cluster, Cpus, GpuMemory, JobSpec, Time};
-use rgpusim_workloads::{Counts, Fill, Limit, Record, Seed, SlurmConf, split_totals};
+use rgpusim_sim::{App, Cluster, Cpus, JobSpec, Time};
+use rgpusim_workloads::{Counts, Fill, Limit, Record, Seed, SlurmConf, settle_shares, split_totals};
 
 use crate::notes::{Notes, Topic, count, figure, percent};
 
@@ -90,44 +90,30 @@ impl Open<'_> {
     /// Constraints hold only on a cluster that states features.
     pub(super) fn settle_constraints(&mut self, cluster: &Cluster) {
         let bound = self.jobs.iter().filter(|job| job.constraint.is_some()).count();
-        if bound > 0 && cluster.nodes().all(|node| cluster.features(node).is_empty()) {
+        if bound > 0 && cluster.nodes().all(|node| cluster.features(node).iter().all(|name| name.starts_with("gres/")))
+        {
             self.jobs.iter_mut().for_each(|job| job.constraint = None);
             self.notes.add(
                 Topic::Assumed,
                 format!("no node has features, so any will do for {} with a constraint", count(bound, "job")),
             );
         } else if bound > 0 {
-            self.notes
-                .add(Topic::Jobs, format!("a constraint keeps {} to the nodes that meet it", count(bound, "job")));
+            self.notes.add(
+                Topic::Jobs,
+                format!("a constraint keeps {} to the nodes that meet it, for CPUs and for GPUs", count(bound, "job")),
+            );
         }
     }
 
-    /// Turns shards and MPS shares into parts of a GPU, if a slurm.conf says how many a GPU has.
     pub(super) fn settle_shares(&mut self, conf: Option<&SlurmConf>) {
-        let (mut parts, mut wholes) = (0, 0);
-        for (job, shares) in
-            self.jobs.iter_mut().zip(self.records).filter_map(|(job, record)| Some((job, record.shares?)))
-        {
-            let Some(&of_gpu) = conf.and_then(|conf| conf.shares_per_gpu.get(shares.resource)) else {
-                wholes += 1;
-                continue;
+        for ((resource, of_gpu), jobs) in settle_shares(self.jobs, self.records, conf) {
+            let rule = match of_gpu {
+                Some(of_gpu) => format!(
+                    "a GPU has {of_gpu}, and only a placement such as `gres-shared` lets them share it as Slurm does"
+                ),
+                None => "no slurm.conf says how many a GPU has, so they take whole GPUs".to_owned(),
             };
-            // Rounded down, so that as many jobs fit as in Slurm.
-            let part = (1000 * u64::from(shares.count) / u64::from(of_gpu)).clamp(1, 1000) as u16;
-            if part < 1000 {
-                (job.gpu_memory, job.gpu_time_limit) = (Some(GpuMemory::Thousandths(part)), Some(part));
-                parts += 1;
-            }
-        }
-        if parts > 0 {
-            let rule =
-                "only a placement that shares GPUs, such as `gres-shared`, lets such jobs share one as Slurm does";
-            self.notes
-                .add(Topic::Warning, format!("shards or MPS give {} a part of a GPU; {rule}", count(parts, "job")));
-        }
-        if wholes > 0 {
-            let cause = "no slurm.conf says how many shards or MPS shares a GPU has";
-            self.notes.add(Topic::Warning, format!("{cause}, so whole GPUs go to {} with them", count(wholes, "job")));
+            self.notes.add(Topic::Warning, format!("for {} with `{resource}`, {rule}", count(jobs, "job")));
         }
     }
 

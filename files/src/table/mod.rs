@@ -7,10 +7,11 @@ mod row;
 
 use std::cell::OnceCell;
 use std::fmt::Display;
+use std::ops::Range;
 
 use csv::StringRecord;
 
-use self::cells::{cells, reader};
+use self::cells::{cells, next_row, reader};
 pub use self::layout::Layout;
 use self::layout::{Names, fold, position};
 pub use self::row::Row;
@@ -78,7 +79,7 @@ impl Table<'_> {
         let mut record = StringRecord::new();
         let header = if self.header_line == 0 { "each row" } else { "the header" };
         let (mut line, mut counted) = (self.header_line + 1, 0);
-        while reader.read_record(&mut record).map_err(|cause| self.text.error_on_line(line, cause))? {
+        while next_row(&mut reader, &mut record).map_err(|cause| self.text.error_on_line(line, cause))? {
             let from = record.position().map_or(counted, |position| position.byte() as usize);
             let start = self.body.len() - self.body[from..].trim_start_matches('\n').len();
             line += self.body[counted..start].matches('\n').count();
@@ -86,11 +87,9 @@ impl Table<'_> {
             let mut row = Row { table: self, cells: Vec::with_capacity(record.len()), line };
             row.cells.extend(cells(record.iter(), self.separator));
             let filled = row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            if record.as_slice().contains('\n')
-                && self.lacks_a_quote(&self.body[start..reader.position().byte() as usize], width)
-            {
+            if record.as_slice().contains('\n') && self.lacks_a_quote(start..reader.position().byte() as usize, width) {
                 return Err(
-                    row.error("a quoted cell runs on over other rows or the file's end; is a closing quote missing?")
+                    row.error("a quoted cell runs on over other rows or the file's end; add its closing quote, or remove its line breaks")
                 );
             }
             if filled == 0 || (row.cells[0].starts_with('#') && !row.has_number()) {
@@ -111,10 +110,12 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// Whether a row of several lines is open at its end, or has more than one line that could be a row.
-    fn lacks_a_quote(&self, row: &str, width: usize) -> bool {
-        let is_whole = |line: &&str| line.matches(char::from(self.separator)).count() + 1 >= width;
-        row.matches('"').count() % 2 == 1 || row.lines().filter(is_whole).count() > 1
+    /// Whether a row of several lines is open at the file's end, or has a later line that is as wide as its whole first.
+    fn lacks_a_quote(&self, row: Range<usize>, width: usize) -> bool {
+        let (is_last, row) = (row.end == self.body.len(), &self.body[row]);
+        let mut widths = row.lines().map(|line| line.matches(char::from(self.separator)).count() + 1);
+        let first = widths.next().filter(|&first| first >= width);
+        (is_last && row.matches('"').count() % 2 == 1) || widths.any(|other| Some(other) == first)
     }
 
     fn decimal_mark(&self) -> Option<char> {
@@ -122,7 +123,9 @@ impl Table<'_> {
             // The first required column holds names, in which `7.1` says nothing about numbers.
             let columns: Vec<usize> =
                 self.layout.names().skip(1).filter_map(|name| position(&self.header, name)).collect();
-            let marks = reader(self.body, self.separator).into_records().flatten().flat_map(|record| {
+            let (mut reader, mut record) = (reader(self.body, self.separator), StringRecord::new());
+            let records = std::iter::from_fn(|| next_row(&mut reader, &mut record).ok()?.then(|| record.clone()));
+            let marks = records.flat_map(|record| {
                 let cells: Vec<&str> = cells(record.iter(), self.separator).collect();
                 columns.iter().filter_map(|&index| decimal::mark(cells.get(index)?)).collect::<Vec<_>>()
             });

@@ -34,6 +34,8 @@ pub struct NodeRow {
     pub weight: u32,
     /// Slurm's `Features`.
     pub features: Arc<[String]>,
+    /// The shards of one of its GPUs, and the MPS shares.
+    pub shares_per_gpu: [u32; 2],
     /// Its ports, if it states them.
     pub ports: Option<u32>,
     /// The indices of the partitions that it is in.
@@ -58,6 +60,7 @@ impl NodeRow {
             origin: 0,
             weight: 1,
             features: Arc::default(),
+            shares_per_gpu: [0; 2],
             ports: None,
             partitions: Vec::new(),
             switch: None,

@@ -7,6 +7,7 @@ mod gpu_fraction;
 mod inflate;
 mod reshape;
 mod sample;
+mod shares;
 mod window;
 
 pub use cap::cap_runtimes;
@@ -18,4 +19,6 @@ pub use inflate::inflate;
 pub(crate) use reshape::spread;
 pub use reshape::{reshape, split_totals};
 pub use sample::{sample_jobs, sample_nodes};
+pub(crate) use shares::feature_of;
+pub use shares::settle_shares;
 pub use window::{Carried, Window};

@@ -25,25 +25,33 @@ fn split<'a>(
     cluster: &Cluster,
     then: fn(&mut JobSpec),
 ) -> usize {
-    let mut kinds: BTreeMap<Kind, u32> = BTreeMap::new();
-    for node in cluster.nodes() {
-        let model = cluster.gpus_in(node).next().map(|gpu| cluster.model_of(gpu));
-        *kinds
-            .entry((cluster.cpus(node), cluster.memory(node), cluster.gpus_in(node).len() as u32, model))
-            .or_default() += 1;
-    }
-    let mut known: FxHashMap<(Shape, ModelSet), Shape> = FxHashMap::default();
-    let mut split = 0;
+    let (mut kinds, mut known, mut split) = (FxHashMap::default(), FxHashMap::default(), 0);
     for job in jobs {
-        let (asked, models) = (job.shape, job.usable_models(cluster, apps));
-        job.shape = *known.entry((asked, models)).or_insert_with(|| {
+        let (asked, models, bounds) =
+            (job.shape, job.usable_models(cluster, apps), (job.partition.clone(), job.constraint.clone()));
+        job.shape = *known.entry((asked, models, bounds.clone())).or_insert_with(|| {
+            let kinds = kinds.entry(bounds).or_insert_with(|| kinds_for(job, cluster));
             let mut shapes = (asked.nodes..=cluster.nodes().len() as u32).map(|nodes| spread(asked, nodes));
-            shapes.find(|&shape| fits(shape, models, &kinds)).unwrap_or(asked)
+            shapes.find(|&shape| fits(shape, models, kinds)).unwrap_or(asked)
         });
         split += usize::from(job.shape != asked);
         then(job);
     }
     split
+}
+
+/// The nodes of a job's partition that meet its constraint.
+fn kinds_for(job: &JobSpec, cluster: &Cluster) -> BTreeMap<Kind, u32> {
+    let partition = cluster.partitions().iter().find(|partition| partition.takes(job));
+    let nodes = partition.map_or_else(|| cluster.nodes().collect(), |partition| partition.nodes.clone());
+    let mut kinds = BTreeMap::new();
+    for node in nodes.into_iter().filter(|&node| job.constraint.iter().all(|it| it.is_met_by(cluster.features(node)))) {
+        let model = cluster.gpus_in(node).next().map(|gpu| cluster.model_of(gpu));
+        *kinds
+            .entry((cluster.cpus(node), cluster.memory(node), cluster.gpus_in(node).len() as u32, model))
+            .or_default() += 1;
+    }
+    kinds
 }
 
 /// The same totals on so many nodes.

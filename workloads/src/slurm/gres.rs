@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use rgpusim_files::Result;
 use rgpusim_sim::ClusterSpec;
 
-use super::syntax::Record;
+use super::syntax::{Record, Setting};
+use super::values::U32;
+use crate::SHARES;
 
 /// A node's GPUs by lower-case type, which is empty for those of none.
 pub(super) type Gpus = BTreeMap<String, u32>;
-
-/// The resources that are parts of a GPU.
-pub(crate) const SHARES: [&str; 2] = ["shard", "mps"];
 
 /// Reads `Gres=gpu:a100:4(S:0-1),mps:400`: the GPUs, and the count of each other resource, which is 0 if it is no plain number.
 pub(super) fn of_node(line: &Record) -> Result<(Gpus, BTreeMap<String, u32>)> {
@@ -31,7 +30,9 @@ pub(super) fn of_node(line: &Record) -> Result<(Gpus, BTreeMap<String, u32>)> {
             ["gpu", ..] => return Err(gres.error(format!("`{entry}` is neither `gpu:COUNT` nor `gpu:TYPE:COUNT`"))),
             _ => {
                 let count = others.entry(parts[0].to_owned()).or_default();
-                *count = count.saturating_add(parts[parts.len() - 1].parse().unwrap_or(0));
+                *count = count.saturating_add(
+                    Setting { value: parts[parts.len() - 1].into(), ..gres.clone() }.number(U32).unwrap_or(0) as u32,
+                );
                 continue;
             }
         };
@@ -49,18 +50,10 @@ pub(super) fn of_node(line: &Record) -> Result<(Gpus, BTreeMap<String, u32>)> {
     Ok((gpus, others))
 }
 
-/// The fewest shards or MPS shares that a GPU has on any of these lines, by the name of the resource.
-pub(super) fn shares_per_gpu(lines: &[Record]) -> Result<BTreeMap<String, u32>> {
-    let mut fewest = BTreeMap::new();
-    for line in lines {
-        let (gpus, others) = of_node(line)?;
-        for (name, count) in others.into_iter().filter(|(name, _)| SHARES.contains(&name.as_str())) {
-            if let Some(each) = count.checked_div(total(&gpus)).filter(|&each| each > 0) {
-                fewest.entry(name).and_modify(|fewest| *fewest = each.min(*fewest)).or_insert(each);
-            }
-        }
-    }
-    Ok(fewest)
+/// How many of each of the [`SHARES`] one of a node's GPUs has.
+pub(super) fn shares_per_gpu(line: &Record) -> Result<[u32; 2]> {
+    let (gpus, others) = of_node(line)?;
+    Ok(SHARES.map(|name| others.get(name).and_then(|count| count.checked_div(total(&gpus))).unwrap_or(0)))
 }
 
 pub(super) fn total(gpus: &Gpus) -> u32 {

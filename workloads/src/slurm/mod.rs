@@ -18,7 +18,6 @@ mod unmodelled;
 mod values;
 mod version;
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -26,7 +25,7 @@ use rgpusim_files::{InputError, Node, Result};
 use rgpusim_sim::Partition;
 
 use crate::NodeRow;
-pub(crate) use gres::SHARES;
+
 pub use hostlist::expand_hosts;
 pub(crate) use hostlist::first_host;
 use nodes::Nodes;
@@ -43,8 +42,6 @@ pub struct SlurmConf {
     pub nodes: Vec<NodeRow>,
     /// The partitions, without their nodes: each node lists those that it is in.
     pub partitions: Vec<Partition>,
-    /// The fewest of `shard` and of `mps` that a GPU has, where any has them.
-    pub shares_per_gpu: BTreeMap<String, u32>,
     /// The dotted keys of an experiment that it gives a value.
     pub defaults: Vec<(String, Node)>,
     /// Every file that was read.
@@ -85,8 +82,8 @@ impl SlurmConf {
             return Err(InputError::new(path.display(), "no node is both up and in a partition"));
         }
         let (assumptions, warnings) = report.finish();
-        let shares_per_gpu = gres::shares_per_gpu(&sections.nodes)?;
-        Ok(Self { nodes, partitions, shares_per_gpu, defaults, files: source.files, assumptions, warnings, lines })
+
+        Ok(Self { nodes, partitions, defaults, files: source.files, assumptions, warnings, lines })
     }
 
     /// A fault of one of its nodes, at that node's line.

@@ -11,7 +11,8 @@ use super::sections::Sections;
 use super::syntax::{Record, Setting};
 use super::values::U32;
 use super::{Report, gres, machine, some_of};
-use crate::{NodeRow, resemblance};
+use crate::prepare::feature_of;
+use crate::{NodeRow, SHARES, resemblance};
 
 /// Host lists are short to write and long to hold, so all those of a configuration have one limit.
 const MAX_LISTED: usize = ClusterSpec::MAX_MEMBERS;
@@ -146,17 +147,16 @@ fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRo
         let (stated, taken) = (gres::describe(&gpus), gres::describe(&[(kind.clone(), gres::total(&gpus))].into()));
         report.warn(&head.place, format!("a node has GPUs of one model here, so the {stated} count as {taken}, and jobs that ask for the other types cannot run on it"));
     }
+    let (features, shares_per_gpu) = (line.get("Feature").or(line.get("Features")), gres::shares_per_gpu(line)?);
+    let features =
+        features.iter().flat_map(|list| list.value.split(',')).filter(|name| !name.is_empty()).map(str::to_owned);
+    let offered =
+        SHARES.into_iter().zip(shares_per_gpu).filter(|&(_, count)| count > 0).map(|(name, _)| feature_of(name));
     Ok(NodeRow {
         gpu_model: commonest.filter(|kind| !kind.is_empty()),
         weight: line.number("Weight", U32)?.unwrap_or(1) as u32,
-        features: line
-            .get("Feature")
-            .or(line.get("Features"))
-            .iter()
-            .flat_map(|list| list.value.split(','))
-            .filter(|name| !name.is_empty())
-            .map(str::to_owned)
-            .collect(),
+        features: features.chain(offered).collect(),
+        shares_per_gpu,
         ..NodeRow::new("", machine::cpus(line, report)?, memory, gres::total(&gpus))
     })
 }

@@ -23,8 +23,8 @@ pub(super) fn read(lines: &[Record], nodes: &mut Nodes, report: &mut Report) -> 
                 attach(list, leaves, nodes, report)?;
                 leaves += 1;
             }
-            (None, Some(_)) => {}
-            _ => return Err(head.error("a switch has either `Nodes` or `Switches`")),
+            (None, _) => {}
+            _ => return Err(head.error("a switch has nodes or switches below it, and not both")),
         }
     }
     let uppers: Vec<&Setting> = lines.iter().filter_map(|line| line.get("Switches")).collect();

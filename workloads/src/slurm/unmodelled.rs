@@ -102,7 +102,7 @@ fn add_nodes(sections: &Sections, selection: &Record, topics: &mut BTreeMap<&str
             topics.entry(WHOLE).or_default().add(&threads.key, threads);
         }
         if let Some(setting) = line.get("Gres") {
-            for name in gres::of_node(line)?.1.keys().filter(|name| !gres::SHARES.contains(&name.as_str())) {
+            for name in gres::of_node(line)?.1.keys().filter(|name| !crate::SHARES.contains(&name.as_str())) {
                 topics.entry(RESOURCES).or_default().add(&format!("Gres {name}"), setting);
             }
         }

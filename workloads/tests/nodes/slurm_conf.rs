@@ -61,9 +61,9 @@ fn partitions_take_defaults_sets_and_only_nodes_that_are_up() {
 
 #[test]
 fn a_mixed_node_has_its_commonest_type() {
-    let conf = conf("NodeName=n RealMemory=9 Gres=gpu:T4:1,gpu:a100:3(S:0-1),mps:400,nic:2").unwrap();
+    let conf = conf("NodeName=n RealMemory=9 Gres=gpu:T4:1,gpu:a100:3(S:0-1),mps:400,shard:1K,nic:2").unwrap();
     assert_eq!((conf.nodes[0].gpus, conf.nodes[0].gpu_model.as_deref()), (4, Some("a100")));
-    assert_eq!(conf.shares_per_gpu["mps"], 100);
+    assert_eq!(conf.nodes[0].shares_per_gpu, [256, 100]);
     assert_says(&conf.warnings.join("\n"), &["3 a100 and 1 t4 count as 4 a100", "Gres nic (slurm.conf:2)"]);
 }
 

@@ -3,7 +3,7 @@
 use super::values::count;
 
 /// Some releases print the plugin's number for `gpu`.
-const GPU_NAMES: [&str; 2] = ["gpu", "7696487"];
+const GPU_PLUGIN: &str = "7696487";
 
 #[derive(Debug, Default)]
 pub(super) struct Gpus<'a> {
@@ -31,13 +31,13 @@ impl<'a> Gpus<'a> {
     }
 
     /// A list such as `gpu:v100:2,mic`, whose counts hold for each of `nodes`. `AllocGRES` has totals, so it takes 1.
-    pub(super) fn of_gres(list: &'a str, nodes: u32) -> Result<Self, String> {
+    pub(super) fn of_gres(list: &'a str, nodes: u32, resource: &str) -> Result<Self, String> {
         let (mut gpus, mut has_untyped) = (Self::default(), false);
         for item in list.split(',') {
             let (basis, item) = item.split_once(':').filter(|(it, _)| it.starts_with("PER_")).unwrap_or(("", item));
             let parts: Vec<&str> = item.trim_start_matches("gres:").trim_start_matches("gres/").split(':').collect();
             let (kind, each) = match parts[..] {
-                [name, ..] if !GPU_NAMES.iter().any(|gpu| gpu.eq_ignore_ascii_case(name)) => continue,
+                [name, ..] if !resource.eq_ignore_ascii_case(if name == GPU_PLUGIN { "gpu" } else { name }) => continue,
                 [_] => (None, 1),
                 [_, last] => count(last).map_or((Some(last), 1), |each| (None, each)),
                 [_, kind, each] => (Some(kind), count(each)?),

@@ -73,7 +73,9 @@ struct Member {
 
 #[derive(Default, Deserialize)]
 struct Reservation {
-    name: Option<String>,
+    /// Before Slurm 23.02 it is a number.
+    #[serde(default)]
+    name: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -123,8 +125,8 @@ pub(super) struct Table {
 }
 
 pub(super) fn recognises(text: &Text) -> bool {
-    ["\"submission\"", "\"data_parser\""].iter().any(|key| text.content().contains(key))
-        && !text.content().contains("\"profiles\"")
+    let has = |key| text.content().contains(key);
+    has("\"data_parser\"") || (has("\"submission\"") && has("\"tres\""))
 }
 
 /// Exports that were joined follow one another.
@@ -140,7 +142,11 @@ pub(super) fn read(text: &Text) -> Result<Table> {
     let mut table = Table { rows: Vec::new(), unused: BTreeSet::new() };
     for (line, part) in Part::each(text, jobs) {
         let job: Job = part.decode()?;
-        let unused = [("QOS", &job.qos), ("Licenses", &job.licenses), ("Reservation", &job.reservation.name)];
+        let unused = [
+            ("QOS", &job.qos),
+            ("Licenses", &job.licenses),
+            ("Reservation", &job.reservation.name.as_str().map(str::to_owned)),
+        ];
         let is_filled = |value: &Option<String>| value.as_ref().is_some_and(|value| !value.is_empty());
         table.unused.extend(unused.into_iter().filter(|(_, value)| is_filled(value)).map(|(name, _)| name));
         table.rows.push((line, job.cells()));

@@ -7,9 +7,9 @@ use super::fields::Field::{self, *};
 use super::gres::Gpus;
 use super::rows::Row;
 use super::values::{amount, count};
+use crate::SHARES;
 use crate::read::MAX_TOTAL_GPUS;
 use crate::read::trace::GpuShares;
-use crate::slurm::SHARES;
 
 const MIB: f64 = Bytes::MIB.get() as f64;
 /// Slurm before 17.02 marked memory per CPU with this bit of its MiB, and later releases print such rows as per node.
@@ -88,7 +88,8 @@ impl<'a> Resources<'a> {
         };
         let bytes = bytes.unwrap_or(0.0);
 
-        let gres = |field, nodes| Ok(row.value(&[field], |list| Gpus::of_gres(list, nodes))?.unwrap_or_default());
+        let gres =
+            |field, nodes| Ok(row.value(&[field], |list| Gpus::of_gres(list, nodes, "gpu"))?.unwrap_or_default());
         let Gpus { total: held_gpus, types } = if held.gpus.total > 0 { held.gpus } else { gres(AllocGres, 1)? };
         let held_type = types.first().copied().filter(|_| types.len() == 1);
         let asked_gpus = match gres(ReqGres, nodes) {
@@ -99,7 +100,14 @@ impl<'a> Resources<'a> {
         let (mut gpus, mut gpu_types) = (if held_gpus > 0 { held_gpus } else { asked_gpus.total }, asked_gpus.types);
         let of_node =
             |(resource, shares): &(&'static str, Gpus<'_>)| GpuShares { resource, count: shares.total.div_ceil(nodes) };
-        let shares = held.shares.as_ref().or(asked.shares.as_ref()).filter(|_| gpus == 0).map(of_node);
+        let listed = |(field, nodes), name| {
+            Some((name, Gpus::of_gres(row.text(field)?, nodes, name).ok().filter(|it| it.total > 0)?))
+        };
+        let listed = [(AllocGres, 1), (ReqGres, nodes)]
+            .into_iter()
+            .find_map(|field| SHARES.into_iter().find_map(|name| listed(field, name)));
+        let shares =
+            held.shares.as_ref().or(asked.shares.as_ref()).or(listed.as_ref()).filter(|_| gpus == 0).map(of_node);
         if shares.is_some() {
             // Slurm fits them on one GPU of each node.
             (gpus, gpu_types) = (nodes, asked.shares.map(|(_, asked)| asked.types).unwrap_or_default());

@@ -328,6 +328,7 @@ const JSON: &str = r#"{"meta": {}, "errors": [], "jobs": [
  "tres": {"requested": [], "allocated": [{"type": "cpu", "name": "", "count": 8}, {"type": "mem", "count": 2048},
   {"type": "energy", "count": -2}, {"type": "node", "count": 2}, {"type": "gres", "name": "gpu", "count": 4}]}},
 {"job_id": 10, "array": {"job_id": 0, "task_id": null}, "state": {"current": "FAILED"}, "nodes": "n1", "user": "bo",
+ "name": "profiles", "reservation": {"id": 0, "name": 0},
  "time": {"submission": 1700000005, "eligible": 1700000005, "start": 1700000005, "end": 1700000100, "elapsed": 30, "limit": null},
  "tres": {"requested": [], "allocated": [{"type": "cpu", "name": null, "count": 1}, {"type": "node", "count": 1}]}},
 {"job_id": 11, "state": {"current": "PENDING"}, "time": {"submission": 1700000006, "start": 0, "end": 0, "elapsed": 0},
