@@ -6,8 +6,8 @@ use std::hint::black_box;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use rgpusim::Experiment;
 use rgpusim::Registry;
-use rgpusim_experiments::Experiment;
 
 use crate::line::{Figure, Target, thousands};
 use crate::run::Run;
@@ -22,10 +22,9 @@ pub(crate) fn w4(options: &Options, table: &mut Table) -> Result<()> {
     let horizon = format!("{} s", options.sized(10_000));
     for mapping in MAPPINGS {
         let overrides = [format!("policy.mapping={mapping}"), format!("model.horizon={horizon}")];
-        let counted = Experiment::load(&file, &overrides, Registry::builtin())?.first_outcome()?;
-        let (events, processes) = (counted.kernel_events, counted.fates.len());
-        let kernels: u64 =
-            counted.fates.iter().filter_map(|fate| Some(fate.execution()?.tally.kernels.completed)).sum();
+        let counted = Experiment::load(&file, &[&overrides[0], &overrides[1]], Registry::builtin())?.run(0)?;
+        let (events, processes) = (counted.kernel_events(), counted.jobs().len());
+        let kernels = counted.metrics().kernels_completed.unwrap_or_default() as u64;
 
         let run = Run::new(options, file.clone())?.set("policy.mapping", mapping).set("model.horizon", &horizon);
         let ours = run.measure(LIMIT)?.context("rgpusim ran past its limit")?.cpu;

@@ -6,14 +6,14 @@ use rayon::prelude::*;
 use rgpusim_files::{InputError, Result};
 
 use crate::Experiment;
-use crate::inputs::lock;
-use crate::notes::{Notes, Topic, count};
-use crate::setup::{Setup, decides_admission, describe_slurm_policy};
+use crate::experiment::setup::{Setup, decides_admission, describe_slurm_policy};
+use crate::memo::lock;
+use crate::notes::{HEADING_WIDTH, Notes, Topic, count};
 use crate::sweep::{Sweep, is_below};
 
 /// The most lines that a run prints on one topic.
 const BRIEF_LINES: usize = 8;
-pub(crate) const HEADING_WIDTH: usize = 13;
+
 /// Their notes wait in memory to be merged in order.
 const POINTS_AT_ONCE: usize = 256;
 
@@ -61,8 +61,8 @@ impl Experiment {
         if self.replications > 1 {
             setup.describe_replications(&point, &mut notes);
         }
-        setup.describe_surprises(&point, &policy, &self.sweep, &mut notes);
-        setup.describe_scheduling(&point, &policy, &mut notes);
+        setup.describe_surprises(&point, self, &mut notes);
+        setup.describe_scheduling(&point, &mut notes);
         setup.describe_kernels(&point, &policy, &mut notes);
         setup
             .describe_rejections(&policy, &point.config.policy.placement, &mut notes)

@@ -1,12 +1,17 @@
 //! The highest load that a series sustains, from a short run in which it never lacks jobs.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use rayon::prelude::*;
 use rgpusim_files::Result;
-use rgpusim_sim::{JobSpec, Policy, Scenario, rejections, sustained, total_cpu_seconds, total_gpu_seconds};
+use rgpusim_sim::{JobSpec, Policy, rejections, sustained, total_cpu_seconds, total_gpu_seconds};
 use rgpusim_workloads::sample_jobs;
 
 use crate::Experiment;
 use crate::experiment::Point;
-use crate::setup::Setup;
+use crate::experiment::setup::Setup;
 use crate::sweep::Axis;
 
 /// Fewer jobs are a scenario, and have no steady state.
@@ -36,6 +41,15 @@ impl Experiment {
         self.sweep.first_neighbour(point, |axis: &Axis| axis.name == "workload.load")
     }
 
+    /// By the first points of the series of these points. One whose search fails has none, and its runs report the failure.
+    pub(crate) fn capacities(&self, points: impl Iterator<Item = usize>) -> BTreeMap<usize, Capacity> {
+        let series: BTreeSet<usize> = points.map(|point| self.series_of(point)).collect();
+        let find = |index| {
+            Some((index, panic::catch_unwind(AssertUnwindSafe(|| self.capacity_of_series(index))).ok()?.ok()??))
+        };
+        series.into_par_iter().filter_map(find).collect()
+    }
+
     pub(crate) fn capacity_of_series(&self, index: usize) -> Result<Option<Capacity>> {
         let mut point = self.point(index)?;
         // A window keeps more of the jobs under way at a higher load.
@@ -46,8 +60,7 @@ impl Experiment {
     /// `None` where there is no steady state, or where the policy needs kernel fidelity. If the policy fails, the runs
     /// themselves will say why.
     pub(crate) fn capacity(&self, point: &Point, setup: impl Fn(u32) -> Result<Setup>) -> Result<Option<Capacity>> {
-        let policy = self.policy(point)?;
-        if !point.config.model.capacity || policy.is_pooled() {
+        if !point.config.model.capacity || point.declared.is_pool {
             return Ok(None);
         }
         let mut first = setup(0)?;
@@ -55,11 +68,12 @@ impl Experiment {
             return Ok(None);
         }
         let jobs = first.jobs.len();
-        first.jobs.sort_by_key(|job| job.submit);
+        let all = Arc::make_mut(&mut first.jobs);
+        all.sort_by_key(|job| job.submit);
         for replication in 1..self.replications.min(REPLICATIONS) {
-            let mut more = setup(replication)?.jobs;
+            let mut more = Arc::unwrap_or_clone(setup(replication)?.jobs);
             more.sort_by_key(|job| job.submit);
-            first.jobs.extend(more);
+            all.extend(more);
         }
         let least = (jobs * self.replications as usize / PART_OF_JOBS).min(first.jobs.len()).max(LEAST_SAMPLE);
         let most = (MOST_OF_RUN * jobs).max(GROWTH * LEAST_SAMPLE);
@@ -79,14 +93,14 @@ fn measure(setup: &Setup, size: usize, policy: Policy) -> Option<Capacity> {
     // The offered load counts the jobs that are rejected, too.
     let has_gpu_jobs = sample.iter().any(|job| job.shape.gpus > 0);
     let work = |jobs: &[JobSpec]| if has_gpu_jobs { total_gpu_seconds(jobs) } else { total_cpu_seconds(jobs) };
-    let (offered, reasons) = (work(&sample), rejections(&Scenario { jobs: &sample, ..scenario }, &policy).ok()?);
+    let (offered, reasons) = (work(&sample), rejections(&scenario.with_jobs(sample.clone()), &policy).ok()?);
     let mut reasons = reasons.iter();
     sample.retain(|_| reasons.next().is_some_and(Option::is_none));
 
     // The sample's own end warms the cluster up, so that the measured part has all of the mix.
     let warm_up = sample.len() / 3;
     let jobs = [&sample[sample.len() - warm_up..], &sample].concat();
-    let rates = sustained(&Scenario { jobs: &jobs, ..scenario }, policy, BACKLOG, warm_up).ok()??;
+    let rates = sustained(&scenario.with_jobs(jobs), policy, BACKLOG, warm_up).ok()??;
 
     let all_cpus = cluster.total_cpus();
     let (rate, size) =
@@ -94,7 +108,7 @@ fn measure(setup: &Setup, size: usize, policy: Policy) -> Option<Capacity> {
     let seconds = work(&sample) / rate;
     let of_partitions = cluster.partitions().iter().map(|partition| {
         let cpus: f64 = partition.nodes.iter().map(|&node| cluster.cpus(node).count()).sum();
-        total_cpu_seconds(sample.iter().filter(|job| partition.takes(job))) / (seconds * cpus)
+        total_cpu_seconds(sample.iter().filter(|job| job.is_in(partition))) / (seconds * cpus)
     });
     let cpu_allocation = of_partitions.fold(rates.cpus_held / all_cpus, f64::max).min(1.0);
     Some(Capacity { load: offered / seconds / size, cpu_allocation }).filter(|found| found.load.is_normal())

@@ -39,9 +39,6 @@ pub enum Error {
         /// Whether the user's input is at fault in all of them.
         is_bad_input: bool,
     },
-    /// A validation lost its server or device.
-    #[error(transparent)]
-    Remoting(#[from] rgpusim_remoting::Error),
     /// A result could not be written.
     #[error("cannot write {}: {cause}", path.display())]
     Write {
@@ -53,6 +50,20 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn of_run(run: String, cause: SimError) -> Self {
+        match cause {
+            SimError::InvalidJob { .. } | SimError::InvalidChange(_) | SimError::LongRecording { .. } => {
+                InputError::new(run, cause).into()
+            }
+            cause => Self::Simulation { run, cause },
+        }
+    }
+
+    /// Whether the user's input is at fault.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::Input(_) | Self::Runs { is_bad_input: true, .. })
+    }
+
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         |cause| Self::Write { path: path.to_owned(), cause }
     }

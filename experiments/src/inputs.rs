@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rgpusim_files::{Builtins, InputError, Node, Result, Text};
 use rgpusim_sim::Program;
@@ -11,7 +11,7 @@ use rgpusim_workloads::{
 };
 
 use crate::digest::sha256;
-use crate::memo::Memo;
+use crate::memo::{Memo, lock};
 
 const TABLE_LIMIT_MIB: u64 = 2048;
 
@@ -47,9 +47,9 @@ impl Inputs {
         self.node_lists.get(key, || read_nodes(&Text::read(path, TABLE_LIMIT_MIB)?, format, columns))
     }
 
-    /// The configuration that an experiment's `cluster.slurm_conf` names, if it has that key.
-    pub(crate) fn slurm_conf(&self, document: &Node) -> Result<Option<Arc<SlurmConf>>> {
-        let Some(reference) = document.get("cluster.slurm_conf") else { return Ok(None) };
+    /// The configuration that `cluster.slurm_conf` names, if there is that key.
+    pub(crate) fn slurm_conf(&self, reference: Option<&Node>) -> Result<Option<Arc<SlurmConf>>> {
+        let Some(reference) = reference else { return Ok(None) };
         let path = self.file(reference)?;
         let read = || SlurmConf::read(&path).inspect(|conf| conf.files.iter().for_each(|file| self.record(file)));
         self.slurm_confs.get(path.clone(), read).map(Some)
@@ -94,8 +94,4 @@ impl Inputs {
 /// What notes and tables call a file. They are published, so they do not show its folder.
 pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().display().to_string()
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

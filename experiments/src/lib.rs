@@ -4,58 +4,35 @@
 //! replication of a point is one *run*. A run's *setup* (hardware and jobs) never depends on its policy, so policies
 //! are compared on the same work. The same file gives the same bytes on any number of threads.
 //!
-//! Each finished run goes into a [`Store`], whose [`Manifest`] says what it belongs to. A [`ResultFolder`] is gathered
-//! from one store, or from those of all [`Shards`].
-//!
-//! A [`Validation`] sets the simulator beside applications that really ran, and a [`Prediction`] is of one app alone.
-//!
-//! This crate writes tables and draws nothing.
+//! A run gives a [`RunResult`], from which its tables are written into a [`Store`]. This crate draws nothing.
 
-mod app_cautions;
-mod baseline;
 mod briefing;
 mod capacity;
 mod config;
 mod digest;
-mod energy;
 mod error;
 mod experiment;
 mod inputs;
-mod lock;
-mod manifest;
 mod memo;
-mod merge;
 mod metrics;
 mod notes;
-mod outcome;
-mod output;
-mod perfetto;
 mod plan;
-mod precision;
-mod predict;
 mod resolved;
+mod result;
 mod run;
 mod schema;
-mod setup;
-mod shard;
+mod statistics;
 mod store;
-mod submission;
 mod sweep;
 mod tables;
-mod validate;
 
-pub use app_cautions::slower_pcie;
 pub use briefing::Briefing;
+pub use config::{Bound, Precision};
 pub use error::Error;
+pub use experiment::setup::{calibration_of, slower_pcie};
 pub use experiment::{Experiment, STUDIES};
-pub use manifest::Manifest;
-pub use merge::Shards;
-pub use output::ResultFolder;
-pub use plan::{Bound, Curve, JobKind, Judge, Plan, Sample, Trial};
-pub use precision::Precision;
-pub use predict::{Need, Prediction, calibration_of};
+pub use plan::{Curve, JobKind, Judge, Sample, Sizing, Trial};
+pub use result::{JobResult, JobState, RunResult};
+pub use run::Prepared;
 pub use schema::schema;
-pub use shard::Shard;
-pub use store::{Earlier, Store};
-pub use submission::Submission;
-pub use validate::{Comparison, Validation};
+pub use store::{Earlier, Manifest, ResultFolder, Shard, Shards, Store, Submission};

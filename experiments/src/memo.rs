@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex};
-
-use crate::inputs::lock;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) struct Memo<K, V>(Mutex<HashMap<K, Arc<V>>>);
 
@@ -25,4 +23,8 @@ impl<K: Eq + Hash, V> Memo<K, V> {
         known.insert(key, Arc::clone(&value));
         Ok(value)
     }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,21 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, KernelTally, LinkUse, Outcome, Time, Track, arrival_span};
+use rgpusim_metrics::Metrics;
+use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, KernelTally, LinkUse, Outcome, Time, Track};
 
 use crate::capacity::Capacity;
-use crate::setup::Setup;
+use crate::experiment::setup::Setup;
+use crate::statistics::{mean, percentile, ratio};
 
 const SLOWDOWN_BOUND: f64 = 10.0;
 
 /// Saturated: over the window, the waiting work grows by more than this part of the work that arrives.
 const SATURATION_GROWTH: f64 = 0.05;
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Value {
-    Number(f64),
-    Flag(bool),
-}
 
 /// The tallies of some jobs, summed.
 #[derive(Debug, Default)]
@@ -46,16 +42,16 @@ impl KernelTotals {
 /// What the columns need of the jobs. It takes one pass, since the jobs of a large run fit in no cache.
 #[derive(Default)]
 struct Census<'a> {
-    completed: f64,
-    rejected: f64,
-    killed: f64,
-    unfinished: f64,
-    over_walltime: f64,
+    completed: u64,
+    rejected: u64,
+    killed: u64,
+    unfinished: u64,
+    over_walltime: u64,
     runtime: f64,
     gpu_seconds: f64,
     rejected_gpu_seconds: f64,
     killed_runtime: f64,
-    set_aside: f64,
+    set_aside: u64,
     set_aside_gpu_seconds: f64,
     totals: KernelTotals,
     window_totals: KernelTotals,
@@ -76,39 +72,36 @@ struct Census<'a> {
 }
 
 impl<'a> Census<'a> {
-    fn add(&mut self, job: &'a JobSpec, fate: &Fate, is_measured: bool) {
+    fn add(&mut self, career @ Career { job, fate, .. }: Career<'a>) {
         self.runtime += job.runtime.seconds();
         self.gpu_seconds += job.gpu_seconds();
         if let Some(run) = fate.execution() {
-            self.over_walltime += f64::from(run.end - run.start > job.walltime);
+            self.over_walltime += u64::from(run.end - run.start > job.walltime + run.tally.rounding);
             self.totals.add(&run.tally.kernels);
             self.window_totals.add(&run.tally.window_kernels);
             self.moves += run.tally.moves;
         }
         match fate {
-            Fate::Completed(run) => {
-                self.completed += 1.0;
-                if is_measured {
-                    self.measure(job, run);
-                }
+            Fate::Completed(_) => {
+                self.completed += 1;
+                career.measured().into_iter().for_each(|(run, times)| self.measure(job, run, times));
             }
             Fate::Rejected(reason) => {
                 if job.set_aside.as_ref() == Some(reason) {
-                    self.set_aside += 1.0;
+                    self.set_aside += 1;
                     self.set_aside_gpu_seconds += job.gpu_seconds();
                 }
-                self.rejected += 1.0;
+                self.rejected += 1;
                 self.rejected_gpu_seconds += job.gpu_seconds();
             }
             Fate::Killed(_) => {
-                (self.killed, self.killed_runtime) = (self.killed + 1.0, self.killed_runtime + job.runtime.seconds())
+                (self.killed, self.killed_runtime) = (self.killed + 1, self.killed_runtime + job.runtime.seconds())
             }
-            Fate::NotSubmitted | Fate::Waiting | Fate::Running(_) => self.unfinished += 1.0,
+            Fate::NotSubmitted | Fate::Waiting | Fate::Running(_) => self.unfinished += 1,
         }
     }
 
-    fn measure(&mut self, job: &'a JobSpec, run: &Execution) {
-        let (turnaround, wait) = ((run.end - job.submit).seconds(), (run.start - job.submit).seconds());
+    fn measure(&mut self, job: &'a JobSpec, run: &Execution, [wait, turnaround]: [f64; 2]) {
         self.turnarounds.push(turnaround);
         self.waits.push(wait);
         self.observed.extend(job.observed_wait.map(Time::seconds));
@@ -124,20 +117,12 @@ impl<'a> Census<'a> {
     }
 }
 
-/// Each column's name and value, in order.
-pub(crate) fn metrics(
-    setup: &Setup,
-    outcome: &Outcome,
-    capacity: Option<Capacity>,
-) -> Vec<(&'static str, Option<Value>)> {
-    let (usage, window) = (&outcome.usage, setup.scenario().window());
-    let arrivals = arrival_span(&setup.jobs);
-    let mut census = Census::default();
-    for (job, fate) in setup.jobs.iter().zip(&outcome.fates) {
-        census.add(job, fate, arrivals.is_empty() || job.submit >= window.start);
-    }
+pub(crate) fn metrics(setup: &Setup, outcome: &Outcome, capacity: Option<Capacity>) -> Metrics {
+    let (usage, arrivals, mut census) = (&outcome.usage, setup.arrivals(), Census::default());
+    let window = setup.settings.window(arrivals.clone());
+    Career::all(setup, outcome).for_each(|career| census.add(career));
+    let completed = census.completed as f64;
     let Census {
-        completed,
         gpu_seconds,
         totals,
         window_totals,
@@ -152,7 +137,7 @@ pub(crate) fn metrics(
     let gpus = setup.hardware.cluster.gpus().len() as f64;
     let (makespan, window_s) = (seconds(&outcome.span), seconds(&window));
     let mean_runtime = census.runtime / setup.jobs.len() as f64;
-    let is_played = setup.scenario().settings.fidelity == Fidelity::Kernel;
+    let is_played = setup.settings.fidelity == Fidelity::Kernel;
 
     let energy = |seconds, used| Some(setup.hardware.power.as_ref()?.energy(&setup.hardware.cluster, seconds, used));
     let whole_energy = energy(makespan, &usage.whole);
@@ -168,86 +153,110 @@ pub(crate) fn metrics(
     let has_cpu_jobs = setup.jobs.iter().any(|job| job.shape.gpus == 0);
     let users: Vec<f64> = census.by_user.values().map(|(sum, count)| sum / count).collect();
 
-    let number = |value: Option<f64>| value.map(Value::Number);
-    let of_gpu_time = |seconds| number(ratio(seconds, gpus * makespan));
-    let of_window = |seconds| number(ratio(seconds, gpus * window_s));
+    let of_gpu_time = |seconds| ratio(seconds, gpus * makespan);
+    let of_window = |seconds| ratio(seconds, gpus * window_s);
     let has_window_kernels = is_played && window_s > 0.0;
-    vec![
-        ("jobs_completed", number(Some(completed))),
-        ("jobs_rejected", number(Some(census.rejected))),
-        ("jobs_killed", number(Some(census.killed))),
-        ("jobs_unfinished", number(Some(census.unfinished))),
-        ("makespan_s", number(Some(makespan))),
-        ("throughput_jobs_per_h", number(ratio(3600.0 * completed, makespan))),
-        ("steady_throughput_jobs_per_h", number(ratio(3600.0 * usage.window_work, mean_runtime * window_s))),
-        ("gpu_goodput", number(ratio(usage.window_gpu_work, gpus * window_s))),
-        ("offered_load", number(load)),
-        (
-            "saturated",
-            backlog_grows(setup, outcome, &window, arrivals.end).map(|grows| Value::Flag(grows || is_overloaded)),
-        ),
-        ("mean_turnaround_s", number(mean(&turnarounds))),
-        ("p95_turnaround_s", number(percentile(&mut turnarounds, 95))),
-        ("p95_run_stretch", number(percentile(&mut stretches, 95))),
-        ("jobs_over_walltime", number(Some(census.over_walltime))),
-        ("mean_wait_s", number(mean(&waits))),
-        ("p95_wait_s", number(percentile(&mut waits, 95))),
-        ("mean_bounded_slowdown", number(mean(&slowdowns))),
-        ("gpu_allocation", of_gpu_time(usage.holding.held)),
-        ("gpu_utilization", of_gpu_time(usage.gpu_kernels)),
-        ("gpu_stranded", of_gpu_time(usage.holding.stranded)),
-        ("gpu_recoverable", of_gpu_time(usage.gpu_recoverable)),
-        ("remote_gpu_share", number(ratio(usage.holding.remote, usage.holding.held))),
-        ("energy_j", number(whole_energy)),
-        ("kernels_completed", number(is_played.then_some(totals.kernels as f64))),
-        ("mean_kernel_wait_s", number(totals.mean_wait())),
-        ("gpus", number(Some(gpus))),
-        ("gpu_seconds", number(Some(gpu_seconds))),
-        ("gpu_rejected_share", number(ratio(census.rejected_gpu_seconds, gpu_seconds))),
-        ("arrivals_s", number(Some(seconds(&arrivals)))),
-        ("window_s", number(Some(window_s))),
-        (
-            "window_drained_s",
-            number(setup.scenario().settings.horizon.map(|horizon| seconds(&(outcome.span.end..horizon)))),
-        ),
-        ("remote_kernel_share", number(totals.remote_share())),
-        ("gpu_moves", number(Some(census.moves as f64))),
-        ("gpu_packed", number(setup.packed(outcome))),
-        ("observed_jobs", number((!observed.is_empty()).then_some(observed.len() as f64))),
-        ("observed_mean_wait_s", number(mean(&observed))),
-        ("observed_p95_wait_s", number(percentile(&mut observed, 95))),
-        ("replayed_mean_wait_s", number(mean(&replayed))),
-        ("replayed_p95_wait_s", number(percentile(&mut replayed, 95))),
-        ("energy_per_job_j", number(whole_energy.and_then(|energy| ratio(energy, completed)))),
-        ("window_energy_j", number(energy(window_s, &usage.window).filter(|_| window_s > 0.0))),
-        ("mean_port_use", number(mean(&ports))),
-        ("max_port_use", number(ports.into_iter().reduce(f64::max))),
-        ("mean_uplink_use", number(mean(&uplinks))),
-        ("max_uplink_use", number(uplinks.into_iter().reduce(f64::max))),
-        ("capacity", number(capacity.map(|capacity| capacity.load))),
-        ("capacity_cpu_allocation", number(capacity.map(|capacity| capacity.cpu_allocation))),
-        ("window_gpu_utilization", of_window(usage.window.gpus.iter().map(|gpu| gpu.kernels).sum())),
-        ("window_gpu_allocation", of_window(usage.window_holding.held)),
-        ("window_gpu_stranded", of_window(usage.window_holding.stranded)),
-        ("window_remote_gpu_share", number(ratio(usage.window_holding.remote, usage.window_holding.held))),
-        ("window_kernels", number(has_window_kernels.then_some(window_totals.kernels as f64))),
-        ("window_kernel_wait_s", number(window_totals.mean_wait())),
-        ("window_remote_kernel_share", number(window_totals.remote_share())),
-        ("window_mean_port_use", number(mean(&window_ports))),
-        ("window_max_port_use", number(window_ports.into_iter().reduce(f64::max))),
-        ("window_mean_uplink_use", number(mean(&window_uplinks))),
-        ("window_max_uplink_use", number(window_uplinks.into_iter().reduce(f64::max))),
-        ("wait_p99_s", number(percentile(&mut waits, 99))),
-        ("user_fairness", number(jain(&users))),
-        ("gpu_jobs_mean_turnaround_s", number(ratio(census.by_kind[0].0, census.by_kind[0].1))),
-        ("cpu_jobs_mean_turnaround_s", number(ratio(census.by_kind[1].0, census.by_kind[1].1))),
-        ("cpu_goodput", number(ratio(usage.window_cpu_work, cpus * window_s).filter(|_| has_cpu_jobs))),
-        ("jobs_set_aside", number(Some(census.set_aside))),
-        ("gpu_set_aside_share", number(ratio(census.set_aside_gpu_seconds, gpu_seconds))),
-        ("gpu_jobs_observed_mean_wait_s", number(mean(&census.gpu_waits.0))),
-        ("gpu_jobs_replayed_mean_wait_s", number(mean(&census.gpu_waits.1))),
-        ("killed_runtime_s", number(Some(census.killed_runtime))),
-    ]
+    Metrics {
+        jobs_completed: census.completed,
+        jobs_rejected: census.rejected,
+        jobs_killed: census.killed,
+        jobs_unfinished: census.unfinished,
+        makespan_s: makespan,
+        throughput_jobs_per_h: ratio(3600.0 * completed, makespan),
+        steady_throughput_jobs_per_h: ratio(3600.0 * usage.window_work, mean_runtime * window_s),
+        gpu_goodput: ratio(usage.window_gpu_work, gpus * window_s),
+        offered_load: load,
+        saturated: backlog_grows(setup, outcome, &window, arrivals.end).map(|grows| grows || is_overloaded),
+        mean_turnaround_s: mean(&turnarounds),
+        p95_turnaround_s: percentile(&mut turnarounds, 95),
+        p95_run_stretch: percentile(&mut stretches, 95),
+        jobs_over_walltime: census.over_walltime,
+        mean_wait_s: mean(&waits),
+        p95_wait_s: percentile(&mut waits, 95),
+        mean_bounded_slowdown: mean(&slowdowns),
+        gpu_allocation: of_gpu_time(usage.holding.held),
+        gpu_utilization: of_gpu_time(usage.gpu_kernels),
+        gpu_stranded: of_gpu_time(usage.holding.stranded),
+        gpu_recoverable: of_gpu_time(usage.gpu_recoverable),
+        remote_gpu_share: ratio(usage.holding.remote, usage.holding.held),
+        energy_j: whole_energy,
+        kernels_completed: is_played.then_some(totals.kernels as f64),
+        mean_kernel_wait_s: totals.mean_wait(),
+        gpus: gpus as u64,
+        gpu_seconds,
+        gpu_rejected_share: ratio(census.rejected_gpu_seconds, gpu_seconds),
+        arrivals_s: seconds(&arrivals),
+        window_s,
+        window_drained_s: setup.settings.horizon.map(|horizon| seconds(&(outcome.span.end..horizon))),
+        remote_kernel_share: totals.remote_share(),
+        gpu_moves: census.moves,
+        gpu_packed: setup.packed(outcome),
+        observed_jobs: (!observed.is_empty()).then_some(observed.len() as f64),
+        observed_mean_wait_s: mean(&observed),
+        observed_p95_wait_s: percentile(&mut observed, 95),
+        replayed_mean_wait_s: mean(&replayed),
+        replayed_p95_wait_s: percentile(&mut replayed, 95),
+        energy_per_job_j: whole_energy.and_then(|energy| ratio(energy, completed)),
+        window_energy_j: energy(window_s, &usage.window).filter(|_| window_s > 0.0),
+        mean_port_use: mean(&ports),
+        max_port_use: ports.into_iter().reduce(f64::max),
+        mean_uplink_use: mean(&uplinks),
+        max_uplink_use: uplinks.into_iter().reduce(f64::max),
+        capacity: capacity.map(|capacity| capacity.load),
+        capacity_cpu_allocation: capacity.map(|capacity| capacity.cpu_allocation),
+        window_gpu_utilization: of_window(usage.window.gpus.iter().map(|gpu| gpu.kernels).sum()),
+        window_gpu_allocation: of_window(usage.window_holding.held),
+        window_gpu_stranded: of_window(usage.window_holding.stranded),
+        window_remote_gpu_share: ratio(usage.window_holding.remote, usage.window_holding.held),
+        window_kernels: has_window_kernels.then_some(window_totals.kernels as f64),
+        window_kernel_wait_s: window_totals.mean_wait(),
+        window_remote_kernel_share: window_totals.remote_share(),
+        window_mean_port_use: mean(&window_ports),
+        window_max_port_use: window_ports.into_iter().reduce(f64::max),
+        window_mean_uplink_use: mean(&window_uplinks),
+        window_max_uplink_use: window_uplinks.into_iter().reduce(f64::max),
+        wait_p99_s: percentile(&mut waits, 99),
+        user_fairness: jain(&users),
+        gpu_jobs_mean_turnaround_s: ratio(census.by_kind[0].0, census.by_kind[0].1),
+        cpu_jobs_mean_turnaround_s: ratio(census.by_kind[1].0, census.by_kind[1].1),
+        cpu_goodput: ratio(usage.window_cpu_work, cpus * window_s).filter(|_| has_cpu_jobs),
+        jobs_set_aside: census.set_aside,
+        gpu_set_aside_share: ratio(census.set_aside_gpu_seconds, gpu_seconds),
+        gpu_jobs_observed_mean_wait_s: mean(&census.gpu_waits.0),
+        gpu_jobs_replayed_mean_wait_s: mean(&census.gpu_waits.1),
+        killed_runtime_s: census.killed_runtime,
+        median_wait_s: percentile(&mut waits, 50),
+        median_turnaround_s: percentile(&mut turnarounds, 50),
+        p99_turnaround_s: percentile(&mut turnarounds, 99),
+    }
+}
+
+/// A job and what became of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Career<'a> {
+    pub(crate) job: &'a JobSpec,
+    pub(crate) fate: &'a Fate,
+    pub(crate) first_start: Option<Time>,
+    /// Whether its times count: it arrived after the warm-up, or in a batch.
+    pub(crate) is_measured: bool,
+}
+
+impl<'a> Career<'a> {
+    pub(crate) fn all(setup: &'a Setup, outcome: &'a Outcome) -> impl ExactSizeIterator<Item = Self> {
+        let requeued: BTreeMap<_, _> = outcome.requeued.iter().rev().map(|(place, run)| (*place, run.start)).collect();
+        let arrivals = setup.arrivals();
+        let opens = if arrivals.is_empty() { Time::ZERO } else { setup.settings.window(arrivals).start };
+        setup.jobs.iter().zip(&outcome.fates).enumerate().map(move |(place, (job, fate))| {
+            let first_start = requeued.get(&place).copied().or(fate.execution().map(|run| run.start));
+            Self { job, fate, first_start, is_measured: job.submit >= opens }
+        })
+    }
+
+    /// The last attempt of a measured job that completed, and the seconds of its wait and turnaround.
+    pub(crate) fn measured(&self) -> Option<(&'a Execution, [f64; 2])> {
+        let (Fate::Completed(run), true) = (self.fate, self.is_measured) else { return None };
+        Some((run, [self.first_start?, run.end].map(|time| (time - self.job.submit).seconds())))
+    }
 }
 
 /// What a link carried, over what it could have in the makespan.
@@ -257,20 +266,6 @@ pub(crate) fn link_use(link: &LinkUse, outcome: &Outcome) -> Option<f64> {
 
 fn seconds(span: &Range<Time>) -> f64 {
     (span.end - span.start).seconds()
-}
-
-fn ratio(part: f64, whole: f64) -> Option<f64> {
-    (whole > 0.0).then(|| part / whole)
-}
-
-pub(crate) fn mean(values: &[f64]) -> Option<f64> {
-    ratio(values.iter().sum(), values.len() as f64)
-}
-
-/// The nearest rank.
-pub(crate) fn percentile(values: &mut [f64], percent: usize) -> Option<f64> {
-    let rank = (values.len() * percent).div_ceil(100).checked_sub(1)?;
-    Some(*values.select_nth_unstable_by(rank, f64::total_cmp).1)
 }
 
 /// Jain's index: 1 if all are equal, and 1 / n if one of n has everything.

@@ -11,8 +11,10 @@ use toml::{Table, Value};
 use crate::Experiment;
 use crate::error::{Error, Result};
 use crate::inputs::file_name;
-use crate::manifest::VERSION;
+
 use crate::sweep::{Choice, VARIANT};
+
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The file's text before its folder is known.
 #[derive(Debug, Clone, Serialize, Deserialize)]

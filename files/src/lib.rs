@@ -5,11 +5,11 @@
 mod bounded;
 mod builtin;
 mod decimal;
+mod decoded;
 mod document;
 mod error;
 mod ledger;
 mod printable;
-mod source;
 mod spreadsheet;
 mod suggest;
 mod table;
@@ -18,12 +18,12 @@ mod write;
 
 pub use bounded::{Count, Fraction, Positive};
 pub use builtin::Builtins;
-pub use document::Node;
+pub use decoded::Decoded;
+pub use document::{Located, Node};
 pub use error::{InputError, Result};
 pub use ledger::Ledger;
 pub use printable::printable;
-pub use source::Source;
-pub use spreadsheet::{guard_text, unguard_text};
+pub use spreadsheet::{csv_cell, guard_text, needs_quotes, unguard_text};
 pub use suggest::unknown;
 pub use table::{Column, Layout, Row, Table};
 pub use text::Text;

@@ -17,6 +17,18 @@ pub fn unguard_text(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|text| needs_guard(text)).unwrap_or(cell)
 }
 
+/// Whether a CSV cell of this text does.
+#[inline]
+pub fn needs_quotes(text: &str) -> bool {
+    text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n'))
+}
+
+/// Text as a cell: guarded against spreadsheets, and quoted as in RFC 4180.
+pub fn csv_cell(text: &str) -> String {
+    let text = guard_text(text);
+    if needs_quotes(&text) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.into_owned() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

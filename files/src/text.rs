@@ -1,11 +1,16 @@
 //! Files as text.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::{InputError, Result, Source};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use crate::{Decoded, InputError, Result};
 
 const MIB: u64 = 1 << 20;
+/// Bytes from a fault on.
+const LONGEST_SHOWN: usize = 100_000;
 
 /// The content of a file, built-in or argument, with `\n` for every line end.
 #[derive(Debug)]
@@ -57,7 +62,24 @@ impl Text {
 
     /// A fault of a whole line, counted from 1.
     pub fn error_on_line(&self, line: usize, cause: impl std::fmt::Display) -> InputError {
-        InputError::at(self, self.start_of_line(line)..self.content.len(), cause)
+        self.error_at(self.start_of_line(line)..self.content.len(), cause)
+    }
+
+    /// A fault at `span`, shown with its line.
+    pub(crate) fn error_at(&self, span: Range<usize>, cause: impl std::fmt::Display) -> InputError {
+        let content = self.content();
+        let start = content.floor_char_boundary(span.start);
+        let line_start = content[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line = content[line_start..].split('\n').next().unwrap_or_default();
+        // The renderer takes many times the memory of a line.
+        let line = &line[..line.ceil_char_boundary(start - line_start + LONGEST_SHOWN)];
+        let end = line.ceil_char_boundary(span.end.max(start) - line_start);
+        let snippet = Snippet::source(line)
+            .path(self.name())
+            .line_start(content[..line_start].matches('\n').count() + 1)
+            .annotation(AnnotationKind::Primary.span(start - line_start..end));
+        let report = Level::ERROR.no_name().primary_title(cause.to_string()).element(snippet);
+        InputError(Renderer::plain().render(&[report]))
     }
 
     pub(crate) fn start_of_line(&self, line: usize) -> usize {
@@ -70,7 +92,7 @@ impl Text {
 }
 
 fn decode(path: &Path, limit: u64) -> io::Result<String> {
-    let source = Source::open(path)?;
+    let source = Decoded::open(path)?;
     let size = source.stored_size();
     if size > limit {
         return Err(io::ErrorKind::FileTooLarge.into());

@@ -1,13 +1,16 @@
 //! The built-in queues, placements, node selections and kernel mappings, and the registry that names them.
 //!
 //! A policy here uses only what a user's crate can use: the traits and the view of `rgpusim-sim`. It never learns a
-//! job's run time, and knows nothing of files. A new policy is one file and one line in [`Registry::builtin`].
+//! job's run time, and opens no file. A new policy is one file and one line in [`Registry::builtin`].
 
+mod choice;
 mod mapping;
+mod options;
 mod placement;
 mod queue;
 mod registry;
 mod selection;
 
-pub use queue::{Backfill, Priority};
-pub use registry::{Options, PolicyChoice, Registry, Sharing, UnknownPolicy, policy_names};
+pub use choice::{Declared, PolicyChoice};
+pub use options::{Backfill, Options, Priority, Sharing};
+pub use registry::{Registry, describe_policies};

@@ -1,86 +1,67 @@
 //! Policies by name.
 
-use std::rc::Rc;
-
-use rgpusim_sim::{Mapping, NodeSelection, Placement, Policy, Queue};
+use rgpusim_files::{Node, Result, Text};
+use rgpusim_sim::{Mapping, NodeSelection, Placement, Queue};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
+use crate::Options;
 use crate::mapping::{AdaptiveGreedy, AdaptiveRandom, GlobalReservation, Pinned, StateAware, StaticOffload};
 use crate::placement::{Gres, GresShared, Pool, RgpuAdaptive, RgpuExclusive, RgpuShared};
-use crate::queue::{Backfill, Conservative, Easy, Greedy, InOrder, Migrating, Priority, SlurmBackfill};
+use crate::queue::{Conservative, Easy, InOrder, SlurmBackfill};
 use crate::selection::{BestFit, FirstFit, FragmentationAware, LeastSlack, Slurm};
 
-/// Which of the GPUs with room a sharing placement takes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Sharing {
-    /// The least loaded.
-    #[default]
-    Spread,
-    /// The fullest.
-    Pack,
+/// Makes a policy from an argument and the experiment's `[policy]`.
+type Maker<A, T> = Box<dyn Fn(&A, Option<&Node>) -> Result<Box<T>> + Send + Sync>;
+
+pub(crate) struct Entry<A, T: ?Sized> {
+    pub(crate) name: String,
+    /// The schema of each key of `[policy.options]` that it takes.
+    parameters: Map<String, Value>,
+    maker: Maker<A, T>,
 }
 
-/// What an experiment's `[policy]` tells a queue, a placement or a mapping.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Options {
-    /// `policy.select`.
-    pub selection: Rc<dyn NodeSelection>,
-    /// `policy.sharing`.
-    pub sharing: Sharing,
-    /// `policy.offload`.
-    pub offload: f64,
-    pub(crate) backfill: Backfill,
-    pub(crate) priority: Priority,
-}
+impl<A, T: ?Sized> Entry<A, T> {
+    fn plain(name: &str, make: impl Fn(&A) -> Box<T> + Send + Sync + 'static) -> Self {
+        Self { name: name.to_owned(), parameters: Map::new(), maker: Box::new(move |argument, _| Ok(make(argument))) }
+    }
 
-/// The names and settings that make one policy.
-#[derive(Debug, Clone, Copy)]
-pub struct PolicyChoice<'a> {
-    /// `policy.queue`.
-    pub queue: &'a str,
-    /// `policy.placement`.
-    pub placement: &'a str,
-    /// `policy.select`.
-    pub select: &'a str,
-    /// `policy.sharing`.
-    pub sharing: Sharing,
-    /// `policy.mapping`.
-    pub mapping: &'a str,
-    /// `policy.offload`.
-    pub offload: f64,
-    /// `policy.migrate`.
-    pub migrate: bool,
-    /// `[policy.backfill]`.
-    pub backfill: Backfill,
-    /// `[policy.priority]`.
-    pub priority: Priority,
-}
+    fn tunable<P: DeserializeOwned + JsonSchema>(
+        name: &str,
+        make: impl Fn(&A, P) -> Box<T> + Send + Sync + 'static,
+    ) -> Self {
+        let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+        let schema = settings.into_generator().into_root_schema_for::<P>();
+        let parameters = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        let taken = parameters.clone();
+        let maker = Box::new(move |argument: &A, policy: Option<&Node>| {
+            let policy = policy.cloned().map_or_else(|| Node::parse(Text::new("[policy]", "")), Ok)?;
+            let options = policy.child("options");
+            // The other keys are for other policies of the experiment.
+            let own =
+                options.and_then(Node::entries).unwrap_or_default().iter().filter(|(key, _)| taken.contains_key(key));
+            Ok(make(argument, options.unwrap_or(&policy).with_entries(own.cloned().collect()).decode()?))
+        });
+        Self { name: name.to_owned(), parameters, maker }
+    }
 
-/// A name that the registry lacks.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct UnknownPolicy {
-    /// `queue`, `placement`, `select` or `mapping`.
-    pub key: &'static str,
-    /// The name asked for.
-    pub name: String,
-    /// The names that it has.
-    pub known: Vec<String>,
-}
+    pub(crate) fn make(&self, argument: &A, policy: Option<&Node>) -> Result<Box<T>> {
+        (self.maker)(argument, policy)
+    }
 
-type Maker<T> = Box<dyn Fn(&Options) -> Box<T> + Send + Sync>;
-type SelectionMaker = Box<dyn Fn() -> Rc<dyn NodeSelection> + Send + Sync>;
+    pub(crate) fn keys(&self) -> impl Iterator<Item = String> {
+        self.parameters.keys().cloned()
+    }
+}
 
 /// The policies that experiments can name. Each run makes its own instances. Of two with one name, the later counts.
 pub struct Registry {
-    queues: Vec<(String, Maker<dyn Queue>)>,
-    placements: Vec<(String, Maker<dyn Placement>)>,
-    selections: Vec<(String, SelectionMaker)>,
-    mappings: Vec<(String, Maker<dyn Mapping>)>,
+    pub(crate) queues: Vec<Entry<Options, dyn Queue>>,
+    pub(crate) placements: Vec<Entry<Options, dyn Placement>>,
+    pub(crate) selections: Vec<Entry<(), dyn NodeSelection>>,
+    pub(crate) mappings: Vec<Entry<Options, dyn Mapping>>,
 }
 
 impl Registry {
@@ -92,7 +73,7 @@ impl Registry {
             .with_queue("sjf", InOrder::by_walltime)
             .with_queue("slurm-backfill", SlurmBackfill::new)
             .with_queue("conservative", Conservative::new)
-            .with_queue("greedy", Greedy::new)
+            .with_queue("greedy", Easy::greedy)
             .with_placement("gres", Gres::new)
             .with_placement("gres-shared", GresShared::new)
             .with_placement("rgpu-exclusive", RgpuExclusive::new)
@@ -119,7 +100,7 @@ impl Registry {
         name: &str,
         make: impl Fn(&Options) -> Q + Send + Sync + 'static,
     ) -> Self {
-        self.queues.push((name.to_owned(), Box::new(move |options| Box::new(make(options)))));
+        self.queues.push(Entry::plain(name, move |options| Box::new(make(options)) as _));
         self
     }
 
@@ -130,7 +111,7 @@ impl Registry {
         name: &str,
         make: impl Fn(&Options) -> P + Send + Sync + 'static,
     ) -> Self {
-        self.placements.push((name.to_owned(), Box::new(move |options| Box::new(make(options)))));
+        self.placements.push(Entry::plain(name, move |options| Box::new(make(options)) as _));
         self
     }
 
@@ -141,7 +122,7 @@ impl Registry {
         name: &str,
         make: impl Fn(&Options) -> M + Send + Sync + 'static,
     ) -> Self {
-        self.mappings.push((name.to_owned(), Box::new(move |options| Box::new(make(options)))));
+        self.mappings.push(Entry::plain(name, move |options| Box::new(make(options)) as _));
         self
     }
 
@@ -152,55 +133,66 @@ impl Registry {
         name: &str,
         make: impl Fn() -> S + Send + Sync + 'static,
     ) -> Self {
-        self.selections.push((name.to_owned(), Box::new(move || Rc::new(make()))));
+        self.selections.push(Entry::plain(name, move |()| Box::new(make()) as _));
+        self
+    }
+
+    /// Adds a queue with parameters of its own. Each field of `P` is a key of `[policy.options]`.
+    #[must_use]
+    pub fn with_tunable_queue<P: DeserializeOwned + JsonSchema, T: Queue + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(&Options, P) -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.queues.push(Entry::tunable(name, move |options, own| Box::new(make(options, own)) as _));
+        self
+    }
+
+    /// The same for a placement.
+    #[must_use]
+    pub fn with_tunable_placement<P: DeserializeOwned + JsonSchema, T: Placement + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(&Options, P) -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.placements.push(Entry::tunable(name, move |options, own| Box::new(make(options, own)) as _));
+        self
+    }
+
+    /// The same for a mapping.
+    #[must_use]
+    pub fn with_tunable_mapping<P: DeserializeOwned + JsonSchema, T: Mapping + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(&Options, P) -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.mappings.push(Entry::tunable(name, move |options, own| Box::new(make(options, own)) as _));
+        self
+    }
+
+    /// The same for a node selection.
+    #[must_use]
+    pub fn with_tunable_selection<P: DeserializeOwned + JsonSchema, T: NodeSelection + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(P) -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.selections.push(Entry::tunable(name, move |(), own| Box::new(make(own)) as _));
         self
     }
 }
 
-impl<'a> PolicyChoice<'a> {
-    /// A queue and a placement, with first fit and nothing else of note.
-    pub fn plain(queue: &'a str, placement: &'a str) -> Self {
-        let (select, sharing) = ("first-fit", Sharing::default());
-        let (backfill, priority) = Default::default();
-        Self { queue, placement, select, sharing, mapping: "static", offload: 0.0, migrate: false, backfill, priority }
+/// Adds the names of the policies, and the keys of `options`, to the properties in the schema of `[policy]`.
+pub fn describe_policies(registry: &Registry, properties: &mut Value) {
+    fn describe<A, T: ?Sized>(key: &str, entries: &[Entry<A, T>], properties: &mut Value) {
+        properties[key]["enum"] = entries.iter().map(|entry| entry.name.as_str()).collect();
+        for (key, schema) in entries.iter().flat_map(|entry| &entry.parameters) {
+            properties["options"]["properties"][key] = schema.clone();
+        }
     }
-
-    /// A fresh policy for one run.
-    pub fn build(&self, registry: &Registry) -> Result<Policy, UnknownPolicy> {
-        let Self { sharing, offload, backfill, priority, .. } = *self;
-        let selection = find("select", self.select, &registry.selections)?();
-        let options = Options { selection, sharing, offload, backfill, priority };
-        let queue = find("queue", self.queue, &registry.queues)?(&options);
-        let placement = find("placement", self.placement, &registry.placements)?(&options);
-        let mapping = find("mapping", self.mapping, &registry.mappings)?;
-        let name = format!("`{}` with `{}` and `{}`", self.queue, self.placement, self.select);
-        Ok(if placement.is_pool() {
-            Policy::new(format!("{name}, mapped by `{}`,", self.mapping), queue, placement)
-                .with_mapping(mapping(&options))
-        } else {
-            Policy::new(name, if self.migrate { Box::new(Migrating::new(queue)) } else { queue }, placement)
-        })
-    }
-}
-
-/// The keys of `[policy]` that name policies, each with its values.
-pub fn policy_names(registry: &Registry) -> [(&'static str, Vec<&str>); 4] {
-    fn names<T>(makers: &[(String, T)]) -> Vec<&str> {
-        makers.iter().map(|(name, _)| name.as_str()).collect()
-    }
-    let Registry { queues, placements, selections, mappings } = registry;
-    [
-        ("queue", names(queues)),
-        ("placement", names(placements)),
-        ("select", names(selections)),
-        ("mapping", names(mappings)),
-    ]
-}
-
-fn find<'a, T>(key: &'static str, name: &str, makers: &'a [(String, T)]) -> Result<&'a T, UnknownPolicy> {
-    makers.iter().rfind(|(known, _)| known == name).map(|(_, maker)| maker).ok_or_else(|| UnknownPolicy {
-        key,
-        name: name.to_owned(),
-        known: makers.iter().map(|(known, _)| known.clone()).collect(),
-    })
+    describe("queue", &registry.queues, properties);
+    describe("placement", &registry.placements, properties);
+    describe("select", &registry.selections, properties);
+    describe("mapping", &registry.mappings, properties);
+    properties["options"]["additionalProperties"] = false.into();
 }

@@ -8,69 +8,10 @@ use rgpusim_files::Result;
 use crate::fairness::{Unfair, leaves_out_alike};
 use crate::grouping::{Group, Setting, Study};
 use crate::interval::Estimate;
+use crate::job_groups::{Grouping, Measure, Parts};
 use crate::paired::{Paired, Withheld};
 use crate::plain_csv::PlainCsv;
 use crate::summary::Run;
-
-/// What the jobs are grouped by.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Grouping {
-    App,
-    Size,
-}
-
-impl Grouping {
-    pub(crate) const ALL: [Self; 2] = [Self::App, Self::Size];
-
-    /// As in the column `by`.
-    pub(crate) fn name(self) -> &'static str {
-        ["app", "size"][self as usize]
-    }
-
-    pub(crate) fn noun(self) -> &'static str {
-        ["app", "job size"][self as usize]
-    }
-
-    pub(crate) fn axis(self) -> &'static str {
-        ["App", "Job size"][self as usize]
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Measure {
-    Jobs,
-    Rejected,
-    Completed,
-    Wait,
-    Turnaround,
-    Stretch,
-    RemoteShare,
-}
-
-impl Measure {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Jobs, Self::Rejected, Self::Completed, Self::Wait, Self::Turnaround, Self::Stretch, Self::RemoteShare];
-    const COLUMNS: [&str; 7] = [
-        "jobs",
-        "jobs_rejected",
-        "jobs_completed",
-        "mean_wait_s",
-        "mean_turnaround_s",
-        "mean_run_stretch",
-        "remote_gpu_share",
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        Self::COLUMNS[self as usize]
-    }
-
-    fn is_count(self) -> bool {
-        matches!(self, Self::Jobs | Self::Rejected | Self::Completed)
-    }
-}
-
-/// The groups of a run's jobs: for each [`Grouping`], each name's value of each [`Measure`].
-pub(crate) type Parts = [HashMap<String, [Option<f64>; Measure::ALL.len()]>; 2];
 
 /// Without the table, as in the results of earlier releases, the runs have no groups.
 pub(crate) fn read_into(dir: &Path, runs: &mut [Run]) -> Result<()> {

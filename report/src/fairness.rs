@@ -1,13 +1,10 @@
 //! The rules of a fair comparison: which metric judges a setting, and when a ratio would mislead.
 
 use crate::grouping::{Group, Setting};
-use crate::paired::Withheld;
-use crate::summary::{Metric, Run};
+use crate::replay::Miss;
+use crate::summary::{Access, Metric, Run};
 use crate::words::{duration, fine_percent, number};
 
-/// A replay is of the site if its mean wait is within this factor of the logged one, give or take so many seconds.
-const REPLAY_FACTOR: f64 = 2.0;
-const REPLAY_SECONDS: f64 = 60.0;
 /// The largest difference between the shares of the jobs that a horizon leaves unfinished in two series, which still allows a ratio.
 const LEFT_OUT_LIMIT: f64 = 0.05;
 /// Absorbs rounding: in binary, 0.55 - 0.5 is more than 0.05.
@@ -40,14 +37,6 @@ pub(crate) enum Unfair {
     /// For waits and turnarounds.
     Unsettled,
     NotTheSite(Miss),
-}
-
-/// The mean waits of a replay and of its log.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Miss {
-    pub(crate) whose: &'static str,
-    pub(crate) replayed: f64,
-    pub(crate) logged: f64,
 }
 
 impl Unfair {
@@ -182,7 +171,7 @@ impl Setting {
         let is_named = |group: &Group| {
             group.values.contains(name) || name.split(" / ").all(|part| group.values.iter().any(|value| value == part))
         };
-        let rank = |group: &&Group| (name.is_empty() || !is_named(group), group.placement() != "gres");
+        let rank = |group: &&Group| (name.is_empty() || !is_named(group), group.access() != Access::Local);
         self.groups.iter().min_by_key(rank).unwrap_or(&self.groups[0])
     }
 
@@ -213,40 +202,6 @@ impl Group {
         };
         pairs.any(rejects_others).then_some(Unfair::OtherRejections)
     }
-}
-
-/// The waits of the local series that comes nearest to a log, unless that is near enough.
-pub(crate) fn replay_miss(settings: &[Setting]) -> Option<Miss> {
-    let local = settings
-        .iter()
-        .flat_map(|setting| &setting.groups)
-        .filter(|group| group.mean(Metric::REMOTE_SHARE) <= Some(0.0));
-    let columns =
-        [[Metric::REPLAYED_WAIT, Metric::OBSERVED_WAIT], [Metric::GPU_REPLAYED_WAIT, Metric::GPU_OBSERVED_WAIT]];
-    let misses =
-        local.filter_map(|group| Miss::worst(columns.map(|[ours, theirs]| group.mean(ours).zip(group.mean(theirs)))));
-    misses.min_by(|a, b| a.factor().total_cmp(&b.factor())).filter(|miss| miss.factor() > REPLAY_FACTOR)
-}
-
-impl Miss {
-    /// Many CPU jobs that wait as in the log would hide GPU jobs that do not.
-    fn worst(waits: [Option<(f64, f64)>; 2]) -> Option<Self> {
-        let misses = ["jobs", "GPU jobs"].into_iter().zip(waits).rev();
-        let misses =
-            misses.filter_map(|(whose, waits)| waits.map(|(replayed, logged)| Self { whose, replayed, logged }));
-        misses.max_by(|a, b| a.factor().total_cmp(&b.factor()))
-    }
-
-    fn factor(&self) -> f64 {
-        (self.replayed.max(self.logged) - REPLAY_SECONDS) / self.replayed.min(self.logged).max(ROUNDING)
-    }
-}
-
-/// Refuses a replay that is far from its log, with the reason and the way out. It takes the replayed and the logged
-/// mean wait of all jobs, and of those with GPUs.
-pub fn check_replay(waits: [Option<(f64, f64)>; 2]) -> Result<(), String> {
-    let miss = Miss::worst(waits).filter(|miss| miss.factor() > REPLAY_FACTOR);
-    miss.map_or(Ok(()), |miss| Err(Withheld::Unfair(Unfair::NotTheSite(miss)).with_advice()))
 }
 
 /// Whether two shares of the work are close enough for a ratio.

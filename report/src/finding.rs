@@ -3,12 +3,8 @@
 use crate::grouping::{Group, Setting, Study};
 use crate::interval::NoInterval;
 use crate::paired::Paired;
-use crate::summary::Metric;
+use crate::summary::{Access, Metric};
 use crate::words::{change, change_within, fine_percent};
-
-/// The placements that both share GPUs and use remote ones.
-const SHARE_AND_REMOTE: [&str; 2] = ["rgpu-shared", "pool"];
-const SHARES_ONLY: &str = "gres-shared";
 
 /// Of the best series in the busiest setting, which is chosen before any result is seen.
 pub(crate) fn of(study: &Study) -> String {
@@ -71,15 +67,16 @@ fn kinds(setting: &Setting, group: &Group) -> Option<String> {
 /// What of the change is due to sharing, where `group` adds both that and remoting to the baseline.
 fn sharing(study: &Study, setting: &Setting, group: &Group) -> Option<String> {
     let baseline = setting.baseline();
-    if baseline.placement() != "gres" {
+    if baseline.access() != Access::Local {
         return None;
     }
-    if !SHARE_AND_REMOTE.contains(&group.placement()) {
-        let is_sharing = group.placement() == SHARES_ONLY && differ_in_placement_alone(group, baseline);
+    if !matches!(group.access(), Access::RemoteShared | Access::Pool) {
+        let is_sharing = group.access() == Access::LocalShared && differ_in_placement_alone(group, baseline);
         return is_sharing.then(|| "that is sharing alone, with no remote GPU".into());
     }
     let is_twin = |other: &&Group| {
-        other.placement() == SHARES_ONLY && [group, baseline].iter().all(|one| differ_in_placement_alone(other, one))
+        other.access() == Access::LocalShared
+            && [group, baseline].iter().all(|one| differ_in_placement_alone(other, one))
     };
     let twin = setting.groups.iter().find(is_twin);
     let metric = setting.judged_metric();
@@ -89,9 +86,11 @@ fn sharing(study: &Study, setting: &Setting, group: &Group) -> Option<String> {
         let (sharing, remoting) = (change_within(sharing.ok()?), change_within(remoting.ok()?));
         Some(format!("sharing alone ({}) gives {sharing}, and remoting on top of it {remoting}", study.label(twin)))
     });
-    Some(parts.unwrap_or_else(|| {
-        format!("that mixes sharing with remoting, which only a comparable {SHARES_ONLY} would part")
-    }))
+    Some(
+        parts.unwrap_or_else(|| {
+            "that mixes sharing with remoting, which only a comparable gres-shared would part".into()
+        }),
+    )
 }
 
 /// A variant can change anything, so it counts only if it has just its placement's name.

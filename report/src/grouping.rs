@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use crate::chart::Axis;
-use crate::fairness::replay_miss;
 use crate::interval::Estimate;
-use crate::summary::{Metric, Run, Summary};
+use crate::replay::Miss;
+use crate::summary::{Access, Metric, Run, Summary};
 use crate::words::{self, distinct, printable};
 
 const POLICY_PREFIX: &str = "policy.";
@@ -36,7 +36,7 @@ pub(crate) struct Setting {
     /// In the order of their series; never empty.
     pub(crate) groups: Vec<Group>,
     /// The replayed and the logged mean wait, if the study replays a log and comes nowhere near it.
-    pub(crate) replay_miss: Option<crate::fairness::Miss>,
+    pub(crate) replay_miss: Option<Miss>,
 }
 
 /// The replications of one series in one setting, ascending; never empty.
@@ -113,6 +113,19 @@ impl Study {
 }
 
 /// A policy's name speaks for itself; a bare number or truth value does not.
+/// The waits of the local series that comes nearest to a log, unless that is near enough.
+fn replay_miss(settings: &[Setting]) -> Option<Miss> {
+    let local = settings
+        .iter()
+        .flat_map(|setting| &setting.groups)
+        .filter(|group| group.mean(Metric::REMOTE_SHARE) <= Some(0.0));
+    let columns =
+        [[Metric::REPLAYED_WAIT, Metric::OBSERVED_WAIT], [Metric::GPU_REPLAYED_WAIT, Metric::GPU_OBSERVED_WAIT]];
+    let misses =
+        local.filter_map(|group| Miss::worst(columns.map(|[ours, theirs]| group.mean(ours).zip(group.mean(theirs)))));
+    misses.min_by(|a, b| a.factor().total_cmp(&b.factor())).filter(Miss::is_far)
+}
+
 fn label(names: &[&str], values: &[String]) -> String {
     let parts = names.iter().zip(values).map(|(&name, value)| {
         let speaks = name == "variant" || (value.starts_with(char::is_alphabetic) && value.parse::<bool>().is_err());
@@ -239,6 +252,10 @@ impl Group {
 
     fn load_over_capacity(&self) -> Option<f64> {
         Some(self.mean(Metric::LOAD)? / self.mean(Metric::CAPACITY)?)
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        self.runs[0].access
     }
 
     pub(crate) fn placement(&self) -> &str {

@@ -28,9 +28,11 @@ mod grouping;
 mod holdings;
 mod html;
 mod interval;
+mod job_groups;
 mod paired;
 mod plain_csv;
 mod plot;
+mod replay;
 mod replications;
 mod run_tables;
 mod summary;
@@ -43,10 +45,9 @@ use rayon::prelude::*;
 use rgpusim_files::{InputError, write_atomically};
 
 pub use crate::curves::{Curves, Mean, Station};
-pub use crate::fairness::check_replay;
 use crate::grouping::Study;
+pub use crate::paired::check_replay;
 pub use crate::plot::{Look, Plot, Points, Scale};
-pub use crate::words::{digits, duration, number, printable};
 
 /// Why figures could not be drawn.
 #[derive(Debug, thiserror::Error)]

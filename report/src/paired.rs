@@ -3,6 +3,7 @@
 use crate::fairness::{Judge, Unfair};
 use crate::grouping::{Group, Setting, Study};
 use crate::interval::Estimate;
+use crate::replay::Miss;
 use crate::summary::{Metric, Run};
 use crate::words::{distinct, duration};
 
@@ -85,6 +86,13 @@ impl Withheld {
             Self::ZeroBaseline => "the metric is zero for the baseline".into(),
         }
     }
+}
+
+/// Refuses a replay that is far from its log, with the reason and the way out. It takes the replayed and the logged
+/// mean wait of all jobs, and of those with GPUs.
+pub fn check_replay(waits: [Option<(f64, f64)>; 2]) -> Result<(), String> {
+    let miss = Miss::worst(waits).filter(Miss::is_far);
+    miss.map_or(Ok(()), |miss| Err(Withheld::Unfair(Unfair::NotTheSite(miss)).with_advice()))
 }
 
 /// A series against another.

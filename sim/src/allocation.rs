@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::profile::Profile;
 use crate::{Cluster, Cpus, Fault, GpuId, NodeId, Request};
 
 /// A GPU, and the job's node that drives it. It is remote if its host is another node.
@@ -116,6 +117,19 @@ impl Allocation {
     /// The same once the migration is over.
     pub(crate) fn arrived(&self) -> Self {
         Self { vacated: Box::default(), ..self.clone() }
+    }
+
+    /// A request's app on these GPUs, which are of one model; `None` for a job with no GPU.
+    #[inline]
+    pub(crate) fn profile<'a>(&self, cluster: &Cluster, request: &'a Request) -> Option<&'a Profile> {
+        let profiles = request.profiles.as_ref()?;
+        Some(self.grants.first().map_or(&profiles.recorded, |grant| profiles.on(cluster.model_of(grant.gpu))))
+    }
+
+    /// The job's nodes, and then the hosts of its remote GPUs. One may come several times.
+    pub fn nodes_and_lenders(&self) -> impl Iterator<Item = NodeId> {
+        let lenders = self.grants.iter().filter(|grant| grant.is_remote()).map(|grant| grant.host);
+        self.nodes.iter().copied().chain(lenders)
     }
 
     /// How many of the GPUs are remote.

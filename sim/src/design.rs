@@ -3,8 +3,6 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::CallKind;
-
 /// The design of a remoting layer. Each has the savings of those before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -32,16 +30,6 @@ impl Design {
             Self::Async => "async",
             Self::Batched => "batched",
             Self::LocalQueries => "local-queries",
-        }
-    }
-
-    /// Whether such a call makes a round trip.
-    pub(crate) fn waits_for(self, kind: CallKind) -> bool {
-        match kind {
-            CallKind::Host => false,
-            CallKind::Local | CallKind::Async => self == Self::Blocking,
-            CallKind::Query => self < Self::LocalQueries,
-            CallKind::Blocking => true,
         }
     }
 

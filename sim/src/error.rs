@@ -29,6 +29,9 @@ pub enum SimError {
         /// What is wrong with it.
         cause: String,
     },
+    /// A change to the cluster is impossible.
+    #[error("{0}")]
+    InvalidChange(&'static str),
     /// The policy decided something impossible, or left jobs waiting for ever.
     #[error("the policy {policy} failed at {at} s: {fault}")]
     Policy {
@@ -40,8 +43,13 @@ pub enum SimError {
         fault: Fault,
     },
     /// The recorded window is past its limit.
-    #[error("the timeline passes the limit of {} slices at {_0} s; choose a shorter window", crate::Activity::LIMIT)]
-    LongRecording(Time),
+    #[error("the timeline passes the limit of {limit} slices at {at} s; choose a shorter window")]
+    LongRecording {
+        /// The most slices.
+        limit: usize,
+        /// The simulated time.
+        at: Time,
+    },
     /// The shares of links and GPUs did not settle.
     #[error("the shares of links and GPUs did not settle at {0} s; try a larger `model.tolerance`")]
     Unsettled(Time),

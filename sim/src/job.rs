@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{App, Bytes, Cluster, Constraint, Cpus, ModelId, ModelSet, Time};
+use crate::{App, Bytes, Cluster, Constraint, Cpus, ModelId, ModelSet, Partition, Time};
 
 /// The nodes and GPUs that a job asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,6 +30,20 @@ pub enum GpuMemory {
     UpTo(Bytes),
     /// So many thousandths of whatever the GPU has.
     Thousandths(u16),
+}
+
+impl Shape {
+    /// The same totals on so many nodes.
+    #[must_use]
+    pub fn spread(self, nodes: u32) -> Self {
+        let share = |each: u64| (u128::from(each) * u128::from(self.nodes)).div_ceil(nodes.into()) as u64;
+        Self {
+            nodes,
+            cpus: Cpus::from_milli(share(self.cpus.milli())),
+            memory: Bytes::new(share(self.memory.get())),
+            gpus: self.gpus,
+        }
+    }
 }
 
 impl GpuMemory {
@@ -60,8 +74,10 @@ pub struct JobSpec {
     /// What it needs.
     pub shape: Shape,
     /// The nodes on which `runtime` holds, which are fewer than the shape's if the job was split.
+    #[doc(hidden)]
     pub asked_nodes: u32,
     /// The hardware on which `runtime` holds, by its index in the scenario's recordings.
+    #[doc(hidden)]
     pub recording: u32,
     /// Its index in the scenario's apps. A job with GPUs must have one.
     pub app: Option<usize>,
@@ -80,10 +96,13 @@ pub struct JobSpec {
     /// The account that it is charged to, for fair share.
     pub account: Option<Arc<str>>,
     /// Whether its log shows that it ran, so that a partition's limit on walltimes cannot have held for it.
+    #[doc(hidden)]
     pub has_run: bool,
     /// How long it really waited, if its log says.
+    #[doc(hidden)]
     pub observed_wait: Option<Time>,
     /// Why it is rejected even if it could run.
+    #[doc(hidden)]
     pub set_aside: Option<Arc<str>>,
 }
 
@@ -110,6 +129,11 @@ impl JobSpec {
             observed_wait: None,
             set_aside: None,
         }
+    }
+
+    /// Whether it names this partition, or names none and this is the default.
+    pub fn is_in(&self, partition: &Partition) -> bool {
+        self.partition.as_deref().map_or(partition.is_default, |name| name == partition.name)
     }
 
     /// The whole-GPU seconds that it asks for.

@@ -19,21 +19,21 @@ mod cost;
 mod design;
 mod engine;
 mod error;
-mod float;
+mod event;
+mod execution;
+mod free;
 mod job;
-mod links;
 mod mapping;
+mod meter;
 mod outcome;
-mod partition;
 mod performance;
-mod policy;
+mod placement;
+mod profile;
 mod request;
-mod resources;
+mod running;
 mod scenario;
 mod scoring;
-mod searches;
 mod source;
-mod units;
 mod view;
 
 pub use activity::{Activity, ActivityKind, Track, Way};
@@ -41,23 +41,30 @@ pub use allocation::{Allocation, Grant};
 pub use app::{App, Breakdown, Call, CallKind, Chain, Coverage, Cycle, Program, Reach, Stopwatch, Work, WorkKind};
 pub use calibration::{Calibration, CopyCost, Curve, PathCosts};
 pub use catalog::{Job, JobId, Owner};
-pub use cluster::{Cluster, ClusterSpec, GpuId, GpuModel, ModelId, ModelSet, Network, NodeId, Topology};
+pub use cluster::{
+    Cluster, ClusterSpec, GpuId, GpuModel, GpuSet, GpuWord, ModelId, ModelSet, Network, NodeId, NodeSet, Partition,
+    Topology,
+};
 pub use constraint::Constraint;
 pub use design::Design;
-pub use engine::{Message, Round, Running, Sustained, estimate_kernels, play_traffic, rejections, simulate, sustained};
+pub use engine::{
+    Decision, Policy, Queue, Round, Simulation, Sustained, estimate_kernels, rejections, simulate, sustained,
+};
 pub use error::{Fault, SimError};
+pub use event::{CapacityChange, Event};
+pub use free::{Free, GpuOrder};
 pub use job::{GpuMemory, JobSpec, Shape, arrival_span, total_cpu_seconds, total_gpu_seconds};
-pub use links::LinkUse;
 pub use mapping::{GpuStatus, Kernel, Mapping, NodeStatus, Pool, PoolShortcuts, Random};
-pub use outcome::{Bin, Consumption, Execution, Fate, GpuTime, Holding, KernelTally, Outcome, Tally, Usage};
-pub use partition::{Confinement, Partition};
+pub use outcome::{Bin, Consumption, Execution, Fate, GpuTime, Holding, KernelTally, LinkUse, Outcome, Tally, Usage};
+pub use running::Running;
+
 pub use performance::{GpuCosts, GpuLink, Performance, Recording};
-pub use policy::{Decision, NodeSelection, Placement, Policy, Queue};
+pub use placement::{GpuAccess, NodeSelection, Placement};
 pub use request::{Request, RequestId};
-pub use resources::{Free, GpuOrder, NodeSet};
-pub use scenario::{Fidelity, GpuQueue, Scenario, Settings, StatusSettings};
+
+pub use scenario::{Confinement, Fidelity, GpuQueue, Scenario, Settings, StatusSettings};
 pub use scoring::{Claim, Scoring};
-pub use searches::Searches;
+
+pub use rgpusim_units::{Bytes, Cpus, Power, QuantityError, Rate, Time, parse_amount};
 pub use source::{Source, SourceKind};
-pub use units::{Bytes, Cpus, Power, QuantityError, Rate, Time, parse_amount};
-pub use view::View;
+pub use view::{LinkLoad, Searches, View};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Activity, Allocation, Cluster, LinkUse, Time};
+use crate::{Activity, Allocation, Cluster, Shape, Time, Track};
 
 /// The result of one simulation.
 #[derive(Debug, Clone, PartialEq)]
@@ -11,6 +11,8 @@ use crate::{Activity, Allocation, Cluster, LinkUse, Time};
 pub struct Outcome {
     /// What became of each job, in the scenario's order.
     pub fates: Vec<Fate>,
+    /// The attempts that ended in a requeue, in that order, each with its job's place in the scenario.
+    pub requeued: Vec<(usize, Execution)>,
     /// From the first arrival to the last end, or to the horizon if jobs were left.
     pub span: Range<Time>,
     /// What was used.
@@ -43,7 +45,7 @@ pub enum Fate {
 }
 
 impl Fate {
-    /// When and where the job ran, if it started.
+    /// When and where the job last ran, if it started and was not requeued since.
     pub fn execution(&self) -> Option<&Execution> {
         match self {
             Self::Running(execution) | Self::Completed(execution) | Self::Killed(execution) => Some(execution),
@@ -52,7 +54,7 @@ impl Fate {
     }
 }
 
-/// When and where a job ran.
+/// When and where one attempt of a job ran.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Execution {
@@ -80,6 +82,10 @@ pub struct Tally {
     pub cpu_seconds: f64,
     /// The GPU seconds of its kernels, at either fidelity.
     pub gpu_kernels: f64,
+    /// The seconds of its run time that it did in the measuring window.
+    pub window_work: f64,
+    /// The most by which rounding each played step to the clock can have lengthened it.
+    pub rounding: Time,
 }
 
 impl Tally {
@@ -140,6 +146,14 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Books so many seconds of run time in the window, of a job with this shape.
+    pub(crate) fn add_work(&mut self, shape: Shape, seconds: f64) {
+        self.window_work += seconds;
+        self.window_gpu_work += seconds * f64::from(shape.gpus);
+        self.window_cpu_work +=
+            if shape.gpus == 0 { seconds * f64::from(shape.nodes) * shape.cpus.count() } else { 0.0 };
+    }
+
     pub(crate) fn new(cluster: &Cluster) -> Self {
         Self { whole: Consumption::new(cluster), window: Consumption::new(cluster), ..Self::default() }
     }
@@ -173,16 +187,6 @@ impl Consumption {
     pub(crate) fn new(cluster: &Cluster) -> Self {
         Self { gpus: vec![GpuTime::default(); cluster.models().len()], ..Self::default() }
     }
-
-    pub(crate) fn add(&mut self, other: &Self) {
-        self.cpu_seconds += other.cpu_seconds;
-        self.nodes_off += other.nodes_off;
-        for (ours, theirs) in self.gpus.iter_mut().zip(&other.gpus) {
-            ours.kernels += theirs.kernels;
-            ours.off += theirs.off;
-            ours.in_off_nodes += theirs.in_off_nodes;
-        }
-    }
 }
 
 /// The means over a stretch of time. The four counts of GPUs add up to the cluster's.
@@ -203,4 +207,24 @@ pub struct Bin {
     pub gpus_stranded: f64,
     /// The other free GPUs.
     pub gpus_idle: f64,
+}
+
+/// A node's ports or a leaf switch's uplink, in one direction, over a run.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct LinkUse {
+    /// Which link.
+    pub track: Track,
+    /// The bytes a second that it can carry at its full rate.
+    pub capacity: f64,
+    /// Of copies, exchanges and migrations. Calls carry none.
+    pub bytes: f64,
+    /// Those of them in the measuring window.
+    pub window_bytes: f64,
+}
+
+impl LinkUse {
+    pub(crate) fn add(&mut self, [whole, window]: [f64; 2]) {
+        (self.bytes, self.window_bytes) = (self.bytes + whole, self.window_bytes + window);
+    }
 }

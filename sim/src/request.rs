@@ -2,13 +2,22 @@
 
 use std::sync::Arc;
 
-use crate::cost::{Profile, Profiles};
-use crate::partition::Bounds;
-use crate::{Allocation, Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, NodeId, NodeSet, Shape};
+use crate::profile::Profiles;
+use crate::{Bytes, Cluster, Cpus, GpuMemory, ModelId, ModelSet, NodeId, NodeSet, Shape};
 
 /// Names a [`Request`]. Jobs that differ only in their times have the same one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RequestId(pub(crate) u32);
+
+/// Where one request may run. `None` is anywhere.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Bounds {
+    pub(crate) partition: Option<usize>,
+    /// Equal for equal partitions and constraints.
+    pub(crate) id: usize,
+    pub(crate) clients: Option<Arc<NodeSet>>,
+    pub(crate) hosts: Option<Arc<NodeSet>>,
+}
 
 /// The resources that a job needs.
 #[derive(Debug, Clone)]
@@ -21,6 +30,7 @@ pub struct Request {
     pub(crate) bounds: Bounds,
     /// Whether a mapping moves its processes, several of which may be on one GPU.
     pub(crate) is_pooled: bool,
+    pub(crate) app: Option<Arc<str>>,
     /// `None` for a job with no GPU.
     pub(crate) profiles: Option<Arc<Profiles>>,
 }
@@ -45,6 +55,11 @@ impl Request {
     /// A stretch that no allocation beats.
     pub fn least_stretch(&self) -> f64 {
         self.profiles.as_deref().map_or(1.0, Profiles::least_stretch)
+    }
+
+    /// The name of the app that drives its GPUs.
+    pub fn app(&self) -> Option<&str> {
+        self.app.as_deref()
     }
 
     /// The number of nodes.
@@ -105,12 +120,6 @@ impl Request {
     #[inline]
     pub(crate) fn memory_on(&self, cluster: &Cluster, model: ModelId) -> u64 {
         self.gpu_memory.on(cluster.model(model).memory)
-    }
-
-    /// On the GPUs of an allocation; `None` for a job with no GPU.
-    #[inline]
-    pub(crate) fn profile_at(&self, cluster: &Cluster, allocation: &Allocation) -> Option<&Profile> {
-        Some(self.profiles.as_ref()?.at(cluster, allocation))
     }
 
     /// The part of its time that the job runs kernels when alone, in millionths so that sums are exact.

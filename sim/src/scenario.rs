@@ -1,25 +1,26 @@
 //! Everything that a simulation is given, apart from the policy.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{App, Cluster, Confinement, JobSpec, Performance, Time, arrival_span};
+use crate::{App, Cluster, JobSpec, Performance, Time, arrival_span};
 
-/// The input of one simulation.
-#[derive(Debug, Clone, Copy)]
-pub struct Scenario<'a> {
+/// The input of one simulation. A clone shares its parts.
+#[derive(Debug, Clone)]
+pub struct Scenario {
     /// The hardware.
-    pub cluster: &'a Cluster,
+    pub cluster: Arc<Cluster>,
     /// What work costs on it, and where the run times were recorded.
-    pub performance: &'a Performance,
+    pub performance: Arc<Performance>,
     /// The apps that the jobs name by index.
-    pub apps: &'a [App],
+    pub apps: Arc<[App]>,
     /// The jobs, in any order. Those with equal submission times arrive in this order.
-    pub jobs: &'a [JobSpec],
+    pub jobs: Arc<Vec<JobSpec>>,
     /// How to simulate.
-    pub settings: &'a Settings,
+    pub settings: Settings,
 }
 
 /// The settings of the model.
@@ -68,6 +69,21 @@ pub enum Fidelity {
     Kernel,
 }
 
+/// What a partition keeps its GPU jobs to. A job without GPUs always stays on its partition's nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Confinement {
+    /// Its nodes and its GPUs.
+    Strict,
+    /// Its GPUs, driven from any node.
+    AnyNode,
+    /// Its nodes, which may drive any GPU.
+    AnyGpu,
+    /// Neither.
+    Open,
+}
+
 /// How kernels share a GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -114,11 +130,23 @@ impl Default for Settings {
     }
 }
 
-impl Scenario<'_> {
-    /// From the warm-up to the horizon, or else to the last arrival. No policy can change it. It may be empty.
+impl Scenario {
+    /// The same with other jobs.
+    #[must_use]
+    pub fn with_jobs(&self, jobs: Vec<JobSpec>) -> Self {
+        Self { jobs: jobs.into(), ..self.clone() }
+    }
+
+    /// The measuring window. No policy can change it.
     pub fn window(&self) -> Range<Time> {
-        let arrivals = arrival_span(self.jobs);
-        let start = arrivals.start + self.settings.warmup;
-        start..self.settings.horizon.unwrap_or(arrivals.end).max(start)
+        self.settings.window(arrival_span(&self.jobs))
+    }
+}
+
+impl Settings {
+    /// From the warm-up to the horizon, or else to the last arrival. It may be empty.
+    pub fn window(&self, arrivals: Range<Time>) -> Range<Time> {
+        let start = arrivals.start + self.warmup;
+        start..self.horizon.unwrap_or(arrivals.end).max(start)
     }
 }

@@ -23,6 +23,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressFinish};
+use rgpusim_calibrate::ValidationError;
 use rgpusim_experiments::{Experiment, STUDIES, schema};
 use rgpusim_files::InputError;
 use rgpusim_report::ReportError;
@@ -47,7 +48,7 @@ enum Command {
     /// Show what an experiment reads, its offered load, and the jobs that can never run
     Check(check::Check),
     /// Find the fewest GPUs that meet a bound on wait or turnaround, with and without remoting
-    Plan(plan::Plan),
+    Plan(plan::PlanCommand),
     /// Predict what a remote GPU costs one application on each link, and the network that it needs
     Predict(predict::Predict),
     /// Write a commented experiment to start from
@@ -133,8 +134,8 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
 
 fn is_bad_input(error: &anyhow::Error) -> bool {
     error.is::<InputError>()
-        || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Input(_)))
-        || matches!(error.downcast_ref(), Some(rgpusim_experiments::Error::Runs { is_bad_input: true, .. }))
+        || error.downcast_ref().is_some_and(rgpusim_experiments::Error::is_bad_input)
+        || matches!(error.downcast_ref(), Some(ValidationError::Input(_)))
         || matches!(error.downcast_ref(), Some(ReportError::Input(_)))
 }
 

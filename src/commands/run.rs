@@ -104,7 +104,7 @@ fn fill(experiment: &Experiment, store: &Store) -> anyhow::Result<()> {
     let progress = ProgressBar::new(store.runs() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
     progress.tick();
     let kept = AtomicUsize::new(0);
-    experiment.run(store, |was_kept| {
+    experiment.fill(store, |was_kept| {
         progress.inc(1);
         if was_kept {
             kept.fetch_add(1, Ordering::Relaxed);

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
-use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, spelling};
-use rgpusim_experiments::{Comparison, Validation};
+use rgpusim_analysis::validation;
+use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, Validation};
 use rgpusim_files::{InputError, Ledger, check_destination};
-use rgpusim_remoting::Site;
-use rgpusim_report::{Look, Plot, Points, Scale};
+
 use rgpusim_sim::App;
 use rgpusim_workloads::AppFile;
 
@@ -44,16 +43,7 @@ impl Validate {
             apps => Validation::of_sequences(&file, apps, &server.endpoint, progress),
         })?;
 
-        let (bandwidth, latency) = (spelling::rate(validation.wire.bandwidth), spelling::time(validation.wire.latency));
-        let basis = format!(
-            "predicted from {} and a wire of {bandwidth} and {latency}, measured anew",
-            file.provenance.label()
-        );
-        let warnings: String = validation.warnings.iter().map(|text| format!("warning: {text}\n")).collect();
-        let text = format!("{basis}\n\n{}{warnings}", validation.table());
-        let mut files =
-            vec![("validation.csv".into(), validation.csv().into()), ("validation.txt".into(), text.clone().into())];
-        files.extend(plot(&validation, &basis).files("validation")?);
+        let (text, files) = validation::of(&validation, &file)?;
         // Another run may have finished here meanwhile.
         check_destination(&folder, true, self.force)?;
         Ledger::read(&folder, "validate")
@@ -68,32 +58,4 @@ fn with_sequence(path: &Path) -> Result<App, InputError> {
     let cause = "this app has no `sequence` of calls to run; `rgpusim import app` writes one, unless it is given \
                  `--figures-only`";
     if app.program().is_some() { Ok(app) } else { Err(InputError::new(path.display().to_string(), cause)) }
-}
-
-fn plot(validation: &Validation, basis: &str) -> Plot {
-    let at = |site| validation.comparisons.iter().filter(move |row| row.site == site);
-    let mut series = vec![("measured".into(), Look::Bars), ("predicted".into(), Look::Bars)];
-    let local: Option<Vec<f64>> = validation.comparisons.iter().map(Comparison::without_remoting).collect();
-    series.extend(local.is_some().then(|| ("the same with no remoting, in the model".into(), Look::Bars)));
-    let panel = |site| {
-        let bars = |height: fn(&Comparison) -> f64| {
-            (0..).zip(at(site)).map(|(at, row)| (f64::from(at), height(row))).collect::<Points>()
-        };
-        let labels = at(site).map(|row| format!("{:+}", (100.0 * row.error()).round() as i64)).collect();
-        let mut points = vec![bars(Comparison::measured), Points { labels, ..bars(|row| row.predicted) }];
-        points.extend(local.iter().map(|times| (0..).map(f64::from).zip(times.iter().copied()).collect()));
-        (validation.verdict(site), points)
-    };
-    Plot {
-        title: "Predicted beside measured".into(),
-        subtitle: format!("{}; {basis}", validation.device),
-        warnings: validation.warnings.clone(),
-        notes: vec![
-            "A measured time is the median of the repeats. A label is the error of the prediction, in %.".into(),
-        ],
-        x: Scale::Names("application".into(), at(Site::Remote).map(|row| row.app.clone()).collect()),
-        y: Scale::Linear("run time (s)".into()),
-        series,
-        panels: validation.sites().into_iter().map(panel).collect(),
-    }
 }

@@ -14,6 +14,7 @@ mod hardware;
 mod import;
 mod job_groups;
 mod kernels;
+mod library;
 mod limits;
 mod manual;
 mod measuring;

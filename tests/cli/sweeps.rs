@@ -57,7 +57,7 @@ fn unequal_rejections_withhold_the_ratio_until_the_work_is_the_same() {
     );
     assert_says(
         &project.run(&["workload.common_jobs=true"]),
-        &["common_jobs keeps 2 of 3 jobs and 50 % of the GPU seconds"],
+        &["common_jobs keeps 2 of 3 jobs and 50.0 % of the GPU seconds"],
     );
     assert_eq!(column(&project.summary(), "jobs_completed"), ["2", "2"]);
     assert!(!project.run(&["workload.reshape=true"]).contains("common_jobs"));
@@ -139,7 +139,7 @@ fn a_note_names_the_swept_values_at_which_it_holds() {
     let output = project.command(0, &["check", "experiment.toml"]);
     assert_says(
         &output,
-        &["[count 3 or 4] 1 job (60 % of the GPU seconds) can never run", "jobs:        jobs.csv: 3 jobs"],
+        &["[count 3 or 4] 1 job (60.0 % of the GPU seconds) can never run", "jobs:        jobs.csv: 3 jobs"],
     );
 }
 

@@ -69,7 +69,7 @@ fn a_share_of_the_jobs_gets_gpus_by_the_seed() {
     let row = |id| format!("{id} {id} 0 1 1 -1 -1 1 1 -1 1 1 1 -1 -1 -1 -1 -1\n");
     let project = with_trace(&(0..2000).map(row).collect::<String>());
     let output = project.run(&["workload.fill={ gpu_share = 0.5, gpus_per_node = { 0 = 1, 1 = 3 } }", "seed=[1, 2]"]);
-    assert_says(&output, &["a chance of 50 % of GPUs, 0 or 1 (drawn as 1 : 3) on each node"]);
+    assert_says(&output, &["a chance of 50.0 % of GPUs, 0 or 1 (drawn as 1 : 3) on each node"]);
     let with_gpus = |run| project.jobs(run).iter().map(|job| !job["gpus"].is_empty()).collect::<Vec<_>>();
     assert_ne!(with_gpus(0), with_gpus(1));
     // Binomial: 750 of 2000, with a standard deviation of 22.

@@ -39,3 +39,8 @@ pub use timeline::{Census, Choice, ImportedApp, Stalls, Timeline, Treatment};
 const MAX_JOBS: u32 = 20_000_000;
 /// Slurm's resources that are parts of a GPU.
 const SHARES: [&str; 2] = ["shard", "mps"];
+
+/// The feature of the nodes that offer one of the [`SHARES`]. Slurm allows no `/` in a real one.
+fn feature_of(resource: &str) -> String {
+    format!("gres/{resource}")
+}

@@ -3,10 +3,8 @@
 use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rgpusim_sim::{
-    Bytes, Calibration, ClusterSpec, CopyCost, Cpus, Message, Network, PathCosts, Performance, Rate, Scenario,
-    Settings, Time, Topology, play_traffic,
-};
+use rgpusim_flows::{Flows, Path, Resource, Timers};
+use rgpusim_units::{Rate, Time};
 
 const PORT: &str = "1 GB/s";
 
@@ -40,26 +38,35 @@ impl Fabric {
         (0..count).map(flow).collect()
     }
 
-    /// Sets up, and returns what plays the flows and gives the second at which each ends.
+    /// Sets up, and returns what plays the flows and gives the second at which each ends. One for each host starts at
+    /// time zero, and each other when the flow so many places before it ends.
     pub(super) fn player(self, flows: &[Flow]) -> Result<impl Fn() -> Vec<f64> + use<>> {
-        let (mut spec, bandwidth) = (ClusterSpec::default(), PORT.parse()?);
-        let hosts = (0..self.hosts).map(|_| spec.add_node("host", Cpus::ONE, Bytes::new(0), None));
-        let hosts = hosts.collect::<Result<Vec<_>, _>>()?;
-        let topology =
-            Topology::FatTree { nodes_per_switch: self.per_switch as u32, oversubscription: self.oversubscription };
-        let (latency, queueing) = (Time::ZERO, Time::ZERO);
-        let cluster = spec.connect(Network { bandwidth, latency, queueing, topology });
-        // There are no GPUs, so the calibration plays no part.
-        let copy = CopyCost::new(Time::ZERO, bandwidth);
-        let path = PathCosts { sync_call: Time::ZERO, async_call: Time::ZERO, h2d: copy.clone(), d2h: copy };
-        let (performance, settings) =
-            (Performance::uniform(&cluster, &Calibration::new(path.clone(), path), bandwidth), Settings::default());
-        let message = |flow: &Flow| Message { from: hosts[flow.from], to: hosts[flow.to], bytes: flow.bytes as f64 };
-        let messages: Vec<_> = flows.iter().map(message).collect();
+        let (port, uplink) = self.rates()?;
+        let link = |place: usize, way: usize, capacity| Resource { index: (2 * place + way) as u32, capacity };
+        let route = |&Flow { from, to, bytes }: &Flow| {
+            let [out, into] = [from, to].map(|host| self.hosts + host / self.per_switch);
+            let uplinks = [link(out, 0, uplink), link(into, 1, uplink)].into_iter().filter(|_| out != into);
+            (bytes as f64, [link(from, 0, port), link(to, 1, port)].into_iter().chain(uplinks).collect::<Path>())
+        };
+        let routed: Vec<_> = flows.iter().map(route).collect();
         Ok(move || {
-            let scenario =
-                Scenario { cluster: &cluster, performance: &performance, apps: &[], jobs: &[], settings: &settings };
-            play_traffic(&scenario, &messages, self.hosts).into_iter().map(Time::seconds).collect()
+            let (mut solver, mut timers) = (Flows::new(4 * self.hosts), Timers::default());
+            let start = |solver: &mut Flows, timers: &mut Timers, number: usize, now| {
+                if let Some((bytes, path)) = routed.get(number) {
+                    solver.start((number % self.hosts) as u32, *bytes, f64::INFINITY, path, now, timers);
+                }
+            };
+            let (mut now, mut ends, mut playing) = (Time::ZERO, vec![0.0; routed.len()], Vec::from_iter(0..self.hosts));
+            playing.iter().for_each(|&number| start(&mut solver, &mut timers, number, now));
+            while let Some((time, slot)) = solver.next_timer(now, &mut timers) {
+                let number = &mut playing[slot as usize];
+                (now, ends[*number]) = (time, time.seconds());
+                timers.clear(slot);
+                solver.stop(slot, routed[*number].0, 1.0, now);
+                *number += self.hosts;
+                start(&mut solver, &mut timers, *number, now);
+            }
+            ends
         })
     }
 }

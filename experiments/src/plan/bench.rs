@@ -1,17 +1,19 @@
 //! Runs one configuration on layouts of its cluster, always with the same jobs.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use rgpusim_files::InputError;
-use rgpusim_sim::{Fate, JobSpec, Outcome, Scenario, SimError, arrival_span, rejections, simulate};
+use rgpusim_metrics::Cell;
+use rgpusim_sim::{JobSpec, Outcome, Scenario, SimError, rejections, simulate};
 
 use super::{JobKind, Sample};
 use crate::Experiment;
 use crate::error::{Error, Result};
 use crate::experiment::Point;
-use crate::metrics::{Value, mean, metrics};
-use crate::setup::{Setup, need};
+use crate::experiment::setup::{Setup, need};
+use crate::metrics::{Career, metrics};
+use crate::statistics::mean;
 
 /// For each replication, the places of the jobs that are left out.
 pub(super) type LeftOut = Vec<HashSet<usize>>;
@@ -30,9 +32,7 @@ impl<'a> Bench<'a> {
         placement: &str,
         left_out: &'a LeftOut,
     ) -> Result<Self> {
-        let mut point = experiment.point(index)?;
-        placement.clone_into(&mut point.config.policy.placement);
-        Ok(Self { experiment, point, left_out })
+        Ok(Self { experiment, point: experiment.point_under(index, placement)?, left_out })
     }
 
     /// The full cluster. It is made anew for each run, so that memory does not grow with the replications.
@@ -40,7 +40,7 @@ impl<'a> Bench<'a> {
         let mut setup = Setup::new(self.experiment, &self.point, replication)?;
         if let Some(left_out) = self.left_out.get(replication as usize) {
             let mut places = 0..;
-            setup.jobs.retain(|_| places.next().is_some_and(|place| !left_out.contains(&place)));
+            Arc::make_mut(&mut setup.jobs).retain(|_| places.next().is_some_and(|place| !left_out.contains(&place)));
         }
         Ok(setup)
     }
@@ -52,7 +52,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Whether each job could never run.
-    pub(super) fn rejected(&self, scenario: &Scenario<'_>) -> Result<Vec<bool>> {
+    pub(super) fn rejected(&self, scenario: &Scenario) -> Result<Vec<bool>> {
         let reasons = rejections(scenario, &self.experiment.policy(&self.point)?).map_err(|cause| self.error(cause))?;
         Ok(reasons.iter().map(Option::is_some).collect())
     }
@@ -64,7 +64,7 @@ impl<'a> Bench<'a> {
             jobs.retain(|job| seen.insert(need(job)));
             jobs
         };
-        Ok(distinct(self.each_replication(|setup| Ok(distinct(setup.jobs)))?.concat()))
+        Ok(distinct(self.each_replication(|setup| Ok(distinct(Arc::unwrap_or_clone(setup.jobs))))?.concat()))
     }
 
     pub(super) fn simulate(&self, setup: &Setup) -> Result<Outcome> {
@@ -93,41 +93,31 @@ impl<'a> Bench<'a> {
 
     pub(super) fn sample(&self, setup: &Setup, outcome: &Outcome) -> Sample {
         let metrics = metrics(setup, outcome, None);
-        let cell = |column: &str| metrics.iter().find(|&&(name, _)| name == column).and_then(|&(_, value)| value);
-        let number = |column: &str| if let Some(Value::Number(number)) = cell(column) { Some(number) } else { None };
-        let count = |test: fn(&Fate) -> bool| outcome.fates.iter().filter(|fate| test(fate)).count();
-        let (is_batch, opens) = (arrival_span(&setup.jobs).is_empty(), setup.scenario().window().start);
+        let bounded = metrics.columns().into_iter().find(|&(name, _)| name == self.point.config.plan.metric.column());
         let of_kind = |kind: JobKind| {
-            let times = |(job, fate): (&JobSpec, &Fate)| match fate {
-                Fate::Completed(run)
-                    if (job.shape.gpus > 0) == (kind == JobKind::Gpu) && (is_batch || job.submit >= opens) =>
-                {
-                    Some([run.start, run.end].map(|time| (time - job.submit).seconds()))
-                }
-                _ => None,
-            };
-            self.point.config.plan.metric.of(setup.jobs.iter().zip(&outcome.fates).filter_map(times))
+            let jobs =
+                Career::all(setup, outcome).filter(|career| (career.job.shape.gpus > 0) == (kind == JobKind::Gpu));
+            self.point.config.plan.metric.of(jobs.filter_map(|career| Some(career.measured()?.1)))
         };
         Sample {
             by_kind: JobKind::ALL.map(of_kind),
-            load: number("offered_load"),
-            waits: ["", "gpu_jobs_"]
-                .map(|whose| ["replayed", "observed"].map(|side| number(&format!("{whose}{side}_mean_wait_s")))),
-            metric: number(self.point.config.plan.metric.column()),
-            rejected: count(|fate| matches!(fate, Fate::Rejected(_))),
-            killed: count(|fate| matches!(fate, Fate::Killed(_))),
-            is_saturated: matches!(cell("saturated"), Some(Value::Flag(true))),
-            energy: number("energy_j"),
-            window_energy: number("window_energy_j"),
-            window: number("window_s").unwrap_or(0.0),
+            load: metrics.offered_load,
+            waits: [
+                [metrics.replayed_mean_wait_s, metrics.observed_mean_wait_s],
+                [metrics.gpu_jobs_replayed_mean_wait_s, metrics.gpu_jobs_observed_mean_wait_s],
+            ],
+            metric: if let Some((_, Cell::Number(number))) = bounded { number } else { None },
+            rejected: metrics.jobs_rejected as usize,
+            killed: metrics.jobs_killed as usize,
+            is_saturated: metrics.saturated == Some(true),
+            energy: metrics.energy_j,
+            window_energy: metrics.window_energy_j,
+            window: metrics.window_s,
         }
     }
 
     fn error(&self, cause: SimError) -> Error {
         let run = format!("{}, planning {}", self.experiment.name, self.point.config.policy.placement);
-        match cause {
-            SimError::InvalidJob { .. } | SimError::LongRecording(_) => InputError::new(run, cause).into(),
-            cause => Error::Simulation { run, cause },
-        }
+        Error::of_run(run, cause)
     }
 }

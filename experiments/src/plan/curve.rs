@@ -9,10 +9,10 @@ use super::bench::Bench;
 use super::layouts::{Order, orders};
 use super::reference::Reference;
 use super::search::search;
-use super::{Curve, GRES, JobKind, Judge, Trial, price};
+use super::{Curve, GRES, JobKind, Judge, Trial, price, rival};
 use crate::Experiment;
 use crate::error::Result;
-use crate::setup::{Setup, UNNAMED};
+use crate::experiment::setup::{Setup, UNNAMED};
 
 const PATIENCE: u32 = 3;
 
@@ -48,9 +48,9 @@ impl<'a> Planner<'a> {
     /// The orders, taken on for as long as every job can run.
     fn orders_under(&self, bench: &Bench<'_>) -> Result<[Order; 4]> {
         let admits = |counts: &[u32]| {
-            let cluster = &self.setup.hardware.cluster.keeping_gpus(counts);
-            let scenario = Scenario { cluster, jobs: &self.kinds, ..self.setup.scenario() };
-            Ok(cluster.gpus().len() > 0 && !bench.rejected(&scenario)?.contains(&true))
+            let cluster = self.setup.hardware.cluster.keeping_gpus(counts).into();
+            let scenario = Scenario { cluster, ..self.setup.scenario().with_jobs(self.kinds.clone()) };
+            Ok(scenario.cluster.gpus().len() > 0 && !bench.rejected(&scenario)?.contains(&true))
         };
         let mut orders = self.orders.clone();
         orders.par_iter_mut().try_for_each(|order| order.take_while(admits))?;
@@ -83,7 +83,7 @@ impl<'a> Planner<'a> {
             let order = orders.iter().find(|order| order.name == trial.layout).unwrap_or(&orders[0]);
             Some((index, node_list(&full.keeping_gpus(&order.layout(trial.gpus)?))))
         });
-        Ok(Curve { placement: placement.to_owned(), trials, floor, choice })
+        Ok(Curve { placement: placement.to_owned(), rival: rival(bench.point.declared.access), trials, floor, choice })
     }
 
     fn trial(&self, bench: &Bench<'_>, layout: &'static str, counts: &[u32]) -> Result<Trial> {

@@ -4,7 +4,7 @@
 
 mod bench;
 mod curve;
-mod goal;
+
 mod layouts;
 mod reference;
 mod search;
@@ -15,14 +15,13 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use rgpusim_files::{InputError, Positive};
-use rgpusim_sim::Cluster;
+use rgpusim_sim::{Cluster, GpuAccess};
 
 use self::curve::Planner;
-pub use self::goal::Bound;
-pub(crate) use self::goal::PlanConfig;
+
 use self::reference::Reference;
 use crate::Experiment;
-use crate::config::Config;
+use crate::config::{Bound, Config};
 use crate::error::Result;
 use crate::experiment::Point;
 
@@ -35,7 +34,7 @@ pub type Judge<'a> = &'a (dyn Fn(Bound, &[[f64; 2]]) -> bool + Sync);
 /// The answer for one combination of the swept keys other than the placement.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Plan {
+pub struct Sizing {
     /// Those keys and their values.
     pub setting: Vec<(String, String)>,
     /// The column of `summary.csv` that is bounded.
@@ -60,6 +59,8 @@ pub struct Plan {
 pub struct Curve {
     /// Its name.
     pub placement: String,
+    /// The placement to set it against, and what it adds to that: `remoting` or `sharing`, if it says.
+    pub rival: (&'static str, Option<&'static str>),
     /// From the most GPUs to the fewest.
     pub trials: Vec<Trial>,
     /// With fewer GPUs than this, every layout rejects a job.
@@ -133,11 +134,6 @@ impl Curve {
     pub fn chosen(&self) -> Option<&Trial> {
         self.choice.as_ref().map(|&(index, _)| &self.trials[index])
     }
-
-    /// The placement that does the same without remoting; `None` for any but the built-in remoting ones.
-    pub fn without_remoting(&self) -> Option<&'static str> {
-        without_remoting(&self.placement)
-    }
 }
 
 impl Trial {
@@ -154,11 +150,12 @@ impl Trial {
     }
 }
 
-fn without_remoting(placement: &str) -> Option<&'static str> {
-    match placement {
-        "rgpu-exclusive" | "rgpu-adaptive" => Some(GRES),
-        "rgpu-shared" | "pool" => Some("gres-shared"),
-        _ => None,
+fn rival(access: Option<GpuAccess>) -> (&'static str, Option<&'static str>) {
+    match access {
+        Some(GpuAccess::RemoteShared) => ("gres-shared", Some("remoting")),
+        Some(GpuAccess::Remote) => (GRES, Some("remoting")),
+        Some(GpuAccess::LocalShared) => (GRES, Some("sharing")),
+        _ => (GRES, None),
     }
 }
 
@@ -175,19 +172,19 @@ impl Experiment {
         judge: Judge<'_>,
         vet: &dyn Fn(&Trial) -> std::result::Result<(), String>,
         tried: &(dyn Fn() + Sync),
-    ) -> Result<Vec<Plan>> {
+    ) -> Result<Vec<Sizing>> {
         // Each setting's first point, its swept values, and its placements.
         let mut settings: Vec<(usize, Point, Vec<String>)> = Vec::new();
         for index in 0..self.sweep.len() {
             let mut point = self.point(index)?;
             self.check_plannable(&point)?;
             point.labels.retain(|(axis, _)| axis != PLACEMENT);
-            let placement = point.config.policy.placement.clone();
+            let placements = [rival(point.declared.access).0.to_owned(), point.config.policy.placement.clone()];
             let at = settings.iter().position(|(_, other, _)| other.labels == point.labels).unwrap_or_else(|| {
                 settings.push((index, point, vec![GRES.to_owned()]));
                 settings.len() - 1
             });
-            for placement in without_remoting(&placement).map(str::to_owned).into_iter().chain([placement]) {
+            for placement in placements {
                 if !settings[at].2.contains(&placement) {
                     settings[at].2.push(placement);
                 }
@@ -205,7 +202,7 @@ impl Experiment {
             };
             let planner = Planner::new(self, index, reference, judge, tried)?;
             let curves: Vec<_> = placements.par_iter().map(|placement| planner.curve(placement)).collect();
-            plans.push(Plan {
+            plans.push(Sizing {
                 setting: labels,
                 metric: config.plan.metric.column(),
                 bound: config.plan.bound,

@@ -1,11 +1,14 @@
 //! The full cluster under `gres`, which decides the jobs of a plan and its relative bound.
 
+use std::sync::Arc;
+
 use rgpusim_files::InputError;
 use rgpusim_sim::{Cluster, Fate, total_gpu_seconds};
 
 use super::bench::{Bench, LeftOut};
-use super::{Bound, GRES, PLACEMENT, Trial, price};
+use super::{GRES, PLACEMENT, Trial, price};
 use crate::Experiment;
+use crate::config::Bound;
 use crate::error::Result;
 use crate::notes::{count, figure, percent};
 use crate::sweep::{Axis, is_below};
@@ -49,7 +52,8 @@ impl Reference {
             .each_replication(|mut setup| {
                 let (rejected, all) = (whole.rejected(&setup.scenario())?, total_gpu_seconds(&setup.jobs));
                 let mut verdicts = rejected.iter();
-                let lost: Vec<_> = setup.jobs.extract_if(.., |_| verdicts.next() == Some(&true)).collect();
+                let lost: Vec<_> =
+                    Arc::make_mut(&mut setup.jobs).extract_if(.., |_| verdicts.next() == Some(&true)).collect();
                 if setup.jobs.iter().all(|job| job.shape.gpus == 0) {
                     let cause =
                         "no job with GPUs can run on the full cluster under `gres`, so there is nothing to plan";

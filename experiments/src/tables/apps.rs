@@ -6,8 +6,8 @@ use rgpusim_sim::Outcome;
 
 use super::Sheet;
 use crate::error::Result;
+use crate::experiment::setup::Setup;
 use crate::metrics::KernelTotals;
-use crate::setup::Setup;
 
 struct AppRow {
     app: String,

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rgpusim_sim::{Fate, JobSpec, Outcome, arrival_span};
+use rgpusim_sim::{Fate, Outcome};
 
 use super::Sheet;
 use crate::error::Result;
-use crate::setup::Setup;
+use crate::experiment::setup::Setup;
+use crate::metrics::Career;
 
 const HEADER: [&str; 9] = [
     "by",
@@ -31,10 +32,10 @@ struct Totals {
 }
 
 impl Totals {
-    fn add(&mut self, job: &JobSpec, fate: &Fate) {
+    fn add(&mut self, career @ Career { job, fate, .. }: Career<'_>) {
         self.jobs += 1;
         self.rejected += u64::from(matches!(fate, Fate::Rejected(_)));
-        let Fate::Completed(run) = fate else { return };
+        let Some((run, [wait, turnaround])) = career.measured() else { return };
         self.completed += 1;
         let (took, runtime, gpus) = ((run.end - run.start).seconds(), job.runtime.seconds(), f64::from(job.shape.gpus));
         // Under `pool` the allocation does not say where the kernels ran.
@@ -43,8 +44,8 @@ impl Totals {
             kernels => gpus * run.tally.kernels.remote as f64 / kernels as f64,
         };
         let terms = [
-            ((run.start - job.submit).seconds(), 1.0),
-            ((run.end - job.submit).seconds(), 1.0),
+            (wait, 1.0),
+            (turnaround, 1.0),
             if runtime > 0.0 { (took / runtime, 1.0) } else { (0.0, 0.0) },
             (remote * took, gpus * took),
         ];
@@ -67,12 +68,11 @@ fn size(gpus: u32) -> &'static str {
 }
 
 pub(crate) fn write_breakdown(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
-    let (is_batch, opens) = (arrival_span(&setup.jobs).is_empty(), setup.scenario().window().start);
     let mut groups: BTreeMap<(&str, &str), Totals> = BTreeMap::new();
-    for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(job, _)| is_batch || job.submit >= opens) {
+    for career @ Career { job, .. } in Career::all(setup, outcome).filter(|career| career.is_measured) {
         let app = job.app.filter(|_| job.shape.gpus > 0).map(|app| ("app", setup.apps[app].name()));
         for group in app.into_iter().chain([("size", size(job.shape.gpus))]) {
-            groups.entry(group).or_default().add(job, fate);
+            groups.entry(group).or_default().add(career);
         }
     }
     Sheet::write(path, &HEADER, |sheet| {

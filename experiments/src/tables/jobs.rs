@@ -1,101 +1,89 @@
 //! `jobs.csv`: one row for each job, with Batsim's columns and ours.
 
-use std::io;
 use std::path::Path;
 
-use rgpusim_sim::{Fate, Fidelity, JobSpec, NodeId, Outcome, Time};
+use rgpusim_files::csv_cell;
+use rgpusim_sim::{Fidelity, Grant, NodeId, Time};
 
 use super::Sheet;
 use super::number::Number;
-use super::sheet::{escaped, is_plain};
+use super::sheet::is_plain;
 use crate::error::Result;
-use crate::setup::Setup;
+use crate::{JobResult, JobState, RunResult};
 
-const HEADER: [&str; 24] = [
-    "job_id",
-    "workload_name",
-    "submission_time",
-    "requested_number_of_resources",
-    "requested_time",
-    "success",
-    "final_state",
-    "starting_time",
-    "execution_time",
-    "finish_time",
-    "waiting_time",
-    "turnaround_time",
-    "stretch",
-    "allocated_resources",
-    "app",
-    "nodes",
-    "gpus",
-    "remote_gpus",
-    "reason",
-    "runtime",
-    "kernels",
-    "gpu_moves",
-    "observed_wait",
-    "energy_j",
-];
-
-pub(crate) fn write_jobs(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
-    let cluster = &setup.hardware.cluster;
-    let names_are_plain = cluster.nodes().map(|node| cluster.name(node)).all(is_plain);
-    Sheet::write(path, &HEADER, |sheet| {
-        setup.jobs.iter().zip(&outcome.fates).try_for_each(|(job, fate)| row(sheet, setup, names_are_plain, job, fate))
-    })
+/// Writes a row for each item, with each column's name beside what writes its cell.
+macro_rules! table {
+    ($path:ident, $sheet:ident, $item:pat in $items:expr; $($name:literal => $cell:expr,)*) => {
+        Sheet::write($path, &[$($name),*], |$sheet| {
+            $items.try_for_each(|$item| {
+                $($cell;)*
+                $sheet.end_row()
+            })
+        })
+    };
 }
 
-fn row(sheet: &mut Sheet, setup: &Setup, names_are_plain: bool, job: &JobSpec, fate: &Fate) -> io::Result<()> {
-    let (state, reason, end) = match fate {
-        Fate::Completed(run) => ("COMPLETED_SUCCESSFULLY", "", Some(run.end)),
-        Fate::Killed(run) if setup.scenario().settings.kills_at_walltime && run.end - run.start == job.walltime => {
-            ("COMPLETED_WALLTIME_REACHED", "killed at its walltime", Some(run.end))
-        }
-        Fate::Killed(run) => ("COMPLETED_KILLED", "killed by the policy", Some(run.end)),
-        Fate::Rejected(reason) => ("REJECTED", &**reason, None),
-        Fate::Running(_) => ("RUNNING", "running at the horizon", None),
-        Fate::Waiting => ("WAITING", "waiting at the horizon", None),
-        Fate::NotSubmitted => ("NOT_SUBMITTED", "arrives after the horizon", None),
-    };
-    let (start, allocation) = fate.execution().map(|run| (run.start, &run.allocation)).unzip();
-    let (execution, turnaround) = start.zip(end).map(|(start, end)| (end - start, end - job.submit)).unzip();
-    let stretch =
-        execution.filter(|&time| time > Time::ZERO).zip(turnaround).map(|(run, all)| all.seconds() / run.seconds());
-    let cluster = &setup.hardware.cluster;
-    let (nodes, grants) = allocation.map(|allocation| (allocation.nodes(), allocation.grants())).unwrap_or_default();
-
-    sheet.text(&job.id);
-    sheet.text(&setup.workload_name);
-    sheet.number(job.submit);
-    sheet.number(job.shape.nodes);
-    sheet.number(job.walltime);
-    sheet.number(u8::from(matches!(fate, Fate::Completed(_))));
-    sheet.verbatim(|cell| cell.extend_from_slice(state.as_bytes()));
-    for time in [start, execution, end, start.map(|start| start - job.submit), turnaround] {
-        sheet.number(time);
-    }
-    sheet.number(stretch);
-    sheet.verbatim(|cell| append_intervals(nodes, &setup.hardware.numbers, cell));
-    sheet.text(job.app.filter(|_| job.shape.gpus > 0).map_or("", |app| setup.apps[app].name()));
-    list(sheet, names_are_plain, nodes, |&node, cell| cell.extend_from_slice(cluster.name(node).as_bytes()));
-    list(sheet, names_are_plain, grants, |grant, cell| {
-        cell.extend_from_slice(cluster.name(grant.host).as_bytes());
+pub(super) fn write_jobs(path: &Path, result: &RunResult) -> Result<()> {
+    let (setup, cluster) = (&result.setup, result.cluster());
+    let names_are_plain = cluster.nodes().map(|node| cluster.name(node)).all(is_plain);
+    let node = |&node: &NodeId, cell: &mut Vec<u8>| cell.extend_from_slice(cluster.name(node).as_bytes());
+    let gpu = |grant: &Grant, cell: &mut Vec<u8>| {
+        node(&grant.host, cell);
         cell.push(b':');
         cluster.slot(grant.gpu).append_to(cell);
-    });
-    sheet.number(allocation.map(|allocation| allocation.remote_gpus()));
-    sheet.text(reason);
-    sheet.number(job.runtime);
-    let tally = fate.execution().map(|run| run.tally);
-    sheet.number(
-        tally.filter(|_| setup.scenario().settings.fidelity == Fidelity::Kernel).map(|tally| tally.kernels.completed),
-    );
-    sheet.number(tally.map(|tally| tally.moves));
-    sheet.number(job.observed_wait);
-    let powered = setup.hardware.power.as_ref().zip(fate.execution());
-    sheet.number(powered.and_then(|(power, run)| power.of_job(cluster, run, setup.is_pooled)));
-    sheet.end_row()
+    };
+    let is_played = setup.settings.fidelity == Fidelity::Kernel;
+    let energy = |run| setup.hardware.power.as_ref()?.of_job(cluster, run, result.point.declared.is_pool);
+    table! { path, sheet, row @ JobResult { job, allocation, execution, .. } in result.jobs();
+        "job_id" => sheet.text(&job.id),
+        "workload_name" => sheet.text(&setup.workload_name),
+        "submission_time" => sheet.number(job.submit),
+        "requested_number_of_resources" => sheet.number(job.shape.nodes),
+        "requested_time" => sheet.number(job.walltime),
+        "success" => sheet.number(u8::from(row.state == JobState::Completed)),
+        "final_state" => sheet.verbatim(|cell| cell.extend_from_slice(final_state(row.state).as_bytes())),
+        "starting_time" => sheet.number(row.start),
+        "execution_time" => sheet.number(row.execution_time()),
+        "finish_time" => sheet.number(row.end),
+        "waiting_time" => sheet.number(row.wait()),
+        "turnaround_time" => sheet.number(row.turnaround()),
+        "stretch" => sheet.number(stretch(&row)),
+        "allocated_resources" => sheet.verbatim(|cell| append_intervals(nodes(&row), &setup.hardware.numbers, cell)),
+        "app" => sheet.text(row.app.unwrap_or_default()),
+        "nodes" => list(sheet, names_are_plain, nodes(&row), node),
+        "gpus" => list(sheet, names_are_plain, allocation.map_or(&[], |allocation| allocation.grants()), gpu),
+        "remote_gpus" => sheet.number(allocation.map(|allocation| allocation.remote_gpus())),
+        "reason" => sheet.text(row.reason),
+        "runtime" => sheet.number(job.runtime),
+        "kernels" => sheet.number(execution.filter(|_| is_played).map(|run| run.tally.kernels.completed)),
+        "gpu_moves" => sheet.number(execution.map(|run| run.tally.moves)),
+        "observed_wait" => sheet.number(job.observed_wait),
+        "energy_j" => sheet.number(execution.and_then(energy)),
+        "user" => sheet.text(job.user.as_deref().unwrap_or_default()),
+        "requested_cpus" => sheet.number((job.shape.cpus.milli() * u64::from(job.shape.nodes)) as f64 / 1e3),
+        "requested_gpus" => sheet.number(job.shape.gpus),
+    }
+}
+
+/// As Batsim spells it.
+fn final_state(state: JobState) -> &'static str {
+    match state {
+        JobState::Completed => "COMPLETED_SUCCESSFULLY",
+        JobState::TimedOut => "COMPLETED_WALLTIME_REACHED",
+        JobState::Killed => "COMPLETED_KILLED",
+        JobState::Rejected => "REJECTED",
+        JobState::Running => "RUNNING",
+        JobState::Waiting => "WAITING",
+        JobState::NotSubmitted => "NOT_SUBMITTED",
+    }
+}
+
+fn stretch(row: &JobResult<'_>) -> Option<f64> {
+    Some(row.turnaround()?.seconds() / row.execution_time().filter(|&time| time > Time::ZERO)?.seconds())
+}
+
+fn nodes<'a>(row: &JobResult<'a>) -> &'a [NodeId] {
+    row.allocation.map_or(&[], |allocation| allocation.nodes())
 }
 
 /// A cell of items that hold the names of nodes.
@@ -105,7 +93,7 @@ fn list<T>(sheet: &mut Sheet, names_are_plain: bool, items: &[T], append: impl F
         append_spaced(items, cell, append);
         if !names_are_plain {
             let text = cell.split_off(start);
-            cell.extend_from_slice(escaped(&String::from_utf8_lossy(&text)).as_bytes());
+            cell.extend_from_slice(csv_cell(&String::from_utf8_lossy(&text)).as_bytes());
         }
     });
 }

@@ -6,8 +6,8 @@ use rgpusim_sim::{Outcome, Track, Way};
 
 use super::Sheet;
 use crate::error::Result;
+use crate::experiment::setup::Setup;
 use crate::metrics::link_use;
-use crate::setup::Setup;
 
 const HEADER: [&str; 6] = ["kind", "name", "direction", "bandwidth_bytes_per_s", "bytes", "use"];
 

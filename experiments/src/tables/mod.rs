@@ -2,22 +2,43 @@
 
 mod apps;
 mod breakdown;
-mod gather;
+
 mod jobs;
 mod links;
 mod number;
+mod perfetto;
 mod sheet;
 mod skipped;
 mod summary;
 mod timeline;
 
-pub(crate) use apps::write_apps;
-pub(crate) use breakdown::write_breakdown;
-pub(crate) use gather::{Gather, TABLES};
-pub(crate) use jobs::write_jobs;
-pub(crate) use links::write_links;
-use sheet::Sheet;
-pub(crate) use sheet::escaped;
-pub(crate) use skipped::write_skipped;
-pub(crate) use summary::write_summary;
-pub(crate) use timeline::write_timeline;
+use std::path::Path;
+
+use rgpusim_sim::Fidelity;
+
+pub(crate) use self::sheet::Sheet;
+use crate::RunResult;
+use crate::error::Result;
+
+pub(crate) const SUMMARY: &str = "summary.csv";
+pub(crate) const APPS: &str = "apps.csv";
+pub(crate) const BREAKDOWN: &str = "breakdown.csv";
+pub(crate) const SKIPPED: &str = "skipped.csv";
+pub(crate) const ALTERED: &str = "altered.csv";
+
+/// Writes a run's own files, and its rows of the tables that the store gathers.
+pub(crate) fn write_run(folder: &Path, result: &RunResult) -> Result<()> {
+    let RunResult { setup, outcome, .. } = result;
+    jobs::write_jobs(&folder.join("jobs.csv"), result)?;
+    timeline::write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
+    links::write_links(&folder.join("links.csv"), setup, outcome)?;
+    if setup.settings.recorded.is_some() {
+        perfetto::write_perfetto(&folder.join("perfetto.json"), setup, &outcome.activities)?;
+    }
+    if setup.settings.fidelity == Fidelity::Kernel {
+        apps::write_apps(&folder.join(APPS), setup, outcome)?;
+    }
+    breakdown::write_breakdown(&folder.join(BREAKDOWN), setup, outcome)?;
+    setup.rows.iter().try_for_each(|rows| skipped::write_skipped(folder, rows))?;
+    summary::write_summary(&folder.join(SUMMARY), result)
+}

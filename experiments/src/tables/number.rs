@@ -3,7 +3,7 @@
 use rgpusim_sim::Time;
 
 /// What a cell can hold besides text.
-pub(super) trait Number: Copy {
+pub(crate) trait Number: Copy {
     fn append_to(self, cell: &mut Vec<u8>);
 }
 

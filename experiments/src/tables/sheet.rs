@@ -7,14 +7,14 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use rgpusim_files::guard_text;
+use rgpusim_files::{csv_cell, needs_quotes};
 
 use super::number::Number;
 use crate::error::{Error, Result};
 
 const BUFFER: usize = 1 << 16;
 
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     file: File,
     /// Each cell of an unfinished row has a comma after it.
     buffer: Vec<u8>,
@@ -22,7 +22,7 @@ pub(super) struct Sheet {
 
 impl Sheet {
     /// Writes `header`, and then whatever `rows` does.
-    pub(super) fn write(path: &Path, header: &[&str], rows: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
+    pub(crate) fn write(path: &Path, header: &[&str], rows: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
         let write = || {
             let mut sheet = Self { file: File::create(path)?, buffer: Vec::new() };
             header.iter().for_each(|name| sheet.text(name));
@@ -34,26 +34,26 @@ impl Sheet {
     }
 
     /// Text that may be a user's.
-    pub(super) fn text(&mut self, text: &str) {
+    pub(crate) fn text(&mut self, text: &str) {
         if is_plain(text) {
             self.buffer.extend_from_slice(text.as_bytes());
         } else {
-            self.buffer.extend_from_slice(escaped(text).as_bytes());
+            self.buffer.extend_from_slice(csv_cell(text).as_bytes());
         }
         self.buffer.push(b',');
     }
 
-    /// A cell that `write` appends to the buffer, and that must be as [`escaped`] would leave it.
+    /// A cell that `write` appends to the buffer, and that must be as [`csv_cell`] would leave it.
     pub(super) fn verbatim(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         write(&mut self.buffer);
         self.buffer.push(b',');
     }
 
-    pub(super) fn number(&mut self, number: impl Number) {
+    pub(crate) fn number(&mut self, number: impl Number) {
         self.verbatim(|cell| number.append_to(cell));
     }
 
-    pub(super) fn end_row(&mut self) -> io::Result<()> {
+    pub(crate) fn end_row(&mut self) -> io::Result<()> {
         self.buffer.pop();
         self.buffer.push(b'\n');
         if self.buffer.len() >= BUFFER {
@@ -69,20 +69,11 @@ pub(super) fn is_plain(text: &str) -> bool {
     text.bytes().next().is_none_or(|first| first.is_ascii_alphanumeric()) && !needs_quotes(text)
 }
 
-fn needs_quotes(text: &str) -> bool {
-    text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\r' | b'\n'))
-}
-
-/// Text as a cell: guarded against spreadsheets, and quoted as in RFC 4180.
-pub(crate) fn escaped(text: &str) -> String {
-    let text = guard_text(text);
-    if needs_quotes(&text) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.into_owned() }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
+    use rgpusim_files::guard_text;
 
     use super::*;
 

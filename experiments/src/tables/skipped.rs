@@ -5,9 +5,9 @@ use std::path::Path;
 use rgpusim_workloads::Remark;
 
 use super::Sheet;
+use super::{ALTERED, SKIPPED};
 use crate::error::Result;
-use crate::output::{ALTERED, SKIPPED};
-use crate::setup::TraceRows;
+use crate::experiment::setup::TraceRows;
 
 /// A line, an id and a reason.
 type Entry<'a> = (usize, &'a str, &'a str);

@@ -2,26 +2,48 @@
 
 use std::path::Path;
 
-use super::Sheet;
-use crate::error::Result;
-use crate::metrics::Value;
+use rgpusim_metrics::Cell;
+use rgpusim_sim::GpuAccess;
 
-/// `labels` are the columns that say which run this is, and `closing` those of text that end the row.
-pub(crate) fn write_summary(
-    path: &Path,
-    labels: &[(&str, &str)],
-    metrics: &[(&str, Option<Value>)],
-    closing: &[(&str, String)],
-) -> Result<()> {
-    let header = labels.iter().map(|&(name, _)| name).chain(metrics.iter().map(|&(name, _)| name));
+use super::Sheet;
+use crate::RunResult;
+use crate::error::Result;
+
+pub(super) fn write_summary(path: &Path, result: &RunResult) -> Result<()> {
+    let (RunResult { point, setup, .. }, replication) = (result, result.replication().to_string());
+    let (policy, hardware) = (&point.config.policy, &setup.hardware);
+    let described = [
+        ("replication", &replication),
+        ("queue", &policy.queue),
+        ("placement", &policy.placement),
+        ("select", &policy.select),
+        ("calibration", &hardware.calibration_label),
+        ("link", &hardware.link_label),
+    ];
+    let opening: Vec<_> = result.swept().chain(described.map(|(column, text)| (column, text.as_str()))).collect();
+    let access = match point.declared.access {
+        _ if point.declared.is_pool => "pool",
+        Some(GpuAccess::Local) => "local",
+        Some(GpuAccess::LocalShared) => "local-shared",
+        Some(GpuAccess::Remote) => "remote",
+        Some(GpuAccess::RemoteShared) => "remote-shared",
+        _ => "",
+    };
+    let closing = [
+        ("window_from_s", setup.window_from.map(|from| from.to_string()).unwrap_or_default()),
+        ("varied", setup.varied(point).join("; ")),
+        ("baseline", point.config.baseline.clone().unwrap_or_default()),
+        ("gpu_access", access.to_owned()),
+    ];
+    let metrics = result.metrics().columns();
+    let header = opening.iter().map(|&(name, _)| name).chain(metrics.iter().map(|&(name, _)| name));
     let header = header.chain(closing.iter().map(|&(name, _)| name));
     Sheet::write(path, &header.collect::<Vec<_>>(), |sheet| {
-        labels.iter().for_each(|(_, label)| sheet.text(label));
-        for (_, value) in metrics {
-            match *value {
-                Some(Value::Number(number)) => sheet.number(number),
-                Some(Value::Flag(flag)) => sheet.text(&flag.to_string()),
-                None => sheet.text(""),
+        opening.iter().for_each(|(_, label)| sheet.text(label));
+        for &(_, cell) in &metrics {
+            match cell {
+                Cell::Number(number) => sheet.number(number),
+                Cell::Flag(flag) => sheet.text(&flag.map(|flag| flag.to_string()).unwrap_or_default()),
             }
         }
         closing.iter().for_each(|(_, text)| sheet.text(text));

@@ -5,6 +5,10 @@ use rgpusim_sim::{GpuId, Kernel, Mapping, Pool, Random};
 pub(crate) struct Pinned;
 
 impl Mapping for Pinned {
+    fn is_fixed(&self) -> bool {
+        true
+    }
+
     fn map(&mut self, kernel: &Kernel<'_>, _: &Pool<'_>, _: &mut Random) -> Option<GpuId> {
         Some(kernel.current)
     }

@@ -23,6 +23,10 @@ impl StaticOffload {
 }
 
 impl Mapping for StaticOffload {
+    fn is_fixed(&self) -> bool {
+        true
+    }
+
     fn map(&mut self, kernel: &Kernel<'_>, pool: &Pool<'_>, _: &mut Random) -> Option<GpuId> {
         let cluster = pool.cluster();
         if !kernel.is_first {

@@ -1,6 +1,6 @@
 //! `gres`: whole GPUs of the job's own nodes.
 
-use rgpusim_sim::{Allocation, ModelSet, Placement, Request, Searches, View};
+use rgpusim_sim::{Allocation, GpuAccess, ModelSet, Placement, Request, Searches, View};
 
 use super::search::{Locality, Search, best_by, has_local, may_mix_models};
 use crate::Options;
@@ -14,6 +14,10 @@ impl Gres {
 }
 
 impl Placement for Gres {
+    fn access(&self) -> Option<GpuAccess> {
+        Some(GpuAccess::Local)
+    }
+
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
         open_local(&Search::new(request, view, &self.0, Allocation::exclusive))
     }

@@ -1,6 +1,8 @@
 //! `gres-shared`: GPUs of the job's own nodes, shared while their memory lasts.
 
-use rgpusim_sim::{Allocation, GpuId, GpuOrder, ModelId, ModelSet, NodeId, Placement, Request, Searches, View};
+use rgpusim_sim::{
+    Allocation, GpuAccess, GpuId, GpuOrder, ModelId, ModelSet, NodeId, Placement, Request, Searches, View,
+};
 use smallvec::SmallVec;
 
 use super::gres::{has_idle_local, open_local};
@@ -16,6 +18,10 @@ impl GresShared {
 }
 
 impl Placement for GresShared {
+    fn access(&self) -> Option<GpuAccess> {
+        Some(GpuAccess::LocalShared)
+    }
+
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
         shared_local(&Search::new(request, view, &self.0, Allocation::shared))
     }

@@ -1,7 +1,7 @@
 //! `pool`: a job gets nodes, and a mapping picks a GPU for each kernel. This only says where each process starts: on
 //! its node's GPUs in turn, or elsewhere if those have no room.
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
+use rgpusim_sim::{Allocation, GpuAccess, GpuId, ModelId, NodeId, NodeSet, Placement, Request, View};
 use rustc_hash::FxHashMap;
 
 use super::search::{Locality, Search, has_clients, with_room};
@@ -16,6 +16,10 @@ impl Pool {
 }
 
 impl Placement for Pool {
+    fn access(&self) -> Option<GpuAccess> {
+        Some(GpuAccess::RemoteShared)
+    }
+
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
         if !has_clients(request, view) {
             return None;

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-use rgpusim_sim::{Allocation, ModelId, NodeId, Placement, Request, Searches, Time, View};
+use rgpusim_sim::{Allocation, GpuAccess, ModelId, NodeId, Placement, Request, Searches, Time, View};
 
 use super::RgpuExclusive;
 use crate::Options;
@@ -18,6 +18,10 @@ impl RgpuAdaptive {
 }
 
 impl Placement for RgpuAdaptive {
+    fn access(&self) -> Option<GpuAccess> {
+        Some(GpuAccess::Remote)
+    }
+
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
         self.0.place(request, view)
     }

@@ -1,7 +1,7 @@
 //! `rgpu-exclusive`: whole GPUs anywhere. All local if any choice of nodes allows it, else as many as can be, and
 //! the rest from the nearest lenders.
 
-use rgpusim_sim::{Allocation, Claim, GpuId, ModelId, NodeId, NodeSet, Placement, Request, Searches, View};
+use rgpusim_sim::{Allocation, Claim, GpuAccess, GpuId, ModelId, NodeId, NodeSet, Placement, Request, Searches, View};
 use smallvec::SmallVec;
 
 use super::gres::open_local;
@@ -20,6 +20,10 @@ impl RgpuExclusive {
 }
 
 impl Placement for RgpuExclusive {
+    fn access(&self) -> Option<GpuAccess> {
+        Some(GpuAccess::Remote)
+    }
+
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
         if !has_idle_gpus(request, view) {
             return None;

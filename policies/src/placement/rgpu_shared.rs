@@ -1,6 +1,6 @@
 //! `rgpu-shared`: as `gres-shared`, but remote GPUs where no local ones fit, or where the expected stretch is less.
 
-use rgpusim_sim::{Allocation, GpuId, ModelId, NodeId, NodeSet, Placement, Request, Searches, View};
+use rgpusim_sim::{Allocation, GpuAccess, GpuId, ModelId, NodeId, NodeSet, Placement, Request, Searches, View};
 
 use super::gres_shared::{best_gpus_in, nodes_with_best_gpus, order, rank, shared_local};
 use super::least::Least;
@@ -18,6 +18,10 @@ impl RgpuShared {
 }
 
 impl Placement for RgpuShared {
+    fn access(&self) -> Option<GpuAccess> {
+        Some(GpuAccess::RemoteShared)
+    }
+
     fn place(&self, request: &Request, view: &View<'_>) -> Option<Allocation> {
         if !has_clients(request, view) || !has_gpus(request, view) {
             return None;

@@ -19,6 +19,14 @@ impl InOrder {
 }
 
 impl Queue for InOrder {
+    fn blocks(&self) -> bool {
+        true
+    }
+
+    fn follows_priority(&self) -> bool {
+        !self.0.is_by_walltime
+    }
+
     fn arrived(&mut self, job: Job<'_>) {
         self.0.arrived(job);
     }
@@ -29,7 +37,7 @@ impl Queue for InOrder {
 
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
         self.0.refresh(&round.view());
-        start_in_order(&mut self.0, round, |_, _| Ok(()))?;
+        start_in_order(&mut self.0, round, |_, _| ())?;
         self.0.wake_to_reorder(round)
     }
 }
@@ -38,14 +46,14 @@ impl Queue for InOrder {
 pub(super) fn start_in_order(
     ranking: &mut Ranking,
     round: &mut Round<'_>,
-    mut started: impl FnMut(Running<'_>, &View<'_>) -> Result<(), Fault>,
+    mut started: impl FnMut(Running<'_>, &View<'_>),
 ) -> Result<(), Fault> {
     let (mut held_up, mut kept) = (Vec::new(), None::<NodeSet>);
     while let Some(rank) = ranking.first_outside(&held_up) {
         if let Some(offer) = offer_beside(round, rank.job, kept.as_ref()) {
             round.decide(Decision::Start(rank.job, offer))?;
             ranking.started(rank, &round.view());
-            round.running(rank.job).map_or(Ok(()), |job| started(job, &round.view()))?;
+            round.running(rank.job).into_iter().for_each(|job| started(job, &round.view()));
             continue;
         }
         let Some(partition) = round.view().job(rank.job).request().partition() else { break };

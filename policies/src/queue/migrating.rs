@@ -30,6 +30,11 @@ impl Queue for Migrating {
         self.queue.migrated(before, after, view);
     }
 
+    fn capacity_changed(&mut self, view: &View<'_>) {
+        self.has_freed = true;
+        self.queue.capacity_changed(view);
+    }
+
     fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
         // After a migration the engine tells the queue, and holds another round.
         match std::mem::take(&mut self.has_freed).then(|| most_gainful(&round.view())).flatten() {
@@ -53,7 +58,8 @@ fn nearer(job: Running<'_>, view: &View<'_>, awaiting: &[GpuId]) -> Option<Alloc
     let (cluster, request, allocation) = (view.cluster(), job.job().request(), job.allocation());
     let mut target: Option<Allocation> = None;
     let grants = allocation.grants().iter().enumerate();
-    let may_move = |grant: &Grant| grant.is_remote() && request.may_use_gpus_of(grant.client);
+    let may_move =
+        |grant: &Grant| grant.is_remote() && request.may_use_gpus_of(grant.client) && !view.is_drained(grant.client);
     for (position, grant) in grants.filter(|(_, grant)| may_move(grant) && allocation.vacated().is_empty()) {
         let own = allocation.grants().iter().chain(target.iter().flat_map(|target| target.grants()));
         let local = cluster.gpus_in(grant.client).filter(|gpu| !awaiting.contains(gpu)).filter(|&gpu| {

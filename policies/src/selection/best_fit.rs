@@ -8,6 +8,10 @@ use rgpusim_sim::{NodeId, NodeSelection, NodeSet, Request, View};
 pub(crate) struct BestFit;
 
 impl NodeSelection for BestFit {
+    fn needs_sorted_nodes(&self) -> bool {
+        true
+    }
+
     fn select(&self, request: &Request, view: &View<'_>, candidates: &NodeSet, count: usize, chosen: &mut Vec<NodeId>) {
         let (cluster, has_choice) = (view.cluster(), request.gpus() > 0 && request.models().iter().nth(1).is_some());
         // The bits of positive numbers sort as the numbers do.

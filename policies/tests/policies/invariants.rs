@@ -177,7 +177,11 @@ proptest! {
                 _ if job.submit > horizon => prop_assert_eq!(cut, Fate::NotSubmitted),
                 Some(run) if run.start > horizon => prop_assert_eq!(cut, Fate::Waiting),
                 Some(run) if run.end > horizon => prop_assert!(matches!(cut, Fate::Running(cut) if cut.start == run.start)),
-                _ => prop_assert_eq!(&cut, whole),
+                // The horizon closes the window, so the work in that differs.
+                _ => {
+                    let outline = |fate: &Fate| (std::mem::discriminant(fate), fate.execution().map(|run| (run.start, run.end, run.allocation.clone())));
+                    prop_assert_eq!(outline(&cut), outline(whole));
+                }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Kernel fidelity against answers derived by hand, and what must hold under every policy.
 
 use proptest::prelude::*;
-use rgpusim_policies::{PolicyChoice, Registry};
+use rgpusim_policies::Registry;
 use rgpusim_sim::*;
 
 use crate::random::{cases, uneven_world};
@@ -131,13 +131,10 @@ fn the_estimate_is_the_count_or_what_the_horizon_leaves_time_for() {
     world = (0..4).fold(world, |world, _| world.job(0.0, 1000.0, ONE_GPU));
     // One that is rejected adds nothing, and ten long kernels in the queue hide no short ones.
     world = world.job(0.0, 1e6, (1, 9, 1)).app("kernel = '100 s'").job(0.0, 1000.0, ONE_GPU);
-    let policy = PolicyChoice::plain("fifo", "gres").build(&Registry::builtin()).unwrap();
+    let policy = world.policy(&Registry::builtin(), "fifo", "gres");
     let mut estimate = |horizon: Option<f64>| {
         world.settings.horizon = horizon.map(seconds);
-        let (World { apps, jobs, settings, .. }, performance) = (&world, &world.performance());
-        estimate_kernels(&Scenario { cluster: &world.cluster(), performance, apps, jobs, settings }, &policy)
-            .unwrap()
-            .round()
+        estimate_kernels(&world.scenario(), &policy).unwrap().round()
     };
     // One GPU runs 20 such kernels a second.
     assert_eq!(estimate(None), 40_010.0);

@@ -25,4 +25,5 @@ mod shortcuts;
 mod slurm;
 mod slurm_reference;
 mod state_aware;
+mod stepping;
 mod world;

@@ -132,13 +132,23 @@ impl World {
         Performance::uniform(&self.cluster(), &self.calibration, self.gpu_link.parse().unwrap())
     }
 
-    pub(crate) fn try_run(&self, registry: &Registry, queue: &str, placement: &str) -> Result<Outcome, SimError> {
-        let (Self { apps, jobs, settings, .. }, performance) = (self, &self.performance());
+    pub(crate) fn scenario(&self) -> Scenario {
+        let (cluster, performance, settings) =
+            (self.cluster().into(), self.performance().into(), self.settings.clone());
+        Scenario { cluster, performance, apps: self.apps[..].into(), jobs: self.jobs.clone().into(), settings }
+    }
+
+    pub(crate) fn policy(&self, registry: &Registry, queue: &str, placement: &str) -> Policy {
         let Self { select, sharing, mapping, migrate, backfill, priority, .. } = *self;
-        let choice =
-            PolicyChoice { queue, placement, select, sharing, mapping, offload: 0.5, migrate, backfill, priority };
-        let policy = choice.build(registry).unwrap();
-        simulate(&Scenario { cluster: &self.cluster(), performance, apps, jobs, settings }, policy)
+        let plain = PolicyChoice::plain(queue, placement);
+        PolicyChoice { select, sharing, mapping, offload: 0.5, migrate, backfill, priority, ..plain }
+            .build(registry)
+            .unwrap()
+            .0
+    }
+
+    pub(crate) fn try_run(&self, registry: &Registry, queue: &str, placement: &str) -> Result<Outcome, SimError> {
+        simulate(&self.scenario(), self.policy(registry, queue, placement))
     }
 
     pub(crate) fn run(&self, queue: &str, placement: &str) -> Outcome {

@@ -1,27 +1,8 @@
 //! Swept values with a unit, as numbers on one scale.
 
-use crate::plain_csv::LARGEST;
+use rgpusim_units::kind_and_size;
 
-const TIMES: [(&[&str], f64); 7] = [
-    (&["ns"], 1e-9),
-    (&["us", "µs", "μs"], 1e-6),
-    (&["ms"], 1e-3),
-    (&["s", "sec", "second", "seconds"], 1.0),
-    (&["min", "minute", "minutes"], 60.0),
-    (&["h", "hour", "hours"], 3600.0),
-    (&["d", "day", "days"], 86_400.0),
-];
-const PREFIXES: [(&str, f64); 9] = [
-    ("Ki", (1u64 << 10) as f64),
-    ("Mi", (1u64 << 20) as f64),
-    ("Gi", (1u64 << 30) as f64),
-    ("Ti", (1u64 << 40) as f64),
-    ("k", 1e3),
-    ("K", 1e3),
-    ("M", 1e6),
-    ("G", 1e9),
-    ("T", 1e12),
-];
+use crate::plain_csv::LARGEST;
 
 /// The values in the unit of the largest, and that unit; `None` unless all are amounts of one kind. A word that is no
 /// known unit, as in `12 nodes`, is a kind of its own.
@@ -44,24 +25,9 @@ impl<'a> Amount<'a> {
         let text = text.trim();
         let number = text.trim_end_matches(|c: char| c.is_alphabetic() || c == '/');
         let unit = &text[number.len()..];
-        let (kind, unit_size) = known(unit).or_else(|| number.ends_with(' ').then_some((unit, 1.0)))?;
+        let (kind, unit_size) = kind_and_size(unit).or_else(|| number.ends_with(' ').then_some((unit, 1.0)))?;
         let number = number.trim_end().parse::<f64>().ok().filter(|number| (0.0..LARGEST).contains(number))?;
         Some(Self { in_base_unit: number * unit_size, kind, unit, unit_size })
-    }
-}
-
-/// A unit's base unit, and its size in that.
-fn known(unit: &str) -> Option<(&'static str, f64)> {
-    if let Some(&(_, size)) = TIMES.iter().find(|(spellings, _)| spellings.contains(&unit)) {
-        return Some(("s", size));
-    }
-    let prefixed = PREFIXES.iter().find_map(|&(prefix, size)| Some((unit.strip_prefix(prefix)?, size)));
-    match prefixed.unwrap_or((unit, 1.0)) {
-        ("B", size) => Some(("B", size)),
-        ("B/s", size) => Some(("B/s", size)),
-        ("b/s" | "bit/s" | "bps", size) => Some(("B/s", size / 8.0)),
-        ("W", size) => Some(("W", size)),
-        _ => None,
     }
 }
 

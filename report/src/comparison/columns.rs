@@ -1,5 +1,7 @@
 //! Aligns text in columns for a terminal.
 
+use rgpusim_units::words::aligned;
+
 use crate::words::wrap;
 
 const WIDTH: usize = 110;
@@ -12,20 +14,17 @@ pub(super) type Column = Vec<String>;
 /// cutting it could make two look alike.
 pub(super) fn align(labels: &[String], columns: &[Column]) -> Vec<String> {
     let length = |cell: &String| cell.chars().count();
-    let widths: Vec<usize> = columns.iter().map(|column| GAP + column.iter().map(length).max().unwrap_or(0)).collect();
-    let room = WIDTH.saturating_sub(widths.iter().sum());
-    let label_width = labels.iter().map(length).filter(|&length| length <= room).max().unwrap_or(0);
-    let mut lines = Vec::new();
-    for (row, label) in labels.iter().enumerate() {
-        let fits = length(label) <= room;
-        if !fits {
-            lines.extend(paragraph(label));
-        }
-        let mut line = format!("{:label_width$}", if fits { label } else { "" });
-        line.extend(columns.iter().zip(&widths).map(|(column, &width)| format!("{:>width$}", column[row])));
-        lines.push(line);
-    }
+    let width: usize = columns.iter().map(|column| GAP + column.iter().map(length).max().unwrap_or(0)).sum();
+    let fits = |label: &&String| length(label) <= WIDTH.saturating_sub(width);
+    let row = |(row, label)| {
+        let cells = columns.iter().map(|column: &Column| String::clone(&column[row]));
+        [Some(label).filter(fits).cloned().unwrap_or_default()].into_iter().chain(cells).collect()
+    };
+    let rows: Vec<Vec<String>> = labels.iter().enumerate().map(row).collect();
+    let lines = labels.iter().zip(aligned(&rows, |column| column == 0));
     lines
+        .flat_map(|(label, line)| if fits(&label) { Vec::new() } else { paragraph(label) }.into_iter().chain([line]))
+        .collect()
 }
 
 /// Text as lines, with those after the first indented.

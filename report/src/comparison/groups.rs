@@ -3,9 +3,9 @@
 use std::io;
 
 use super::table::{STATISTICS, csv, statistics};
-use crate::breakdown::{Grouping, Measure};
 use crate::grouping::{Group, Setting, Study};
 use crate::interval::Estimate;
+use crate::job_groups::{Grouping, Measure};
 use crate::words::{change_within, printable};
 
 /// A line for each series on the groups that gain and lose most, if there are groups to tell apart.

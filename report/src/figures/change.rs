@@ -2,10 +2,10 @@
 
 use super::sweep::{MAX_CATEGORIES, MAX_PANELS, key_axis};
 use super::{Cast, omitted};
-use crate::breakdown::{Grouping, Measure};
 use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch};
 use crate::grouping::{Group, Setting, sources};
 use crate::interval::{Estimate, NoInterval};
+use crate::job_groups::{Grouping, Measure};
 use crate::words::{distinct, list};
 
 const ZERO_LINE: Style = Style::plain(0x1a1a1a);

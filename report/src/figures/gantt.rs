@@ -10,7 +10,7 @@ use super::{Cast, omitted};
 use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch, Tile};
 use crate::grouping::{Group, sources};
 use crate::holdings::{Hold, Holdings};
-use crate::summary::Metric;
+use crate::summary::{Access, Metric};
 use crate::words::{duration, list};
 
 const MAX_PANELS: usize = 6;
@@ -140,7 +140,7 @@ pub(super) fn figure(cast: &Cast<'_>, dir: &Path) -> Result<Option<Figure>> {
         notes.push("The rest of the time is left out, since its boxes would not fit; jobs.csv has them all.".into());
         time = format!("Time since {} into the run", duration(from));
     }
-    let moved = groups.iter().zip(&runs).filter(|(group, run)| run.has_moves || group.placement() == "pool");
+    let moved = groups.iter().zip(&runs).filter(|(group, run)| run.has_moves || group.access() == Access::Pool);
     let moved = list(moved.map(|(group, _)| study.label(group).to_owned()));
     if !moved.is_empty() {
         warnings.push(format!(

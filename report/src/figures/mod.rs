@@ -14,10 +14,10 @@ use std::path::Path;
 use rgpusim_files::Result;
 
 use self::quantity::Quantity;
-use crate::breakdown::Grouping;
 use crate::chart::{Figure, STYLES, Style, Swatch};
 use crate::fairness::Unfair;
 use crate::grouping::{Setting, Study};
+use crate::job_groups::Grouping;
 use crate::paired::Withheld;
 use crate::summary::Metric;
 use crate::words::{distinct, list};

@@ -65,7 +65,7 @@ fn without_gpu_jobs_a_backlog_is_judged_by_steady_throughput() {
 fn a_batch_is_judged_by_makespan_unless_jobs_are_unfinished() {
     // Half the makespan is twice the throughput.
     let pool = format!("{BATCH} makespan_s=3600 throughput_jobs_per_h=100");
-    assert_says(&Folder::pair(BATCH, &pool).words(), &["over the makespan", "by makespan", "pool 100 1 h 00 -50 %"]);
+    assert_says(&Folder::pair(BATCH, &pool).words(), &["over the makespan", "by makespan", "pool 100 1 h -50 %"]);
     let left = "arrivals_s=0 jobs_completed=97 jobs_unfinished=2 jobs_killed=1";
     let cut = Folder::pair(
         left,
@@ -131,7 +131,7 @@ fn the_ratio_is_of_the_means_and_one_empty_cell_empties_a_mean() {
     ];
     assert_says(
         &Folder::new("variant", &runs).words(),
-        &["b 40.0 25 min 00 -25 % [unbounded] - 48 %", "means of 2 replications"],
+        &["b 40.0 25 min -25 % [unbounded] - 48 %", "means of 2 replications"],
     );
 }
 

@@ -77,7 +77,7 @@ fn a_large_gantt_chart_shows_a_part_and_says_which() {
     let header = "job_id,submission_time,starting_time,finish_time,nodes,gpus,remote_gpus,final_state,waiting_time\n";
     folder.write("runs/r0/jobs.csv", &(header.to_owned() + &(0..20_000).map(job).collect::<String>()));
     folder.draw();
-    let words = ["Only 64 of 200 GPUs", "no job held are left out: 8", "only 15 min 00 of 1 h 40", "n199:0"];
+    let words = ["Only 64 of 200 GPUs", "no job held are left out: 8", "only 15 min of 1 h 40", "n199:0"];
     assert_says(&folder.lettering("gpu-gantt"), &words);
     // One more is in the legend.
     assert_eq!(folder.read("plots/gpu-gantt.svg").matches("#364B9A").count(), 64 * 15 + 1);

@@ -1,6 +1,6 @@
 //! The few chains of a program that decide its time over a range of conditions.
 
-use super::rates::{Copies, Rates, Tolls};
+use super::rates::{CallOverheads, Copies, Rates};
 use super::tally::Tally;
 use super::{CallKind, Chain, Program};
 use crate::Design;
@@ -31,27 +31,27 @@ impl Program {
     /// and from kernels twice as fast to eight times as slow. Copies count by their sizes alone.
     pub fn chains(&self) -> Vec<Chain> {
         let totals = self.totals();
-        let mut tolls = vec![Tolls::default()];
+        let mut overheads = vec![CallOverheads::default()];
         for design in [Design::Blocking, Design::Async, Design::LocalQueries] {
             let trips = CallKind::ALL.map(|kind| f64::from(design.waits_for(kind)));
-            tolls.extend([6e-6, 2e-5, 6e-5, 2.5e-4, 1e-3].map(|round_trip| Tolls {
+            overheads.extend([6e-6, 2e-5, 6e-5, 2.5e-4, 1e-3].map(|round_trip| CallOverheads {
                 trips,
                 round_trip,
-                ..Tolls::default()
+                ..CallOverheads::default()
             }));
         }
         let exchanges: &[f64] =
             if totals.exchange.get() > 0 { &[f64::INFINITY, 1e10, 3e9, 1e9, 1e8] } else { &[f64::INFINITY] };
         let mut probes = Vec::new();
-        for tolls in tolls {
+        for overheads in overheads {
             for kernel in [1.0, 0.5, 1.5, 2.0, 4.0, 8.0] {
                 for link in [1e10_f64, 2.5e10, 3e9, 1e9, 1e8] {
                     for exchange in exchanges {
                         let per_byte = [link.recip(), link.recip(), exchange.recip()];
                         // Small slowdowns are differences between points near this one.
-                        let is_alone = kernel == 1.0 && tolls.round_trip < 1e-5 && link > 1e9 && *exchange > 1e9;
+                        let is_alone = kernel == 1.0 && overheads.round_trip < 1e-5 && link > 1e9 && *exchange > 1e9;
                         let tolerance = if is_alone { FIGURES_TOLERANCE / 4.0 } else { FIGURES_TOLERANCE };
-                        probes.push((Rates { tolls, copies: Copies::BySize, kernel, per_byte }, tolerance));
+                        probes.push((Rates { overheads, copies: Copies::BySize, kernel, per_byte }, tolerance));
                     }
                 }
             }

@@ -23,13 +23,13 @@ pub use self::cycle::{Chain, Cycle};
 pub(crate) use self::demand::{Demand, Transfer};
 pub(crate) use self::overlap::{Overlap, Surroundings, Weights, longest};
 pub use self::program::{Call, CallKind, Program, Work, WorkKind};
-pub(crate) use self::rates::{Copies, Tolls};
+pub(crate) use self::rates::{CallOverheads, Copies};
 pub use self::stopwatch::{Coverage, Stopwatch};
 use crate::{Bytes, Calibration};
 
 /// How an app goes from one cycle to the next, which only kernel fidelity plays.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Conduct {
+pub(crate) struct Variation {
     pub(crate) host_cv: f64,
     pub(crate) kernel_cv: f64,
     pub(crate) state: Bytes,
@@ -97,9 +97,9 @@ impl App {
         self.cycle.host_cv > 0.0 || self.cycle.kernel_cv > 0.0
     }
 
-    pub(crate) fn conduct(&self) -> Conduct {
+    pub(crate) fn variation(&self) -> Variation {
         let Cycle { host_cv, kernel_cv, state, barrier, .. } = self.cycle;
-        Conduct { host_cv, kernel_cv, state, barrier }
+        Variation { host_cv, kernel_cv, state, barrier }
     }
 
     /// The seconds of a cycle on one local GPU of speed 1 that it has to itself, behind the calibration's PCIe link.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::rates::{Rates, Tolls};
+use super::rates::{CallOverheads, Rates};
 use super::tally::{Tally, dot};
 use super::{App, Demand, Transfer};
-use crate::float::greater;
 use crate::{Calibration, Time};
+use rgpusim_units::greater;
 
 /// Of the time of a program among other jobs, by which its chains may fall short of its replay.
 const TOLERANCE: f64 = 0.002;
@@ -45,7 +45,7 @@ pub(crate) struct Overlap {
     /// What it puts on the GPU and the links. Nothing in it is fixed: that is in the chains.
     pub(crate) load: Demand,
     pub(crate) chains: Arc<[Weights]>,
-    pub(crate) tolls: Tolls,
+    pub(crate) overheads: CallOverheads,
 }
 
 impl Overlap {
@@ -79,14 +79,14 @@ impl App {
 
     pub(crate) fn overlap(&self, around: &Surroundings<'_>) -> Overlap {
         let (cycle, &Surroundings { calibration, latency, link, speed, .. }) = (&self.cycle, around);
-        let (tolls, [up, down]) = (
-            Tolls::new(calibration, latency),
+        let (overheads, [up, down]) = (
+            CallOverheads::new(calibration, latency),
             self.top_rates(calibration, latency.is_some()).map(|rate| rate.min(link)),
         );
         let load = Demand {
             fixed: 0.0,
             calls: 0.0,
-            round_trips: dot(cycle.call_counts(), tolls.trips),
+            round_trips: dot(cycle.call_counts(), overheads.trips),
             kernel: cycle.kernel.seconds() / speed,
             upload: Transfer { setup: 0.0, bytes: cycle.h2d.get() as f64, top_rate: up },
             download: Transfer { setup: 0.0, bytes: cycle.d2h.get() as f64, top_rate: down },
@@ -101,11 +101,11 @@ impl App {
                 part(tally.kernel, cycle.kernel.seconds()),
                 part(tally.paced[2], load.exchange),
                 part(tally.paced[1], load.download.bytes),
-                part(dot(tally.replies, tolls.trips), load.round_trips),
+                part(dot(tally.replies, overheads.trips), load.round_trips),
             ];
             Weights { fixed: tally.at(&Rates { kernel: 0.0, per_byte: [0.0; 3], ..alone }).total(), parts }
         };
-        Overlap { load, chains: undominated(replayed.chain(cycle.tallies()).map(weigh)), tolls }
+        Overlap { load, chains: undominated(replayed.chain(cycle.tallies()).map(weigh)), overheads }
     }
 }
 
@@ -128,10 +128,11 @@ fn probes<'a>(alone: Rates<'a>, load: &Demand, around: &Surroundings<'_>) -> Vec
         }
     }
     // Round trips that queue behind other jobs' bytes.
-    let queued = |crowd: f64| Tolls { round_trip: alone.tolls.round_trip + crowd * 1e-5, ..alone.tolls };
+    let queued =
+        |crowd: f64| CallOverheads { round_trip: alone.overheads.round_trip + crowd * 1e-5, ..alone.overheads };
     probes.extend(
         [1.0, 10.0, 100.0]
-            .map(|crowd| (Rates { tolls: queued(crowd), kernel: around.speed.recip(), ..alone }, TOLERANCE)),
+            .map(|crowd| (Rates { overheads: queued(crowd), kernel: around.speed.recip(), ..alone }, TOLERANCE)),
     );
     probes
 }

@@ -5,9 +5,11 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::rates::COPY_START;
-use super::{Cycle, Stopwatch};
-use crate::{Bytes, Rate, Time};
+use super::Cycle;
+use crate::{Bytes, Design, Rate, Time};
+
+/// Assumed: the part of a recorded copy that no faster link would save. Copies of a few bytes take 1 to 2 us in traces.
+pub(super) const COPY_START: f64 = 2e-6;
 
 /// What a call needs of a remote GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +24,18 @@ pub enum CallKind {
     Async,
     /// It needs the server's answer.
     Blocking,
+}
+
+impl Design {
+    /// Whether such a call makes a round trip.
+    pub(crate) fn waits_for(self, kind: CallKind) -> bool {
+        match kind {
+            CallKind::Host => false,
+            CallKind::Local | CallKind::Async => self == Self::Blocking,
+            CallKind::Query => self < Self::LocalQueries,
+            CallKind::Blocking => true,
+        }
+    }
 }
 
 impl CallKind {
@@ -84,7 +98,7 @@ pub struct Program {
     dispatch: Time,
     streams: usize,
     kernels: u64,
-    timing: OnceLock<(Time, Cycle)>,
+    pub(super) timing: OnceLock<(Time, Cycle)>,
 }
 
 impl Program {
@@ -180,30 +194,5 @@ impl Program {
 
     pub(super) fn issuer_of(&self, work: usize) -> usize {
         self.calls.partition_point(|call| call.first_work as usize <= work) - 1
-    }
-
-    /// What it takes on a local GPU of its own, from its durations and dependencies.
-    pub fn span(&self) -> Time {
-        self.timing().0
-    }
-
-    /// Its totals there, as [`Stopwatch::stop`] gives them.
-    pub fn totals(&self) -> Cycle {
-        self.timing().1.clone()
-    }
-
-    fn timing(&self) -> &(Time, Cycle) {
-        self.timing.get_or_init(|| {
-            let mut watch = Stopwatch::new(self.dispatch);
-            for (index, call) in self.calls.iter().enumerate() {
-                watch.call(call.host, call.kind);
-                for number in self.issued_by(index) {
-                    let Work { kind, stream, time, bytes, .. } = self.work[number];
-                    watch.issue(kind, stream, time, bytes, self.dependencies_of(number));
-                }
-                self.awaited_by(index).iter().for_each(|&work| watch.wait(work));
-            }
-            watch.stop()
-        })
     }
 }

@@ -1,17 +1,15 @@
 //! What a way to a GPU adds to the recorded times of calls and work.
 
+use super::program::COPY_START;
 use super::{CallKind, Work, WorkKind};
 use crate::{Calibration, Time};
-
-/// Assumed: the part of a recorded copy that no faster link would save. Copies of a few bytes take 1 to 2 us in traces.
-pub(super) const COPY_START: f64 = 2e-6;
 
 /// The seconds that remoting adds to each kind of call.
 ///
 /// The GPU's clock is taken as one latency behind the host's. Work then arrives as it is sent, and a reply takes the
 /// whole round trip.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Tolls {
+pub(crate) struct CallOverheads {
     /// The layer's cost before the call's work is issued.
     pub(crate) send: [f64; 5],
     /// Its cost after the awaited work is done.
@@ -23,17 +21,17 @@ pub(crate) struct Tolls {
     pub(crate) release: f64,
 }
 
-impl Tolls {
+impl CallOverheads {
     /// For a GPU that is so far away in each direction, or else local.
     pub(crate) fn new(calibration: &Calibration, latency: Option<Time>) -> Self {
         let Some(latency) = latency else { return Self::default() };
         let Calibration { local, remote, design, .. } = calibration;
-        let mut tolls = Self { round_trip: 2.0 * latency.seconds(), ..Self::default() };
+        let mut overheads = Self { round_trip: 2.0 * latency.seconds(), ..Self::default() };
         let sending = remote.async_call - local.async_call;
         if design.batches() {
-            tolls.release = sending.seconds();
+            overheads.release = sending.seconds();
         } else {
-            tolls.send[CallKind::Async as usize] = sending.seconds();
+            overheads.send[CallKind::Async as usize] = sending.seconds();
         }
         for kind in CallKind::ALL.into_iter().filter(|&kind| design.waits_for(kind)) {
             let paid = match kind {
@@ -41,9 +39,10 @@ impl Tolls {
                 CallKind::Async => local.async_call + sending,
                 CallKind::Host | CallKind::Local => local.async_call,
             };
-            (tolls.reply[kind as usize], tolls.trips[kind as usize]) = ((remote.sync_call - paid).seconds(), 1.0);
+            (overheads.reply[kind as usize], overheads.trips[kind as usize]) =
+                ((remote.sync_call - paid).seconds(), 1.0);
         }
-        tolls
+        overheads
     }
 
     pub(crate) fn release_of(&self, kind: CallKind) -> f64 {
@@ -78,7 +77,7 @@ impl<'a> Copies<'a> {
                 let [(near_setup, near_rate), (far_setup, far_rate)] = [local, remote]
                     .map(|path| if work.kind == WorkKind::Upload { &path.h2d } else { &path.d2h })
                     .map(|copy| copy.setup_and_rate(work.bytes));
-                // A calibration times a copy with its call, which has paid its own toll.
+                // A calibration times a copy with its call, which has paid its own overhead.
                 let of_call = (remote.sync_call - local.sync_call).seconds();
                 let slower = work.bytes.get() as f64 * (far_rate.recip() - near_rate.recip());
                 ((far_setup - near_setup - of_call).max(0.0), recorded + slower.max(0.0))
@@ -92,7 +91,7 @@ impl<'a> Copies<'a> {
 /// The conditions of one replay.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rates<'a> {
-    pub(super) tolls: Tolls,
+    pub(super) overheads: CallOverheads,
     pub(super) copies: Copies<'a>,
     /// How many times their recorded time kernels take.
     pub(super) kernel: f64,
@@ -104,7 +103,7 @@ impl<'a> Rates<'a> {
     /// On one GPU that is so far away in each direction, or else local, with these rates up and down.
     pub(super) fn alone(calibration: &'a Calibration, latency: Option<Time>, [up, down]: [f64; 2]) -> Self {
         Self {
-            tolls: Tolls::new(calibration, latency),
+            overheads: CallOverheads::new(calibration, latency),
             copies: Copies::new(calibration, latency.is_some()),
             kernel: 1.0,
             per_byte: [up.recip(), down.recip(), 0.0],

@@ -66,17 +66,17 @@ impl<'a> Replay<'a> {
         let (mut host, mut last_in_stream) = (0.0, vec![HOST; program.streams()]);
         let mut links = [Link { user: HOST, from: 0.0, until: 0.0 }; 3];
         for (index, call) in program.calls().iter().enumerate() {
-            host += call.host.seconds() + rates.tolls.send[call.kind as usize];
+            host += call.host.seconds() + rates.overheads.send[call.kind as usize];
             for number in program.issued_by(index) {
                 let work = &program.work()[number];
                 let before = std::mem::replace(&mut last_in_stream[usize::from(work.stream)], number as u32);
                 let ready = replay
-                    .latest(host + rates.tolls.release_of(call.kind), [&[before], program.dependencies_of(number)]);
+                    .latest(host + rates.overheads.release_of(call.kind), [&[before], program.dependencies_of(number)]);
                 replay.play(work, ready, &mut links);
             }
             let (woken, cause) = replay.latest(host, [program.awaited_by(index), &[]]);
             replay.woken_by.push(cause);
-            host = woken + rates.tolls.after(call.kind);
+            host = woken + rates.overheads.after(call.kind);
         }
         replay.end = replay.latest(host, [&last_in_stream, &[]]);
         replay

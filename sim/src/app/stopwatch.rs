@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use super::{CallKind, Cycle, WorkKind};
+use super::{CallKind, Cycle, Program, Work, WorkKind};
 use crate::{Bytes, Time};
 
 /// The time that intervals cover, if they are added in the order of their starts.
@@ -43,6 +43,33 @@ pub struct Stopwatch {
     kernels: Coverage,
     calls: [u32; 5],
     bytes: [u64; 5],
+}
+
+impl Program {
+    /// What it takes on a local GPU of its own, from its durations and dependencies.
+    pub fn span(&self) -> Time {
+        self.timing().0
+    }
+
+    /// Its totals there, as [`Stopwatch::stop`] gives them.
+    pub fn totals(&self) -> Cycle {
+        self.timing().1.clone()
+    }
+
+    fn timing(&self) -> &(Time, Cycle) {
+        self.timing.get_or_init(|| {
+            let mut watch = Stopwatch::new(self.dispatch());
+            for (index, call) in self.calls().iter().enumerate() {
+                watch.call(call.host, call.kind);
+                for number in self.issued_by(index) {
+                    let Work { kind, stream, time, bytes, .. } = self.work()[number];
+                    watch.issue(kind, stream, time, bytes, self.dependencies_of(number));
+                }
+                self.awaited_by(index).iter().for_each(|&work| watch.wait(work));
+            }
+            watch.stop()
+        })
+    }
 }
 
 impl Stopwatch {

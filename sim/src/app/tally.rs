@@ -28,13 +28,14 @@ pub(super) fn dot<const N: usize>(left: [f64; N], right: [f64; N]) -> f64 {
 }
 
 impl Tally {
-    pub(super) fn at(&self, Rates { tolls, kernel, per_byte, .. }: &Rates<'_>) -> Breakdown {
-        let calls = dot(self.sends, tolls.send) + dot(self.replies, tolls.reply) + self.releases * tolls.release;
+    pub(super) fn at(&self, Rates { overheads, kernel, per_byte, .. }: &Rates<'_>) -> Breakdown {
+        let calls =
+            dot(self.sends, overheads.send) + dot(self.replies, overheads.reply) + self.releases * overheads.release;
         Breakdown {
             host: self.host,
             kernels: self.kernel * kernel,
             copies: self.copies + self.paced[0] * per_byte[0] + self.paced[1] * per_byte[1],
-            round_trips: dot(self.replies, tolls.trips) * tolls.round_trip,
+            round_trips: dot(self.replies, overheads.trips) * overheads.round_trip,
             layer: self.layer + calls,
             other: self.other + self.paced[2] * per_byte[2],
         }

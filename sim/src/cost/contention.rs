@@ -15,8 +15,8 @@ use super::CostModel;
 use super::footprint::{Footprint, Use};
 use super::model::gpu_step;
 use super::tenants::Tenants;
-use crate::float::greater;
 use crate::{Allocation, GpuId, Grant, Request};
+use rgpusim_units::greater;
 
 /// Solving in turn nearly always contracts. A job that comes back more often than this moves by half steps.
 const UNDAMPED_VISITS: u32 = 24;
@@ -63,7 +63,7 @@ impl Crowd {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Contender {
     footprint: Footprint,
     cycle: f64,
@@ -72,7 +72,7 @@ struct Contender {
 }
 
 /// Jobs go by the slots that the caller gives them.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Contention {
     crowds: Vec<Crowd>,
     contenders: Vec<Contender>,
@@ -92,7 +92,7 @@ pub(crate) struct Contention {
 }
 
 impl Contention {
-    pub(crate) fn new(costs: &CostModel<'_>, tolerance: f64) -> Self {
+    pub(crate) fn new(costs: &CostModel, tolerance: f64) -> Self {
         let crowds = vec![Crowd::default(); costs.resource_count()];
         Self {
             crowds,
@@ -144,6 +144,19 @@ impl Contention {
     /// The cycle of a job that has been added.
     pub(crate) fn cycle(&self, slot: u32) -> f64 {
         self.contenders[slot as usize].cycle
+    }
+
+    /// The slots of the jobs that use a resource.
+    pub(crate) fn users(&self, resource: u32) -> impl Iterator<Item = u32> {
+        self.crowds[resource as usize].users.iter().map(|user| user.slot)
+    }
+
+    /// The part of a resource's capacity that its users take.
+    pub(crate) fn load(&self, resource: u32) -> f64 {
+        let of_job = |Contender { footprint, cycle, .. }: &Contender| {
+            footprint.demands().filter(|demand| demand.0 == resource).map(|(_, seconds)| seconds / cycle).sum::<f64>()
+        };
+        self.users(resource).fold(0.0, |load, slot| load + of_job(&self.contenders[slot as usize]))
     }
 
     pub(crate) fn footprint(&self, slot: u32) -> &Footprint {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rgpusim_flows::Resource;
 use smallvec::SmallVec;
 
 use crate::NodeId;
 use crate::app::{Weights, longest};
-use crate::float::greater;
+use rgpusim_units::greater;
 
 /// The steps of a cycle. A job's GPUs are in the same phase at the same time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,14 +18,6 @@ pub(super) enum Phase {
     Download,
     /// Round trips that wait behind the queued bytes of other jobs, and take nothing from them.
     Queueing,
-}
-
-/// A link in one direction, or a GPU's time.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Resource {
-    pub(crate) index: u32,
-    /// Bytes a second, or 1 for a GPU's time.
-    pub(crate) capacity: f64,
 }
 
 /// A resource that the job uses, and the part of its cycle that it spends there, summed over its GPUs.
@@ -156,13 +149,10 @@ impl Footprint {
         std::mem::take(&mut self.uses)
     }
 
-    /// Adds the seconds for which so many cycles, in the whole run and in the window, would fill each resource.
-    pub(crate) fn book(&self, cycles: [f64; 2], busy: &mut [[f64; 2]]) {
-        for hop in self.hops.iter().filter(|hop| !matches!(hop.phase, Phase::Queueing)) {
-            for (busy, cycles) in busy[hop.resource as usize].iter_mut().zip(cycles) {
-                *busy += cycles * hop.alone * f64::from(hop.copies);
-            }
-        }
+    /// Each crossing of a resource, with the seconds for which one cycle would fill it.
+    pub(crate) fn demands(&self) -> impl Iterator<Item = (u32, f64)> {
+        let hops = self.hops.iter().filter(|hop| hop.phase != Phase::Queueing);
+        hops.map(|hop| (hop.resource, hop.alone * f64::from(hop.copies)))
     }
 
     /// The cycle's time with no other job.

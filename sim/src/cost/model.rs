@@ -1,12 +1,17 @@
 //! From an app and an allocation to steps on links and GPUs.
 
+use std::sync::Arc;
+
+use rgpusim_flows::{Path, Resource};
 use smallvec::SmallVec;
 
-use super::footprint::{Footprint, Phase, Resource};
-use super::{Path, Profile};
+use super::footprint::{Footprint, Phase};
+
 use crate::app::{Copies, Transfer};
+use crate::profile::Profile;
 use crate::{
-    Allocation, Calibration, Cluster, GpuCosts, GpuId, Grant, LinkUse, NodeId, Scenario, Time, Topology, Track, Way,
+    Allocation, Calibration, Cluster, GpuCosts, GpuId, Grant, LinkUse, NodeId, Performance, Scenario, Time, Topology,
+    Track, Way,
 };
 
 /// A GPU's time, and its PCIe link in each direction.
@@ -19,32 +24,34 @@ pub(super) fn gpu_step(resource: u32) -> (GpuId, Phase) {
 }
 
 /// The cluster's links and GPUs as numbered resources.
-pub(crate) struct CostModel<'a> {
-    cluster: &'a Cluster,
-    /// By model.
-    models: &'a [GpuCosts],
+pub(crate) struct CostModel {
+    cluster: Arc<Cluster>,
+    performance: Arc<Performance>,
     /// By model, into and out of a GPU.
     pcie: Vec<[f64; 2]>,
     /// The rate of one of a node's ports.
     port: f64,
+    /// By node, the rate of all its ports as they are now.
+    ports: Vec<f64>,
     /// By switch.
     uplinks: Vec<f64>,
-    pub(super) first_port: u32,
+    pub(crate) first_port: u32,
     first_uplink: u32,
     local_contention: bool,
 }
 
-impl<'a> CostModel<'a> {
-    pub(crate) fn new(scenario: &Scenario<'a>) -> Self {
-        let Scenario { cluster, performance, settings, .. } = *scenario;
+impl CostModel {
+    pub(crate) fn new(scenario: &Scenario) -> Self {
+        let Scenario { cluster, performance, settings, .. } = scenario;
         let (models, port) = (&performance.models, cluster.network().bandwidth.bytes_per_second());
         let pcie = |GpuCosts { calibration: Calibration { local, .. }, .. }: &GpuCosts| {
             [local.h2d.peak_rate(), local.d2h.peak_rate()]
         };
         let first_port = RESOURCES_PER_GPU * cluster.gpus().len() as u32;
         Self {
-            cluster,
-            models,
+            cluster: Arc::clone(cluster),
+            performance: Arc::clone(performance),
+            ports: cluster.nodes().map(|node| port * f64::from(cluster.ports(node))).collect(),
             pcie: models.iter().map(pcie).collect(),
             port,
             uplinks: uplinks(cluster, port),
@@ -55,12 +62,12 @@ impl<'a> CostModel<'a> {
     }
 
     #[inline]
-    pub(crate) fn cluster(&self) -> &'a Cluster {
-        self.cluster
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.cluster
     }
 
-    fn of(&self, gpu: GpuId) -> &'a GpuCosts {
-        &self.models[self.cluster.model_of(gpu).index()]
+    fn of(&self, gpu: GpuId) -> &GpuCosts {
+        &self.performance.models[self.cluster.model_of(gpu).index()]
     }
 
     pub(crate) fn resource_count(&self) -> usize {
@@ -176,7 +183,7 @@ impl<'a> CostModel<'a> {
     }
 
     /// What a program's copies take on links that do not hold them back.
-    pub(crate) fn copies(&self, gpu: GpuId, is_remote: bool) -> Copies<'a> {
+    pub(crate) fn copies(&self, gpu: GpuId, is_remote: bool) -> Copies<'_> {
         Copies::new(&self.of(gpu).calibration, is_remote)
     }
 
@@ -187,7 +194,8 @@ impl<'a> CostModel<'a> {
 
     /// The seconds of a blocking call to another node, by the slowest model's layer.
     pub(crate) fn remote_call(&self) -> f64 {
-        let call = self.models.iter().map(|model| model.calibration.remote.sync_call).max().unwrap_or_default();
+        let call =
+            self.performance.models.iter().map(|model| model.calibration.remote.sync_call).max().unwrap_or_default();
         call.seconds() + 2.0 * self.cluster.network().latency.seconds()
     }
 
@@ -210,22 +218,37 @@ impl<'a> CostModel<'a> {
         path
     }
 
-    /// The ports and uplinks, given the seconds for which each numbered resource would be full with what it carried in
-    /// the whole run and in the window.
-    pub(crate) fn links(&self, busy: impl Fn(usize) -> [f64; 2]) -> Vec<LinkUse> {
-        let uplinks = if self.uplinks.len() > 1 { &self.uplinks[..] } else { &[] };
-        let capacities = self.cluster.nodes().map(|node| self.ports(node)).chain(uplinks.iter().copied());
-        let link = |(index, capacity): (u32, f64)| {
-            let [bytes, window_bytes] = busy(index as usize).map(|seconds| seconds * capacity);
-            LinkUse { track: self.track(index), capacity, bytes, window_bytes }
+    /// The ports and uplinks, which are the resources from `first_port` on, with nothing carried.
+    pub(crate) fn links(&self) -> Vec<LinkUse> {
+        let end = if self.uplinks.len() > 1 { self.resource_count() as u32 } else { self.first_uplink };
+        let link = |index| LinkUse {
+            track: self.track(index),
+            capacity: self.link_rate(index),
+            bytes: 0.0,
+            window_bytes: 0.0,
         };
-        (self.first_port..).zip(capacities.flat_map(|capacity| [capacity; 2])).map(link).collect()
+        (self.first_port..end).map(link).collect()
     }
 
-    /// A node's ports are one resource, as if its traffic were spread evenly over them.
-    #[inline]
-    fn ports(&self, node: NodeId) -> f64 {
-        self.port * f64::from(self.cluster.ports(node))
+    /// The bytes a second of a port or an uplink, as it is now.
+    pub(crate) fn link_rate(&self, resource: u32) -> f64 {
+        let uplink = resource.checked_sub(self.first_uplink).map(|offset| self.uplinks[offset as usize / 2]);
+        uplink.unwrap_or_else(|| self.ports[(resource - self.first_port) as usize / 2])
+    }
+
+    /// Out of and into a node. Its ports are one resource each way, as if its traffic were spread evenly over them.
+    pub(crate) fn ports_of(&self, node: NodeId) -> [u32; 2] {
+        [0, 1].map(|way| self.first_port + 2 * node.0 + way)
+    }
+
+    /// Out of and into a leaf switch.
+    pub(crate) fn uplink_of(&self, switch: u32) -> [u32; 2] {
+        [0, 1].map(|way| self.first_uplink + 2 * switch + way)
+    }
+
+    /// Leaves a node's ports this part of their full rate.
+    pub(crate) fn scale_ports(&mut self, node: NodeId, part: f64) {
+        self.ports[node.index()] = part * self.port * f64::from(self.cluster.ports(node));
     }
 
     /// What a numbered resource is.
@@ -255,12 +278,12 @@ impl<'a> CostModel<'a> {
     pub(crate) fn route(&self, from: NodeId, to: NodeId) -> Path {
         let mut path = Path::new();
         if from != to {
-            path.push(Resource { index: self.first_port + 2 * from.0, capacity: self.ports(from) });
-            path.push(Resource { index: self.first_port + 2 * to.0 + 1, capacity: self.ports(to) });
+            path.push(Resource { index: self.ports_of(from)[0], capacity: self.ports[from.index()] });
+            path.push(Resource { index: self.ports_of(to)[1], capacity: self.ports[to.index()] });
             let (from, to) = (self.cluster.switch(from), self.cluster.switch(to));
             if from != to {
-                path.push(Resource { index: self.first_uplink + 2 * from, capacity: self.uplinks[from as usize] });
-                path.push(Resource { index: self.first_uplink + 2 * to + 1, capacity: self.uplinks[to as usize] });
+                path.push(Resource { index: self.uplink_of(from)[0], capacity: self.uplinks[from as usize] });
+                path.push(Resource { index: self.uplink_of(to)[1], capacity: self.uplinks[to as usize] });
             }
         }
         path

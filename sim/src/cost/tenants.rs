@@ -17,7 +17,7 @@ struct Gpu {
     uses: u32,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Tenants(Vec<Gpu>);
 
 impl Tenants {

@@ -2,44 +2,26 @@
 
 use std::sync::Arc;
 
-use super::Executing;
 use crate::catalog::Catalog;
-use crate::{
-    Cpus, Free, GpuMemory, JobId, Partition, Placement, Policy, Request, Scenario, Settings, SimError, Time, View,
-};
+use crate::view::ClusterState;
+use crate::{Cpus, Free, GpuMemory, JobId, Partition, Placement, Request, Time, View};
 
-/// For each job, in the scenario's order, why the policy could never run it, or else why it is set aside.
-pub fn rejections(scenario: &Scenario<'_>, policy: &Policy) -> Result<Vec<Option<Arc<str>>>, SimError> {
-    let catalog = Catalog::new(scenario, policy.is_pooled())?;
-    let mut admission = Admission::new(&catalog, scenario.settings);
-    let mut reasons = vec![None; scenario.jobs.len()];
-    for id in catalog.ids() {
-        reasons[catalog.spec_index(id)] = admission.rejection(id, policy.placement.as_ref());
-    }
-    Ok(reasons)
-}
-
-pub(super) struct Admission<'a> {
-    catalog: &'a Catalog<'a>,
-    nothing_running: Executing,
+pub(super) struct Admission {
+    nothing_running: ClusterState,
     all_free: Free,
     /// For each request that has been tried, the reason if it was rejected.
     verdicts: Vec<Option<Option<Arc<str>>>>,
 }
 
-impl<'a> Admission<'a> {
-    pub(super) fn new(catalog: &'a Catalog<'a>, settings: &Settings) -> Self {
-        Self {
-            catalog,
-            nothing_running: Executing::new(catalog, settings, Time::ZERO..Time::ZERO),
-            all_free: Free::new(catalog.cluster, &catalog.requests, settings.max_jobs_per_gpu),
-            verdicts: vec![None; catalog.requests.len()],
-        }
+impl Admission {
+    pub(super) fn new(catalog: &Catalog) -> Self {
+        let all_free = Free::new(catalog.cluster(), &catalog.requests, catalog.scenario.settings.max_jobs_per_gpu);
+        Self { nothing_running: ClusterState::new(catalog, Vec::new()), all_free, verdicts: Vec::new() }
     }
 
-    pub(super) fn rejection(&mut self, job: JobId, placement: &dyn Placement) -> Option<Arc<str>> {
-        let (spec, request, partitions) =
-            (self.catalog.spec(job), self.catalog.request(job), self.catalog.cluster.partitions());
+    pub(super) fn rejection(&mut self, catalog: &Catalog, job: JobId, placement: &dyn Placement) -> Option<Arc<str>> {
+        let (spec, request, cluster) = (catalog.spec(job), catalog.request(job), catalog.cluster());
+        let partitions = cluster.partitions();
         let partition = request.partition().map(|index| &partitions[index]);
         if let (Some(name), None, false) = (&spec.partition, partition, partitions.is_empty()) {
             return Some(format!("the cluster has no partition `{name}`").into());
@@ -50,7 +32,7 @@ impl<'a> Admission<'a> {
         {
             return Some(format!("its walltime is over the {limit} s that the partition `{name}` allows").into());
         }
-        let cluster = self.catalog.cluster;
+
         let models = || cluster.models().map(|model| cluster.model(model).name.as_str());
         if let Some(asked) =
             spec.gpu_models.as_ref().filter(|_| request.gpus() > 0 && request.models().iter().next().is_none())
@@ -60,7 +42,7 @@ impl<'a> Admission<'a> {
             let known = if known.is_empty() { "no GPUs" } else { &known };
             return Some(format!("needs the GPU model `{asked}`; the cluster has {known}").into());
         }
-        let view = View::new(self.catalog, &self.nothing_running, &self.all_free, Time::ZERO).confined(request);
+        let view = View::new(catalog, &self.nothing_running, &self.all_free, Time::ZERO).confined(request);
         let is_bounded = request.bounds.clients.is_some() || request.bounds.hosts.is_some();
         let whole = || {
             let part = partition
@@ -69,6 +51,7 @@ impl<'a> Admission<'a> {
             spec.constraint.iter().fold(part, |part, features| format!("{part}, within the constraint `{features}`,"))
         };
         let verdict = || placement.place(request, &view).is_none().then(|| explain(request, &view, &whole()).into());
+        self.verdicts.resize(catalog.requests.len(), None);
         self.verdicts[request.id().0 as usize].get_or_insert_with(verdict).clone().or_else(|| spec.set_aside.clone())
     }
 }

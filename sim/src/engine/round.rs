@@ -1,38 +1,75 @@
 //! One examination of the queue.
 
-use super::state::State;
-use crate::{Allocation, Decision, Fault, Job, JobId, Placement, Queue, Running, View};
+use super::state::{Decision, Notice, State};
+use crate::{Allocation, Event, Fault, Job, JobId, Placement, Running, View};
 
-/// A queue's access to the cluster while it schedules. Each decision is checked and takes effect at once, so the
-/// next placement sees it.
-pub struct Round<'a> {
-    engine: &'a mut dyn Engine,
-    placement: &'a dyn Placement,
-    /// Kept so that a queue cannot hide a fault by ignoring it.
-    first_fault: Option<Fault>,
+/// Decides when jobs start. One queue serves one run.
+pub trait Queue {
+    /// A job has arrived that can run on the empty cluster, or one has been requeued.
+    fn arrived(&mut self, job: Job<'_>);
+
+    /// A job has ended, or was killed or requeued, and its resources are free.
+    fn ended(&mut self, _job: Running<'_>, _view: &View<'_>) {}
+
+    /// A running job has begun or ended a migration, which changed what it holds and when it is planned to end.
+    fn migrated(&mut self, _before: Running<'_>, _after: Running<'_>, _view: &View<'_>) {}
+
+    /// A node has been drained or resumed, or a link has changed its rate.
+    fn capacity_changed(&mut self, _view: &View<'_>) {}
+
+    /// Examines the queue, after the events of an instant.
+    fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault>;
+
+    /// Whether a job that does not fit holds up all behind it.
+    fn blocks(&self) -> bool {
+        false
+    }
+
+    /// Whether its order follows `[policy.priority]`. The notes warn of weights that have no effect.
+    fn follows_priority(&self) -> bool {
+        false
+    }
 }
 
-/// Hides the state's lifetime from the queues.
-pub(super) trait Engine {
-    fn view(&self) -> View<'_>;
-    fn running(&self, job: JobId) -> Option<Running<'_>>;
-    fn apply(&mut self, decision: Decision) -> Result<(), Fault>;
+/// A turn to schedule. Each decision is checked and takes effect at once, so the next placement sees it.
+pub struct Round<'a> {
+    pub(super) state: &'a mut State,
+    pub(super) placement: &'a dyn Placement,
+    pub(super) notices: &'a [Notice],
 }
 
 impl<'a> Round<'a> {
-    pub(super) fn hold(
-        state: &'a mut State<'_>,
-        placement: &'a dyn Placement,
-        queue: &mut dyn Queue,
-    ) -> Result<(), Fault> {
-        let mut round = Self { engine: state, placement, first_fault: None };
-        let result = queue.schedule(&mut round);
-        round.first_fault.map_or(result, Err)
+    /// Tells a queue of the [events](Round::events), and lets it schedule. A queue must be given every round or none.
+    pub fn hand_to(mut self, queue: &mut dyn Queue) {
+        let (catalog, view) = (&self.state.catalog, &self.state.view());
+        let running = |attempt| Running::new(catalog, attempt, view.now());
+        for Notice { event, before, after } in self.notices {
+            match (*event, before, after) {
+                (_, Some(before), Some(after)) => queue.migrated(running(before), running(after), view),
+                (_, Some(attempt), None) => queue.ended(running(attempt), view),
+                (Event::Arrived(job), ..) => queue.arrived(view.job(job)),
+                (Event::Capacity(_), ..) => queue.capacity_changed(view),
+                _ => {}
+            }
+        }
+        if let Err(fault) = queue.schedule(&mut self) {
+            self.state.fault.get_or_insert(fault);
+        }
+    }
+
+    /// What has happened since the last round, in order.
+    pub fn events(&self) -> impl ExactSizeIterator<Item = Event> + use<'a> {
+        self.notices.iter().map(|notice| notice.event)
+    }
+
+    /// The waiting jobs, in the order of their arrival.
+    pub fn waiting(&self) -> impl ExactSizeIterator<Item = Job<'_>> {
+        self.state.waiting.iter().map(|&job| self.state.catalog.job(job))
     }
 
     /// The cluster as it is now.
     pub fn view(&self) -> View<'_> {
-        self.engine.view()
+        self.state.view()
     }
 
     /// The experiment's placement.
@@ -42,7 +79,7 @@ impl<'a> Round<'a> {
 
     /// A job, if it is running.
     pub fn running(&self, job: JobId) -> Option<Running<'_>> {
-        self.engine.running(job)
+        self.view().running_job(job)
     }
 
     /// Where a job would start now; `None` if it does not fit or would rather wait.
@@ -60,6 +97,6 @@ impl<'a> Round<'a> {
 
     /// Carries out a decision. An impossible one ends the run.
     pub fn decide(&mut self, decision: Decision) -> Result<(), Fault> {
-        self.engine.apply(decision).map_err(|fault| self.first_fault.get_or_insert(fault).clone())
+        self.state.apply(decision).map_err(|fault| self.state.fault.get_or_insert(fault).clone())
     }
 }

@@ -1,325 +1,384 @@
-//! Everything that changes during a run.
+//! Everything that changes during a run, and each way in which it does.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::kernel::{News, Player};
-use super::meter::Meter;
-use super::round::Engine;
-use super::running::Plan;
-use super::waiting::Waiting;
-use super::{Executing, Running};
+use super::agenda::Agenda;
 use crate::catalog::Catalog;
+use crate::execution::{Context, Executor};
+use crate::meter::Meter;
+use crate::running::Attempt;
+use crate::view::ClusterState;
 use crate::{
-    Allocation, Decision, Execution, Fate, Fault, Fidelity, Free, Job, JobId, Mapping, Outcome, Queue, Scenario,
+    Allocation, CapacityChange, Event, Execution, Fate, Fault, Free, JobId, JobSpec, NodeId, NodeSet, Outcome,
     Searches, SimError, Tally, Time, Usage, View,
 };
 
-/// Which of the fates that hold an execution a job meets.
-type Ending = fn(Execution) -> Fate;
-
-/// What the queue has yet to hear of.
-enum Change {
-    Ended(Plan, Ending, Tally),
-    /// The plan before and after.
-    Migrated(Plan, Plan),
+/// What a queue tells the engine to do.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Decision {
+    /// Start a waiting job here.
+    Start(JobId, Allocation),
+    /// End a running job now.
+    Kill(JobId),
+    /// End a running job's attempt now. The job loses its work and waits again, with the same id.
+    Requeue(JobId),
+    /// Examine the queue at this later time, even if nothing else happens then.
+    WakeAt(Time),
+    /// Move a running job to the GPUs of this allocation, which has the same nodes. It keeps the GPUs that it leaves
+    /// until their memory has been copied.
+    Migrate(JobId, Allocation),
 }
 
-pub(super) struct State<'a> {
-    catalog: &'a Catalog<'a>,
-    now: Time,
-    last_end: Time,
+/// Only [`State::transition`] changes it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum JobState {
+    Expected,
+    Waiting,
+    Running,
+    Ended,
+}
+
+/// An event that the queue has yet to hear of.
+pub(super) struct Notice {
+    pub(super) event: Event,
+    /// The attempt that it ended or changed, as it was before.
+    pub(super) before: Option<Attempt>,
+    pub(super) after: Option<Box<Attempt>>,
+}
+
+pub(super) struct State {
+    pub(super) catalog: Catalog,
+    pub(super) now: Time,
+    pub(super) agenda: Agenda,
+    pub(super) waiting: BTreeSet<JobId>,
+    pub(super) notices: Vec<Notice>,
+    /// The first impossible decision. It is kept so that a queue cannot hide it.
+    pub(super) fault: Option<Fault>,
+    /// By id.
+    states: Vec<JobState>,
     free: Free,
-    executing: Executing,
-    /// At kernel fidelity.
-    player: Option<Player<'a>>,
-    waiting: Waiting,
-    wakes: BTreeSet<Time>,
-    /// When the running jobs are killed, if they are.
-    deadlines: BTreeSet<(Time, JobId)>,
-    unreported: Vec<Change>,
-    /// In the scenario's order. A running job's is still `Waiting`.
-    fates: Vec<Fate>,
-    meter: Meter<'a>,
+    cluster: ClusterState,
+    meter: Meter,
+    /// Until an attempt ends, its job's fate is `Waiting`.
+    outcome: Outcome,
 }
 
-impl<'a> State<'a> {
-    pub(super) fn new(catalog: &'a Catalog<'a>, scenario: &Scenario<'a>, mapping: Option<Box<dyn Mapping>>) -> Self {
-        let first_arrival = catalog.ids().next().map_or(Time::ZERO, |id| catalog.spec(id).submit);
+impl State {
+    pub(super) fn new(catalog: Catalog, executors: Vec<Box<dyn Executor>>) -> Self {
+        let now = catalog.ids().next().map_or(Time::ZERO, |id| catalog.job(id).submit());
+        let (fates, links) = (vec![Fate::NotSubmitted; catalog.ids().len()], catalog.costs.links());
+        let (requeued, usage, timeline, activities) = Default::default();
         Self {
+            now,
+            agenda: Agenda::default(),
+            waiting: BTreeSet::new(),
+            notices: Vec::new(),
+            fault: None,
+            states: vec![JobState::Expected; fates.len()],
+            free: Free::new(catalog.cluster(), &catalog.requests, catalog.scenario.settings.max_jobs_per_gpu),
+            cluster: ClusterState::new(&catalog, executors),
+            meter: Meter::new(&catalog, now),
+            outcome: Outcome { fates, requeued, span: now..now, usage, timeline, activities, links, kernel_events: 0 },
             catalog,
-            now: first_arrival,
-            last_end: first_arrival,
-            free: Free::new(catalog.cluster, &catalog.requests, scenario.settings.max_jobs_per_gpu),
-            executing: Executing::new(catalog, scenario.settings, scenario.window()),
-            player: (scenario.settings.fidelity == Fidelity::Kernel).then(|| Player::new(catalog, scenario, mapping)),
-            waiting: Waiting::default(),
-            wakes: BTreeSet::new(),
-            deadlines: BTreeSet::new(),
-            unreported: Vec::new(),
-            fates: vec![Fate::NotSubmitted; scenario.jobs.len()],
-            meter: Meter::new(catalog, scenario, first_arrival),
         }
     }
 
-    pub(super) fn now(&self) -> Time {
-        self.now
+    pub(super) fn view(&self) -> View<'_> {
+        View::new(&self.catalog, &self.cluster, &self.free, self.now)
     }
 
-    pub(super) fn has_jobs(&self) -> bool {
-        self.waiting.len() > 0 || self.executing.has_jobs()
+    /// A waiting job, or else a running one.
+    pub(super) fn any_job(&self) -> Option<JobId> {
+        let running = &self.cluster.running;
+        self.waiting.first().copied().or_else(|| running.slots().next().map(|slot| running[slot].job))
     }
 
-    pub(super) fn waiting(&self) -> usize {
-        self.waiting.len()
+    fn executors(&mut self) -> (&mut [Box<dyn Executor>], Context<'_>) {
+        let Self { catalog, cluster: ClusterState { running, executors, .. }, meter, now, .. } = self;
+        (executors, Context { catalog, running, meter, now: *now })
     }
 
-    /// What the jobs that are not played have done and used so far.
-    pub(super) fn work(&mut self) -> &Usage {
-        self.executing.book_all(self.catalog, self.now);
-        self.executing.work()
+    fn with_executor<T>(&mut self, slot: u32, act: impl FnOnce(&mut dyn Executor, &mut Context<'_>) -> T) -> T {
+        let place = self.cluster.executor_of(&self.catalog, self.cluster.running[slot].job);
+        let (executors, mut context) = self.executors();
+        act(executors[place].as_mut(), &mut context)
     }
 
-    fn any_running(&self) -> Option<JobId> {
-        self.view().running(..).next().map(|running| running.job().id())
+    fn transition(&mut self, job: JobId, to: JobState) {
+        let from = std::mem::replace(&mut self.states[job.index()], to);
+        if from == JobState::Waiting {
+            self.waiting.remove(&job);
+            self.meter.add_waiting(self.catalog.request(job), -1);
+        }
+        if to == JobState::Waiting {
+            self.waiting.insert(job);
+            self.meter.add_waiting(self.catalog.request(job), 1);
+            self.outcome.fates[self.catalog.spec_index(job)] = Fate::Waiting;
+            self.notify(Event::Arrived(job));
+        }
     }
 
-    /// When a job or a migration ends next. Jobs are played no further than `limit`; if none has ended by then, all
-    /// that is known of their ends is that the clock's is no sooner.
-    pub(super) fn next_end(&mut self, limit: Time) -> Result<Option<Time>, (Time, Fault)> {
-        let unplayed = self.executing.next_end().map(|(end, _)| end);
-        let Some(player) = self.player.as_mut().filter(|player| player.has_jobs()) else { return Ok(unplayed) };
-        let played = player.play_until(unplayed.map_or(limit, |end| end.min(limit)), &mut self.meter);
-        Ok(played.map_err(|fault| (player.now(), fault))?.or(unplayed).or(Some(Time::MAX)))
+    fn notify(&mut self, event: Event) {
+        self.notices.push(Notice { event, before: None, after: None });
     }
 
-    pub(super) fn next_wake(&self) -> Option<Time> {
-        self.wakes.first().copied()
+    pub(super) fn submit(&mut self, job: JobSpec) -> Result<(), SimError> {
+        let requests = self.catalog.requests.len();
+        self.catalog.add(job)?;
+        self.states.push(JobState::Expected);
+        self.outcome.fates.push(Fate::NotSubmitted);
+        if self.catalog.requests.len() > requests {
+            self.meter.classify_again(&self.catalog, self.waiting.iter().map(|&job| self.catalog.request(job)));
+        }
+        Ok(())
     }
 
-    pub(super) fn next_deadline(&self) -> Option<Time> {
-        self.deadlines.first().map(|&(time, _)| time)
+    pub(super) fn arrive(&mut self, job: JobId, rejection: Option<Arc<str>>) {
+        self.transition(job, if rejection.is_some() { JobState::Ended } else { JobState::Waiting });
+        rejection
+            .into_iter()
+            .for_each(|reason| self.outcome.fates[self.catalog.spec_index(job)] = Fate::Rejected(reason));
+    }
+
+    /// When a running job next needs the engine, as far as can be known by `limit`.
+    pub(super) fn next_job_event(&mut self, limit: Time) -> Result<Option<Time>, (Time, Fault)> {
+        let (executors, mut context) = self.executors();
+        // Those that only look go before those that run ahead.
+        executors.iter_mut().rev().try_fold(None, |next: Option<Time>, executor| {
+            let found = executor.next_event(next.map_or(limit, |next| next.min(limit)), &mut context)?;
+            Ok(next.into_iter().chain(found).min())
+        })
     }
 
     pub(super) fn advance(&mut self, to: Time) {
         self.now = self.now.max(to);
         self.meter.advance(self.now);
-        self.player.iter_mut().for_each(|player| player.advance(self.now));
-        self.wakes.remove(&to);
     }
 
-    pub(super) fn admit(&mut self, id: JobId) -> Job<'a> {
-        self.fates[self.catalog.spec_index(id)] = Fate::Waiting;
-        self.waiting.push(id);
-        self.meter.enqueue(self.catalog.request(id));
-        self.catalog.job(id)
-    }
-
-    pub(super) fn reject(&mut self, id: JobId, reason: Arc<str>) {
-        self.fates[self.catalog.spec_index(id)] = Fate::Rejected(reason);
-    }
-
-    pub(super) fn complete_due_jobs(&mut self) {
-        for news in self.player.as_mut().map(Player::take_news).into_iter().flatten() {
-            match news {
-                News::Migrated(id) => self.end_migration(id),
-                News::Finished(id) => self.complete(id),
+    /// Handles all that is due now, but for the arrivals.
+    pub(super) fn handle_events(&mut self) {
+        let now = self.now;
+        while let Some(event) = self
+            .cluster
+            .executors
+            .iter_mut()
+            .find_map(|executor| executor.take_event(now))
+            .or_else(|| self.agenda.take(now))
+        {
+            match event {
+                Event::Migrated(job) => self.end_migration(job),
+                Event::Killed(job) => self.reach_walltime(job),
+                Event::Finished(job) => _ = self.end_attempt(job, event),
+                Event::Capacity(change) => self.change_capacity(change),
+                Event::Arrived(_) | Event::Requeued(_) | Event::Wake => self.notify(event),
             }
         }
-        while let Some(id) = self.executing.take_due(self.now) {
-            if self.executing.is_paused(id) { self.end_migration(id) } else { self.complete(id) }
-        }
-        while let Some(&(_, id)) = self.deadlines.first().filter(|&&(time, _)| time == self.now) {
-            self.stop(id, Fate::Killed);
-        }
-        self.executing.settle();
+        self.cluster.running.settle();
     }
 
-    fn complete(&mut self, id: JobId) {
-        self.stop(id, Fate::Completed);
-        self.meter.count_completion();
+    fn reach_walltime(&mut self, job: JobId) {
+        let Some(slot) = self.cluster.running.slot(job) else { return };
+        let is_first_time = self.catalog.deadline(job, self.cluster.running[slot].start) == Some(self.now);
+        match self.with_executor(slot, |executor, context| executor.rounding_left(slot, context.catalog)) {
+            left if is_first_time && left > Time::ZERO => self.agenda.add(self.now + left, Event::Killed(job)),
+            _ => _ = self.end_attempt(job, Event::Killed(job)),
+        }
     }
 
-    /// Tells the queue of the ends and migrations since the last time, and says whether there were any.
-    pub(super) fn report_changes(&mut self, queue: &mut dyn Queue) -> bool {
-        let running = |plan| Running::new(self.catalog, plan, self.now);
-        for change in &self.unreported {
-            match change {
-                Change::Ended(plan, ..) => queue.ended(running(plan), &self.view()),
-                Change::Migrated(before, after) => queue.migrated(running(before), running(after), &self.view()),
+    fn change_capacity(&mut self, change: CapacityChange) {
+        match change {
+            CapacityChange::Drain(node) => self.set_drained(node, true),
+            CapacityChange::Resume(node) => self.set_drained(node, false),
+            CapacityChange::PortRate(node, part) => {
+                let ports = self.catalog.costs.ports_of(node);
+                let users: BTreeSet<u32> =
+                    ports.iter().flat_map(|&port| self.cluster.running.contention.users(port)).collect();
+                users
+                    .iter()
+                    .for_each(|&slot| self.with_executor(slot, |executor, context| executor.book(slot, context)));
+                self.catalog.costs.scale_ports(node, part);
+                users.iter().for_each(|&slot| self.cluster.running.refit(&self.catalog, slot));
+                let (executors, mut context) = self.executors();
+                executors
+                    .iter_mut()
+                    .for_each(|executor| ports.iter().for_each(|&port| executor.link_changed(port, &mut context)));
             }
         }
-        self.record_ends()
+        self.notify(Event::Capacity(change));
     }
 
-    fn record_ends(&mut self) -> bool {
-        let any = !self.unreported.is_empty();
-        for change in self.unreported.drain(..) {
-            let Change::Ended(Plan { job, start, allocation, migrations, origin, .. }, ending, mut tally) = change
-            else {
-                continue;
-            };
-            let allocation = origin.map_or(allocation, |origin| *origin);
-            tally.moves += u64::from(migrations);
-            self.fates[self.catalog.spec_index(job)] = ending(Execution { start, end: self.now, allocation, tally });
+    fn set_drained(&mut self, node: NodeId, is_drained: bool) {
+        let mut drained = self.cluster.drained.take().unwrap_or_else(|| NodeSet::of(self.catalog.cluster(), []));
+        if is_drained {
+            drained.insert(node)
+        } else {
+            drained.remove(node)
         }
-        any
+        self.cluster.drained = Some(drained).filter(|nodes| !nodes.is_empty());
+        self.meter.set_closed(self.catalog.cluster(), node, is_drained);
     }
 
     /// Fixes the rates and levels that hold until the next event.
     pub(super) fn close_instant(&mut self) -> Result<(), SimError> {
         let view = self.view();
-        let is_recoverable = self.waiting.first().map(|id| self.catalog.request(id)).is_some_and(|first| {
+        let is_recoverable = self.waiting.first().map(|&id| self.catalog.request(id)).is_some_and(|first| {
             first.gpus() > 0
                 && first.models().iter().any(|model| view.idle_gpus_of(model) >= first.gpus())
                 && view.has_clients(first, first.models(), 0, first.nodes())
         });
         self.meter.set_recoverable(is_recoverable);
-        if self.player.as_ref().is_some_and(Player::has_overflowed) {
-            return Err(SimError::LongRecording(self.now));
-        }
-        if self.executing.update_ends(self.catalog, self.now) { Ok(()) } else { Err(SimError::Unsettled(self.now)) }
+        let (executors, mut context) = self.executors();
+        executors.iter_mut().try_for_each(|executor| executor.close_instant(&mut context))?;
+        self.cluster.running.solved.clear();
+        if self.cluster.running.is_settled { Ok(()) } else { Err(SimError::Unsettled(self.now)) }
     }
 
-    pub(super) fn stuck(&self) -> Fault {
-        let first = self.waiting.first().map_or("", |id| &self.catalog.spec(id).id);
-        Fault::new(format!("it leaves {} jobs waiting on an idle cluster, first `{first}`", self.waiting.len()))
+    pub(super) fn apply(&mut self, decision: Decision) -> Result<(), Fault> {
+        let (job, action, result) = match decision {
+            Decision::Start(job, allocation) => (job, "start", self.start(job, allocation)),
+            Decision::Kill(job) => (job, "be killed", self.end_attempt(job, Event::Killed(job))),
+            Decision::Requeue(job) => (job, "be requeued", self.end_attempt(job, Event::Requeued(job))),
+            Decision::Migrate(job, target) => (job, "migrate", self.begin_migration(job, target)),
+            Decision::WakeAt(time) if time > self.now => {
+                self.agenda.add(time, Event::Wake);
+                return Ok(());
+            }
+            Decision::WakeAt(time) => {
+                return Err(Fault::new(format!("it asks to wake at {time} s, which is not in the future")));
+            }
+        };
+        self.cluster.running.settle();
+        result.map_err(|cause| Fault::new(format!("job `{}` cannot {action}: {cause}", self.catalog.spec(job).id)))
     }
 
-    /// The next event lies past the end of the clock.
-    pub(super) fn overflow(&mut self) -> SimError {
-        let job = self.executing.next_end().map(|(_, id)| id).or(self.any_running()).or(self.waiting.first());
-        SimError::InvalidJob {
-            job: job.map(|id| self.catalog.spec(id).id.to_string()).unwrap_or_default(),
-            cause: "it would end after the clock does, in 584 years; check the times and bandwidths".to_owned(),
-        }
-    }
-
-    pub(super) fn into_outcome(mut self) -> Outcome {
-        if self.has_jobs() || self.fates.contains(&Fate::NotSubmitted) {
-            self.last_end = self.now;
-        }
-        while let Some(id) = self.executing.next_end().map(|(_, id)| id).or(self.any_running()) {
-            self.stop(id, Fate::Running);
-        }
-        self.record_ends();
-        let span = self.meter.start()..self.last_end;
-        let played = |resource| self.player.as_ref().map_or([0.0; 2], |player| player.busy(resource));
-        let links = self
-            .catalog
-            .costs
-            .links(|resource| [0, 1].map(|span| self.executing.busy(resource)[span] + played(resource)[span]));
-        let kernel_events = self.player.as_ref().map_or(0, Player::events);
-        let (mut work, activities) =
-            self.player.map_or_else(|| (Usage::new(self.catalog.cluster), Vec::new()), Player::finish);
-        work.gpu_kernels += self.executing.work().gpu_kernels;
-        work.window_work += self.executing.work().window_work;
-        work.window_gpu_work += self.executing.work().window_gpu_work;
-        work.window_cpu_work += self.executing.work().window_cpu_work;
-        work.whole.add(&self.executing.work().whole);
-        work.window.add(&self.executing.work().window);
-        let (usage, timeline) = self.meter.finish(work, span.end);
-        Outcome { fates: self.fates, span, usage, timeline, activities, links, kernel_events }
-    }
-
-    fn start(&mut self, id: JobId, allocation: Allocation) -> Result<(), Fault> {
-        if !self.waiting.contains(id) {
+    fn start(&mut self, job: JobId, allocation: Allocation) -> Result<(), Fault> {
+        if self.states[job.index()] != JobState::Waiting {
             return Err(Fault::new("it is not waiting"));
         }
-        let request = self.catalog.request(id);
-        self.free.hold(self.catalog.cluster, request, &allocation)?;
-        self.waiting.remove(id);
-        self.deadlines.extend(self.catalog.deadline(id, self.now).map(|time| (time, id)));
-        self.meter.start_job(request, &allocation);
-        let is_played = self.executing.start(self.catalog, id, allocation, self.now);
-        if let (Some(player), true, Some(plan)) = (&mut self.player, is_played, self.executing.plan(id)) {
-            player.start(id, &plan.allocation, &mut self.meter);
+        let cluster = self.catalog.cluster();
+        if let Some(node) = self
+            .cluster
+            .drained
+            .as_ref()
+            .and_then(|nodes| allocation.nodes_and_lenders().find(|&node| nodes.contains(node)))
+        {
+            return Err(Fault::new(format!("{} is drained", cluster.name(node))));
+        }
+        self.free.hold(cluster, self.catalog.request(job), &allocation)?;
+        self.transition(job, JobState::Running);
+        self.meter_holding(job, &allocation, 1);
+        self.catalog.deadline(job, self.now).into_iter().for_each(|time| self.agenda.add(time, Event::Killed(job)));
+        let slot = self.cluster.running.start(&self.catalog, job, allocation, self.now);
+        self.with_executor(slot, |executor, context| executor.start(slot, context));
+        Ok(())
+    }
+
+    fn meter_holding(&mut self, job: JobId, allocation: &Allocation, change: i32) {
+        self.meter.add_holders(allocation.cpus(self.catalog.cluster(), self.catalog.request(job)), allocation, change);
+    }
+
+    fn slot(&self, job: JobId) -> Result<u32, Fault> {
+        self.cluster.running.slot(job).ok_or_else(|| Fault::new("it is not running"))
+    }
+
+    /// Stops a running job, and keeps what it did unless it is requeued.
+    fn end_attempt(&mut self, job: JobId, event: Event) -> Result<(), Fault> {
+        let (attempt, run) = self.stop(self.slot(job)?);
+        let (place, is_requeued) = (self.catalog.spec_index(job), event == Event::Requeued(job));
+        self.notices.push(Notice { event, before: Some(attempt), after: None });
+        self.transition(job, if is_requeued { JobState::Waiting } else { JobState::Ended });
+        if is_requeued {
+            self.outcome.requeued.push((place, run));
+        } else if event == Event::Finished(job) {
+            self.meter.count_completion();
+            self.keep(job, run, Fate::Completed);
+        } else {
+            self.keep(job, run, Fate::Killed);
         }
         Ok(())
     }
 
-    fn begin_migration(&mut self, id: JobId, target: Allocation) -> Result<(), Fault> {
-        let plan = self.executing.plan(id).ok_or_else(|| Fault::new("it is not running"))?;
-        if self.catalog.request(id).is_pooled {
+    fn keep(&mut self, job: JobId, run: Execution, fate: fn(Execution) -> Fate) {
+        self.meter.usage.add_work(self.catalog.request(job).shape, run.tally.window_work);
+        self.outcome.fates[self.catalog.spec_index(job)] = fate(run);
+    }
+
+    fn stop(&mut self, slot: u32) -> (Attempt, Execution) {
+        let tally = self.with_executor(slot, |executor, context| executor.stop(slot, context));
+        let attempt = self.cluster.running.stop(slot);
+        let Attempt { job, start, migrations, ref allocation, ref origin, .. } = attempt;
+        self.free.release(self.catalog.cluster(), self.catalog.request(job), allocation);
+        self.meter_holding(job, allocation, -1);
+        self.catalog
+            .deadline(job, start)
+            .into_iter()
+            .for_each(|time| self.agenda.spare(job, time, time + tally.rounding));
+        let (moves, cpu_seconds) = (tally.moves + u64::from(migrations), attempt.cpu_seconds(&self.catalog, self.now));
+        let allocation = origin.as_deref().unwrap_or(allocation).clone();
+        self.outcome.span.end = self.now;
+        (attempt, Execution { start, end: self.now, allocation, tally: Tally { moves, cpu_seconds, ..tally } })
+    }
+
+    fn begin_migration(&mut self, job: JobId, target: Allocation) -> Result<(), Fault> {
+        let slot = self.slot(job)?;
+        if self.catalog.request(job).is_pooled {
             return Err(Fault::new("its mapping moves it"));
         }
-        let allocation = plan.allocation.migrating_to(target)?;
-        self.reallocate(id, allocation.clone())?;
-        self.player.iter_mut().for_each(|player| player.migrate(id, &allocation));
-        Ok(())
+        self.reallocate(slot, self.cluster.running[slot].allocation.migrating_to(target)?)
     }
 
-    fn end_migration(&mut self, id: JobId) {
-        if let Some(allocation) = self.executing.plan(id).map(|plan| plan.allocation.arrived()) {
-            self.reallocate(id, allocation).expect("a job can hold less than it does");
-        }
+    fn end_migration(&mut self, job: JobId) {
+        let arrived =
+            self.slot(job).and_then(|slot| self.reallocate(slot, self.cluster.running[slot].allocation.arrived()));
+        arrived.expect("a job that migrates is running, and can hold less than it does");
     }
 
-    fn reallocate(&mut self, id: JobId, allocation: Allocation) -> Result<(), Fault> {
-        let (cluster, request) = (self.catalog.cluster, self.catalog.request(id));
-        let Some(before) = self.executing.plan(id).cloned() else { return Ok(()) };
+    fn reallocate(&mut self, slot: u32, allocation: Allocation) -> Result<(), Fault> {
+        let before = self.cluster.running[slot].clone();
+        let (cluster, request) = (self.catalog.cluster(), self.catalog.request(before.job));
         self.free.release(cluster, request, &before.allocation);
         if let Err(fault) = self.free.hold(cluster, request, &allocation) {
             return self.free.hold(cluster, request, &before.allocation).and(Err(fault));
         }
-        self.meter.add_holders(&before.allocation, -1);
-        self.meter.add_holders(&allocation, 1);
+        self.meter_holding(before.job, &before.allocation, -1);
+        self.meter_holding(before.job, &allocation, 1);
         // The forecast and the solver need every earlier change settled.
-        self.executing.settle();
-        self.executing.reallocate(self.catalog, id, allocation, self.now);
-        self.unreported.extend(self.executing.plan(id).map(|after| Change::Migrated(before, after.clone())));
+        self.cluster.running.settle();
+        let pauses = self.with_executor(slot, |executor, context| {
+            executor.book(slot, context);
+            executor.pauses_to_migrate()
+        });
+        self.cluster.running.reallocate(&self.catalog, slot, allocation, pauses, self.now);
+        self.with_executor(slot, |executor, context| executor.reallocated(slot, context));
+        self.cluster.running.settle();
+        let after = Some(Box::new(self.cluster.running[slot].clone()));
+        self.notices.push(Notice { event: Event::Migrated(before.job), before: Some(before), after });
         Ok(())
     }
 
-    /// Says whether the job was running.
-    fn stop(&mut self, id: JobId, ending: Ending) -> bool {
-        let Some((plan, used)) = self.executing.stop(self.catalog, id, self.now) else { return false };
-        self.free.release(self.catalog.cluster, self.catalog.request(id), &plan.allocation);
-        if let Some(time) = self.catalog.deadline(id, plan.start) {
-            self.deadlines.remove(&(time, id));
+    /// The use so far, with the work that the running jobs have done.
+    pub(super) fn usage(&self) -> Usage {
+        let (mut usage, ClusterState { running, executors, .. }) = (self.meter.usage.clone(), &self.cluster);
+        for (slot, job) in running.slots().map(|slot| (slot, running[slot].job)) {
+            let [_, work] = executors[self.cluster.executor_of(&self.catalog, job)].work_done(slot, self.now);
+            usage.add_work(self.catalog.request(job).shape, work);
         }
-        let played = self.player.as_mut().map(|player| player.stop(id, &mut self.meter)).unwrap_or_default();
-        let gpu_kernels = played.gpu_kernels + used.gpu_kernels;
-        let tally = Tally { cpu_seconds: used.cpu_seconds, gpu_kernels, ..played };
-        self.meter.add_holders(&plan.allocation, -1);
-        self.unreported.push(Change::Ended(plan, ending, tally));
-        self.last_end = self.now;
-        true
-    }
-}
-
-impl Engine for State<'_> {
-    fn view(&self) -> View<'_> {
-        View::new(self.catalog, &self.executing, &self.free, self.now)
+        usage
     }
 
-    fn running(&self, job: JobId) -> Option<Running<'_>> {
-        Some(Running::new(self.catalog, self.executing.plan(job)?, self.now))
-    }
-
-    fn apply(&mut self, decision: Decision) -> Result<(), Fault> {
-        let catalog = self.catalog;
-        match decision {
-            Decision::Start(id, allocation) => self
-                .start(id, allocation)
-                .map_err(|cause| Fault::new(format!("job `{}` cannot start: {cause}", catalog.spec(id).id))),
-            Decision::Kill(id) if self.stop(id, Fate::Killed) => {
-                self.executing.settle();
-                Ok(())
-            }
-            Decision::Kill(id) => {
-                Err(Fault::new(format!("job `{}` cannot be killed: it is not running", catalog.spec(id).id)))
-            }
-            Decision::Migrate(id, target) => self
-                .begin_migration(id, target)
-                .map_err(|cause| Fault::new(format!("job `{}` cannot migrate: {cause}", catalog.spec(id).id))),
-            Decision::WakeAt(time) if time > self.now => {
-                self.wakes.insert(time);
-                Ok(())
-            }
-            Decision::WakeAt(time) => {
-                Err(Fault::new(format!("it asks to wake at {time} s, which is not in the future")))
-            }
+    pub(super) fn into_outcome(mut self) -> Outcome {
+        if self.states.iter().any(|&state| state != JobState::Ended) {
+            self.outcome.span.end = self.now;
         }
+        for slot in self.cluster.running.slots().collect::<Vec<_>>() {
+            let (attempt, run) = self.stop(slot);
+            self.keep(attempt.job, run, Fate::Running);
+        }
+        let mut outcome = self.outcome;
+        (outcome.usage, outcome.timeline) = self.meter.finish(outcome.span.end);
+        self.cluster.executors.iter_mut().for_each(|executor| executor.finish(&self.catalog, &mut outcome));
+        outcome
     }
 }

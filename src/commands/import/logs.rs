@@ -6,6 +6,7 @@ use clap::Args;
 use rgpusim_calibrate::import::{self, Imported, Log};
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile, Provenance, spelling};
 use rgpusim_files::InputError;
+use rgpusim_units::words::aligned;
 
 use super::Output;
 use crate::commands::say;
@@ -89,10 +90,10 @@ fn read(logs: &[PathBuf]) -> Result<Vec<Log>, InputError> {
 
 /// What was read, each value by its key with its source, and the warnings.
 fn account<File>(imported: &Imported<File>, provenance: &Provenance, values: &[(String, String)]) -> String {
-    let width = values.iter().map(|(key, _)| key.len()).max().unwrap_or_default();
     let read = imported.read.iter().map(|line| format!("read {line}\n"));
+    let row = |(key, value): &(String, String)| [key.clone(), value.clone(), provenance.source_of(key).to_string()];
     let values =
-        values.iter().map(|(key, value)| format!("{key:width$}  {value:>10}  {}\n", provenance.source_of(key)));
+        aligned(&Vec::from_iter(values.iter().map(row)), |column| column != 1).into_iter().map(|line| line + "\n");
     let warnings = imported.warnings.iter().map(|warning| format!("warning: {warning}\n"));
     read.chain(["\n".to_owned()]).chain(values).chain(warnings).collect()
 }

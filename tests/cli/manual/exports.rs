@@ -1,4 +1,4 @@
-//! The library is what docs/policies.md lists.
+//! The library is what docs/library.md lists.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ fn the_manual_lists_exactly_the_exports() {
     let names = uses.filter_map(|item| Some(item.split_once(';')?.0.rsplit_once("::")?.1));
     let exported: BTreeSet<_> = names.flat_map(words).collect();
 
-    let mut sections = include_str!("../../../docs/policies.md").split("\n## ");
+    let mut sections = include_str!("../../../docs/library.md").split("\n## ");
     let section = sections.find(|section| section.starts_with("The exports")).unwrap();
     let code = section.split('`').skip(1).step_by(2);
     assert_eq!(code.filter(|&name| name != "rgpusim::policy").collect::<BTreeSet<_>>(), exported);

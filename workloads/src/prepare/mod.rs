@@ -16,9 +16,9 @@ pub(crate) use fill::FillKeys;
 pub use fill::{Drawn, Fill};
 pub use gpu_fraction::GpuFraction;
 pub use inflate::inflate;
-pub(crate) use reshape::spread;
+
 pub use reshape::{reshape, split_totals};
 pub use sample::{sample_jobs, sample_nodes};
-pub(crate) use shares::feature_of;
+
 pub use shares::settle_shares;
 pub use window::{Carried, Window};

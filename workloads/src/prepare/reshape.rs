@@ -31,7 +31,7 @@ fn split<'a>(
             (job.shape, job.usable_models(cluster, apps), (job.partition.clone(), job.constraint.clone()));
         job.shape = *known.entry((asked, models, bounds.clone())).or_insert_with(|| {
             let kinds = kinds.entry(bounds).or_insert_with(|| kinds_for(job, cluster));
-            let mut shapes = (asked.nodes..=cluster.nodes().len() as u32).map(|nodes| spread(asked, nodes));
+            let mut shapes = (asked.nodes..=cluster.nodes().len() as u32).map(|nodes| asked.spread(nodes));
             shapes.find(|&shape| fits(shape, models, kinds)).unwrap_or(asked)
         });
         split += usize::from(job.shape != asked);
@@ -42,7 +42,7 @@ fn split<'a>(
 
 /// The nodes of a job's partition that meet its constraint.
 fn kinds_for(job: &JobSpec, cluster: &Cluster) -> BTreeMap<Kind, u32> {
-    let partition = cluster.partitions().iter().find(|partition| partition.takes(job));
+    let partition = cluster.partitions().iter().find(|partition| job.is_in(partition));
     let nodes = partition.map_or_else(|| cluster.nodes().collect(), |partition| partition.nodes.clone());
     let mut kinds = BTreeMap::new();
     for node in nodes.into_iter().filter(|&node| job.constraint.iter().all(|it| it.is_met_by(cluster.features(node)))) {
@@ -52,17 +52,6 @@ fn kinds_for(job: &JobSpec, cluster: &Cluster) -> BTreeMap<Kind, u32> {
             .or_default() += 1;
     }
     kinds
-}
-
-/// The same totals on so many nodes.
-pub(crate) fn spread(shape: Shape, nodes: u32) -> Shape {
-    let share = |each: u64| (u128::from(each) * u128::from(shape.nodes)).div_ceil(nodes.into()) as u64;
-    Shape {
-        nodes,
-        cpus: Cpus::from_milli(share(shape.cpus.milli())),
-        memory: Bytes::new(share(shape.memory.get())),
-        gpus: shape.gpus,
-    }
 }
 
 fn fits(shape: Shape, models: ModelSet, kinds: &BTreeMap<Kind, u32>) -> bool {

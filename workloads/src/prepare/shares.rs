@@ -6,12 +6,7 @@ use std::sync::Arc;
 use rgpusim_sim::{Constraint, GpuMemory, JobSpec};
 use rustc_hash::FxHashMap;
 
-use crate::{Record, SHARES, SlurmConf};
-
-/// The feature of the nodes that offer one of the [`SHARES`]. Slurm allows no `/` in a real one.
-pub(crate) fn feature_of(resource: &str) -> String {
-    format!("gres/{resource}")
-}
+use crate::{Record, SHARES, SlurmConf, feature_of};
 
 /// Gives each job with shares its part of a GPU, on the nodes that offer them. Counts those jobs by the resource and by
 /// how many of it a GPU has, which is `None` where nothing says so and the job takes whole GPUs.
@@ -27,7 +22,7 @@ pub fn settle_shares(
     for (job, record) in jobs.iter_mut().zip(records) {
         let Some(shares) = record.shares else { continue };
         let kind = SHARES.iter().position(|&name| name == shares.resource).unwrap_or_default();
-        let partition = partitions.iter().position(|partition| partition.takes(job));
+        let partition = partitions.iter().position(|partition| job.is_in(partition));
         let logged = record.node.as_deref().and_then(|node| by_name.get(node)).map(|counts| counts[kind]);
         let of_gpu = logged.filter(|&count| count > 0).or_else(|| {
             let members = offering().filter(|node| partition.is_none_or(|index| node.partitions.contains(&index)));

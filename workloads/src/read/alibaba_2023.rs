@@ -7,7 +7,7 @@ use rgpusim_sim::{Bytes, Cpus, GpuMemory, JobSpec, Shape, Time};
 use rustc_hash::FxHashMap;
 
 use super::GpusPerNode;
-use super::format::Source;
+use super::TraceFile;
 use super::trace::{Builder, Limit, Record};
 
 pub(super) const PODS: Layout = Layout {
@@ -68,7 +68,7 @@ fn request_reader(table: &Table<'_>) -> impl FnMut(&Row<'_>) -> Result<JobSpec> 
 }
 
 /// Every pod, of a list with or without times.
-pub(super) fn read_requests(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+pub(super) fn read_requests(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let table = match &source.names {
         Some(names) => Table::with_header(source.text, names, &[&REQUESTS])?,
         None => Table::open(source.text, &[&REQUESTS])?,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Number;
 use serde_json::value::RawValue;
 
-use super::format::Source;
+use super::TraceFile;
 use super::json::{self, Part};
 use super::trace::{Builder, Counts, Limit, Record};
 
@@ -58,7 +58,7 @@ struct Profile {
     delay: Option<f64>,
 }
 
-pub(super) fn recognises(source: &Source<'_>) -> bool {
+pub(super) fn recognises(source: &TraceFile<'_>) -> bool {
     json::is_json(source.text)
 }
 
@@ -80,7 +80,7 @@ impl Part<'_> {
     }
 }
 
-pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+pub(super) fn read(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let text = source.text;
     let workload: Workload<'_> = json::parse(text, "a Batsim workload")?;
     let runtimes = workload.profiles.iter().map(|(name, &json)| Ok((name, Part { text, json }.runtime()?)));

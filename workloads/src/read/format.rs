@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::trace::{Builder, Trace};
-use super::{alibaba_2023, alibaba_2025, batsim, helios, json, mapped, native, not_jobs, philly, sacct, swf, thetagpu};
+use super::{
+    TraceFile, alibaba_2023, alibaba_2025, batsim, helios, json, mapped, native, not_jobs, philly, sacct, swf, thetagpu,
+};
 
 const MAP_IT: &str = "any other table of jobs is read by mapping its columns in `[workload.columns]`; \
                       if it has no header, `workload.columns` may list its fields";
@@ -57,14 +59,8 @@ impl<'a> TraceOptions<'a> {
     }
 }
 
-/// A file, and the names of its fields if the experiment gives them.
-pub(super) struct Source<'a> {
-    pub(super) text: &'a Text,
-    pub(super) names: Option<Vec<String>>,
-}
-
-type Recogniser = fn(&Source<'_>) -> bool;
-type Reader = fn(&Source<'_>, &mut Builder<'_>) -> Result<()>;
+type Recogniser = fn(&TraceFile<'_>) -> bool;
+type Reader = fn(&TraceFile<'_>, &mut Builder<'_>) -> Result<()>;
 type TableReader = fn(&Table<'_>, &mut Builder<'_>) -> Result<()>;
 
 /// The formats that are known by their content, and parse it themselves.
@@ -101,7 +97,7 @@ pub fn read_trace(text: &Text, options: TraceOptions<'_>) -> Result<Trace> {
     if !json::is_json(text) {
         text.check_lines()?;
     }
-    let source = Source { text, names: columns.map(field_names).transpose()? };
+    let source = TraceFile { text, names: columns.map(field_names).transpose()? };
     match BY_CONTENT.iter().find(|(own, recognises, _)| format.map_or_else(|| recognises(&source), |it| it == *own)) {
         Some((.., read)) => read(&source, &mut trace)?,
         None => read_table(&source, format, &mut trace)?,
@@ -117,7 +113,7 @@ fn field_names(columns: &Node) -> Result<Vec<String>> {
     Ok(names.iter().map(|name| name.trim().to_owned()).collect())
 }
 
-fn read_table(source: &Source<'_>, format: Option<TraceFormat>, trace: &mut Builder<'_>) -> Result<()> {
+fn read_table(source: &TraceFile<'_>, format: Option<TraceFormat>, trace: &mut Builder<'_>) -> Result<()> {
     let formats: Vec<_> = BY_HEADER.iter().filter(|(own, ..)| format.is_none_or(|format| format == *own)).collect();
     let layouts: Vec<&Layout> = formats.iter().map(|(_, layout, _)| *layout).collect();
     let table = match &source.names {

@@ -20,7 +20,7 @@ mod thetagpu;
 pub(crate) mod trace;
 mod words;
 
-use rgpusim_files::Count;
+use rgpusim_files::{Count, Text};
 use rgpusim_sim::ClusterSpec;
 
 const MAX_TOTAL_GPUS: u32 = 10_000_000;
@@ -29,3 +29,9 @@ type TotalGpus = Count<0, MAX_TOTAL_GPUS>;
 pub(crate) type NodeCount = Count<1, { ClusterSpec::MAX_SIZE }>;
 /// A job may drive more GPUs from one node than any node holds.
 pub(crate) type GpusPerNode = Count<0, 4096>;
+
+/// A file, and the names of its fields if the experiment gives them.
+struct TraceFile<'a> {
+    text: &'a Text,
+    names: Option<Vec<String>>,
+}

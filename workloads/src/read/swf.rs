@@ -3,7 +3,7 @@
 use rgpusim_files::{Count, Result};
 use rgpusim_sim::{Bytes, Cpus, JobSpec, QuantityError, Shape, Time};
 
-use super::format::Source;
+use super::TraceFile;
 use super::trace::{Builder, Counts, Limit, Record};
 use super::words::split_words;
 
@@ -13,7 +13,7 @@ const KIB: Bytes = Bytes::new(1 << 10);
 type Processors = Count<0, 100_000_000>;
 
 /// The header is in `;` comments, and most files have one.
-pub(super) fn recognises(source: &Source<'_>) -> bool {
+pub(super) fn recognises(source: &TraceFile<'_>) -> bool {
     let lines = || source.text.content().lines().map(str::trim).filter(|line| !line.is_empty());
     let mut header = lines().map_while(|line| line.strip_prefix(';'));
     let is_row = |line: &str| line.split_whitespace().filter(|field| field.parse::<f64>().is_ok()).count() >= FIELDS;
@@ -81,7 +81,7 @@ impl Numbers {
     }
 }
 
-pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+pub(super) fn read(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let (mut sizes, mut width, mut unrequested, mut dependent) = (Vec::new(), None, 0, 0);
     let (log, mut fields) = (source.text.content(), Fields(Vec::new()));
     trace.expect(log.lines().count().min(log.len() / (2 * FIELDS)));

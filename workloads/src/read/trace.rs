@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::MAX_JOBS;
 use crate::dates::date;
-use crate::prepare::spread;
 
 /// A row that could not become a job, or that became one only with a change.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -195,7 +194,7 @@ impl<'a> Builder<'a> {
 
     /// The shape of a job that has `totals`, given as one node's, on so many nodes. Accounts for an uneven split.
     pub(super) fn spread(&mut self, totals: Shape, nodes: u32, line: usize, id: &str) -> Shape {
-        let shape = spread(totals, nodes);
+        let shape = totals.spread(nodes);
         if !totals.gpus.is_multiple_of(nodes) {
             self.alter(line, id, "its GPUs do not divide by its nodes, so some nodes have one more");
         }

@@ -3,6 +3,7 @@
 mod gres;
 mod gres_conf;
 mod hostlist;
+mod includes;
 mod known;
 mod machine;
 mod nodes;
@@ -10,7 +11,6 @@ mod partitions;
 mod report;
 mod scheduler;
 mod sections;
-mod source;
 mod syntax;
 mod topology;
 mod topology_yaml;
@@ -28,10 +28,10 @@ use crate::NodeRow;
 
 pub use hostlist::expand_hosts;
 pub(crate) use hostlist::first_host;
+use includes::{Includes, companion};
 use nodes::Nodes;
 use report::{Report, some_of};
 use sections::Sections;
-use source::{Source, companion};
 use syntax::Place;
 
 /// The cluster and the scheduler that a slurm.conf describes.
@@ -61,7 +61,7 @@ impl SlurmConf {
 
     /// Reads a slurm.conf, the files that it includes, and those beside it.
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut source, mut report) = (Source::default(), Report::default());
+        let (mut source, mut report) = (Includes::default(), Report::default());
         let sections = Sections::new(source.read(path, &mut report)?)?;
         let lines: Vec<Place> = sections.nodes.iter().map(|line| line.head().place.clone()).collect();
         let top = lines.first().ok_or_else(|| InputError::new(path.display(), "no `NodeName` line defines a node"))?;
@@ -96,7 +96,7 @@ impl SlurmConf {
 fn read_topology(
     path: &Path,
     sections: &Sections,
-    source: &mut Source,
+    source: &mut Includes,
     nodes: &mut Nodes,
     report: &mut Report,
 ) -> Result<Option<Place>> {

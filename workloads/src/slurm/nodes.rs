@@ -11,7 +11,7 @@ use super::sections::Sections;
 use super::syntax::{Record, Setting};
 use super::values::U32;
 use super::{Report, gres, machine, some_of};
-use crate::prepare::feature_of;
+use crate::feature_of;
 use crate::{NodeRow, SHARES, resemblance};
 
 /// Host lists are short to write and long to hold, so all those of a configuration have one limit.

@@ -29,10 +29,5 @@ impl Report {
 
 /// The first few: `a, b, c and 7 more`.
 pub(super) fn some_of(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    rgpusim_units::words::some_of(items, most, ", ")
 }

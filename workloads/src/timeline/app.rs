@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rgpusim_sim::{Bytes, Cycle, Rate, Source, SourceKind, Time};
 
-use super::cautions::lasting;
+use super::census::lasting;
 use super::numbers::{duration, percent, share, size};
 use super::sequence::{Sequence, Stalls};
 use super::{Census, Timeline};
@@ -47,7 +47,7 @@ impl Timeline {
     pub fn into_app(self, treatment: Treatment) -> io::Result<ImportedApp> {
         let (Self { recording, census }, Treatment { stalls, copy_rate, gpu_memory, is_figures_only }) =
             (self, treatment);
-        let warnings = lasting(&census, &treatment);
+        let warnings = lasting(&census, treatment.copy_rate.is_some(), treatment.is_figures_only);
         let mut sequence = Sequence::of(recording, stalls)?;
         let (replayed, mut cycle) = sequence.time(true)?;
         let (stalled, spinning) = (replayed - sequence.time(false)?.0, sequence.spinning_queries()?);

@@ -10,8 +10,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::api::plain_name;
-use super::cautions::Quirk;
 use super::fault::{Fault, RECORD_LESS};
+use super::quirk::Quirk;
 use super::recording::{Call, HostMemory, Recording, Work, WorkKind};
 
 const MAX_EVENTS: usize = 100_000_000;

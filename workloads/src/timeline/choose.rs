@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::Choice;
 use super::capture::{Capture, Stream};
-use super::cautions::Quirk;
 use super::fault::Fault;
 use super::numbers::list;
+use super::quirk::Quirk;
 use super::recording::{Recording, Work};
 use super::tape::Tape;
 

@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use rgpusim_files::Source;
+use rgpusim_files::Decoded;
 
 use super::capture::Capture;
 use super::fault::{COPY_AGAIN, Fault};
@@ -16,7 +16,7 @@ const NSYS_REPORT_MAGIC: &str = "NVIDIA Tegra Profiler Report";
 
 /// The format's name, and a capture that has GPU work.
 pub(super) fn read(path: &Path) -> Result<(&'static str, Capture), Fault> {
-    let mut source = Source::open(path)?;
+    let mut source = Decoded::open(path)?;
     let is_plain_file = source.is_plain_file();
     let mut head = Vec::new();
     source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;

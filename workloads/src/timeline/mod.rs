@@ -4,7 +4,6 @@
 mod api;
 mod app;
 mod capture;
-mod cautions;
 mod census;
 mod choose;
 mod collective;
@@ -15,6 +14,7 @@ mod metered;
 mod nsys;
 mod numbers;
 mod nvprof;
+mod quirk;
 mod recording;
 mod sequence;
 mod summary;

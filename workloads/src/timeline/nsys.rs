@@ -8,9 +8,9 @@ use rgpusim_sim::Time;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 
 use super::capture::{Activity, Capture, Route, Stream, Thread, step_number};
-use super::cautions::Quirk;
 use super::collective::kernel_kind;
 use super::fault::{COPY_AGAIN, Fault};
+use super::quirk::Quirk;
 use super::recording::WorkKind;
 
 pub(super) const HOW_TO_RECORD: &str = "record with `nsys profile --trace=cuda,nvtx PROGRAM` while the program uses \

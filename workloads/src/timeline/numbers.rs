@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use rgpusim_sim::{Time, parse_amount};
 
+use rgpusim_units::words;
+pub(super) use rgpusim_units::words::{percent, size};
+
 use super::fault::Fault;
 
 /// Nanoseconds from a decimal count of units of 10^`digits` ns. An `f64` would round a Unix time stamp to 256 ns.
@@ -37,27 +40,7 @@ pub(super) fn amount(field: &str, text: &str) -> Result<f64, Fault> {
 }
 
 pub(super) fn duration(nanos: u64) -> String {
-    scaled(nanos, &["ns", "us", "ms", "s"])
-}
-
-pub(super) fn size(bytes: u64) -> String {
-    scaled(bytes, &["B", "kB", "MB", "GB", "TB"])
-}
-
-/// Three digits, in the largest of `units` that is reached. Each unit is a thousand of the one before.
-fn scaled(count: u64, units: &[&str]) -> String {
-    let step = (count.max(1).ilog10() as usize / 3).min(units.len() - 1);
-    let value = count as f64 / 1000f64.powi(step as i32);
-    let decimals = if step == 0 { 0 } else { usize::from(value < 99.95) + usize::from(value < 9.995) };
-    format!("{value:.decimals$} {}", units[step])
-}
-
-pub(super) fn percent(share: f64) -> String {
-    match 100.0 * share {
-        0.0 => "0 %".into(),
-        ..0.05 => "<0.1 %".into(),
-        percent => format!("{percent:.1} %"),
-    }
+    words::duration(nanos as f64 / 1e9)
 }
 
 pub(super) fn share(part: Time, whole: Time) -> f64 {
@@ -66,12 +49,7 @@ pub(super) fn share(part: Time, whole: Time) -> f64 {
 
 /// The first few items, and how many more there are.
 pub(super) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(16).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    words::some_of(items, 16, ", ")
 }
 
 /// Such as `1 to 4, 9`.

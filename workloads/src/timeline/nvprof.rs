@@ -6,11 +6,11 @@ use std::io::Read;
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 
 use super::capture::{Activity, Capture, Route, Stream, Thread};
-use super::cautions::Quirk;
 use super::collective::kernel_kind;
 use super::fault::{COPY_AGAIN, Fault};
 use super::metered::Meter;
 use super::numbers::{amount, interval};
+use super::quirk::Quirk;
 use super::recording::WorkKind;
 
 pub(super) const HOW_TO_RECORD: &str =

@@ -1,9 +1,9 @@
-//! The first gap in a plan that holds a job from its start to its end.
+//! The first gap in a profile that holds a job from its start to its end.
 
 use rgpusim_sim::{Allocation, Fault, Free, Job, NodeId, Placement, Time, View};
 use smallvec::SmallVec;
 
-use super::plan::{Plan, Stay, TICK, Totals};
+use crate::queue::availability::{AvailabilityProfile, Stay, Step, TICK, Totals};
 
 pub(super) struct Search<'a> {
     pub(super) job: Job<'a>,
@@ -20,14 +20,14 @@ enum Found {
 
 impl Search<'_> {
     /// The first stay that starts by `latest`. Only the present and the ends of other stays can be the first.
-    pub(super) fn earliest(&self, plan: &mut Plan, latest: Time) -> Result<Option<Stay>, Fault> {
-        let mut scan = Scan { next: 0, spare: plan.spare };
+    pub(super) fn earliest(&self, profile: &mut AvailabilityProfile, latest: Time) -> Result<Option<Stay>, Fault> {
+        let mut scan = Scan { next: 0, spare: profile.steps().spare() };
         let mut from = Some(self.view.now());
-        while let Some(start) = from.and_then(|from| self.first_by_totals(plan, &mut scan, from, latest)) {
-            match self.stay_from(plan, start)? {
+        while let Some(start) = from.and_then(|from| self.first_by_totals(profile, &mut scan, from, latest)) {
+            match self.stay_from(profile, start)? {
                 Found::Stay(stay) => return Ok(Some(stay)),
                 Found::NoneThrough(time) => {
-                    from = plan.events_after(time).find(|event| !event.is_start).map(|event| event.time);
+                    from = steps_after(profile, time).find(|step| !step.is_start).map(|step| step.time);
                 }
             }
         }
@@ -47,67 +47,78 @@ impl Search<'_> {
 
     /// The first time at which the cluster as a whole has enough, for as long as the job takes at best. `scan` has
     /// found enough since `start`, if it is beyond that.
-    fn first_by_totals(&self, plan: &Plan, scan: &mut Scan, mut start: Time, latest: Time) -> Option<Time> {
+    fn first_by_totals(
+        &self,
+        profile: &AvailabilityProfile,
+        scan: &mut Scan,
+        mut start: Time,
+        latest: Time,
+    ) -> Option<Time> {
         let (need, shortest) = (Totals::of(self.job.request(), !self.placement.is_pool()), self.shortest());
         let is_short = |scan: &Scan| scan.spare.milli_cpus < need.milli_cpus || scan.spare.gpus < need.gpus;
         // After the last start, more and more is spare.
-        let last_start = plan.starts_after(start).last().map_or(start, |&(time, _)| time);
+        let last_start = profile.starts_after(start).last().map_or(start, |&(time, _)| time);
         while start <= latest {
-            scan.pass(plan, start);
+            scan.pass(profile, start);
             while !is_short(scan) {
-                match scan.next_time(plan).filter(|&time| time < start + shortest && time <= last_start) {
-                    Some(time) => scan.pass(plan, time),
+                match scan.next_time(profile).filter(|&time| time < start + shortest && time <= last_start) {
+                    Some(time) => scan.pass(profile, time),
                     None => return Some(start),
                 }
             }
-            start = scan.next_time(plan)?;
+            start = scan.next_time(profile)?;
         }
         None
     }
 
     /// The placement's offer, made again from what has stayed free whenever a reservation takes a part of it.
-    fn stay_from(&self, plan: &mut Plan, start: Time) -> Result<Found, Fault> {
+    fn stay_from(&self, profile: &mut AvailabilityProfile, start: Time) -> Result<Found, Fault> {
         let (cluster, request) = (self.view.cluster(), self.job.request());
-        plan.seek(start, self.view)?;
-        let Some(mut stay) = self.offer(start, &plan.free) else { return Ok(Found::NoneThrough(start)) };
-        let (mut lasting, mut passed, mut until) = (None::<Free>, start, self.last_threat(plan, &stay));
-        while let Some(&(time, _)) = plan.starts_after(passed).first().filter(|&&(time, _)| time <= until) {
-            let lasting = lasting.get_or_insert_with(|| plan.free.clone());
-            plan.seek(time, self.view)?;
-            for (_, job) in plan.starts_after(passed).iter().take_while(|&&(other, _)| other == time) {
-                lasting.lower_to(cluster, &plan.free, &plan.stays[job].allocation);
+        profile.seek(start + TICK, self.view)?;
+        let Some(mut stay) = self.offer(start, profile.free()) else { return Ok(Found::NoneThrough(start)) };
+        let (mut lasting, mut passed, mut until) = (None::<Free>, start, self.last_threat(profile, &stay));
+        while let Some(&(time, _)) = profile.starts_after(passed).first().filter(|&&(time, _)| time <= until) {
+            let lasting = lasting.get_or_insert_with(|| profile.free().clone());
+            profile.seek(time + TICK, self.view)?;
+            for (_, job) in profile.starts_after(passed).iter().take_while(|&&(other, _)| other == time) {
+                lasting.lower_to(cluster, profile.free(), profile.allocation(*job, self.view));
             }
             passed = time;
             if lasting.check(cluster, request, &stay.allocation).is_err() {
                 let Some(other) = self.offer(start, lasting) else {
-                    return self.last_hopeless(plan, start, time).map(Found::NoneThrough);
+                    return self.last_hopeless(profile, start, time).map(Found::NoneThrough);
                 };
-                (until, stay) = (self.last_threat(plan, &other), other);
+                (until, stay) = (self.last_threat(profile, &other), other);
             }
         }
-        let is_declined = self.declines(&stay, lasting.as_ref().unwrap_or(&plan.free));
+        let is_declined = self.declines(&stay, lasting.as_ref().unwrap_or(profile.free()));
         Ok(if is_declined { Found::NoneThrough(start) } else { Found::Stay(stay) })
     }
 
     /// The last time at which a start matters to a stay. One on other nodes does only if it can make the job decline.
-    fn last_threat(&self, plan: &Plan, stay: &Stay) -> Time {
-        if self.placement.may_decline() { stay.end - TICK } else { last_meeting(plan, stay) }
+    fn last_threat(&self, profile: &AvailabilityProfile, stay: &Stay) -> Time {
+        if self.placement.may_decline() { stay.end - TICK } else { self.last_meeting(profile, stay) }
     }
 
-    /// Too little stays free from `start` to `blocked`, where the cursor is. This is the last time of which that holds.
-    fn last_hopeless(&self, plan: &mut Plan, start: Time, blocked: Time) -> Result<Time, Fault> {
+    /// Too little stays free from `start` to `blocked`, which was sought last. This is the last time of which that holds.
+    fn last_hopeless(&self, profile: &mut AvailabilityProfile, start: Time, blocked: Time) -> Result<Time, Fault> {
         // On faster GPUs, a later stay might end before then.
         if blocked >= start + self.shortest() {
             return Ok(start);
         }
-        let (mut lasting, mut time) = (plan.free.clone(), blocked);
+        let (mut lasting, mut time) = (profile.free().clone(), blocked);
         while self.placement.fits(self.job.request(), &self.view.at(start, &lasting)) {
-            let last_end = plan.events.range(..plan.after(time)).rfind(|event| !event.is_start).map(|event| event.time);
+            let last_end = profile
+                .steps()
+                .list()
+                .range(..profile.steps().before(time + TICK))
+                .rfind(|step| !step.is_start)
+                .map(|step| step.time);
             let Some(end) = last_end.filter(|&end| end > start) else { return Ok(start) };
             time = end - TICK;
-            plan.seek(time, self.view)?;
-            for event in plan.events_after(time).take_while(|event| event.time == end && !event.is_start) {
-                lasting.lower_to(self.view.cluster(), &plan.free, &plan.stays[&event.job].allocation);
+            profile.seek(time + TICK, self.view)?;
+            for step in steps_after(profile, time).take_while(|step| step.time == end && !step.is_start) {
+                lasting.lower_to(self.view.cluster(), profile.free(), profile.allocation(step.job, self.view));
             }
         }
         Ok(time)
@@ -123,36 +134,43 @@ impl Search<'_> {
     }
 
     fn offer(&self, start: Time, free: &Free) -> Option<Stay> {
-        let request = self.job.request();
-        let allocation = self.placement.place(request, &self.view.at(start, free))?;
-        // The present traffic says little of a later start: it includes the jobs whose GPUs this one waits for.
-        let stretch = if start == self.view.now() { View::stretch } else { View::stretch_alone };
-        let length = self.view.expected_time(self.job.walltime(), stretch(self.view, request, &allocation));
-        Some(Stay { start, end: start + length.max(TICK), allocation })
+        Some(self.stay(start, self.placement.place(self.job.request(), &self.view.at(start, free))?))
     }
 
-    /// Whether a stay fits beside the plan as it is.
-    pub(super) fn fits(&self, plan: &mut Plan, stay: &Stay) -> Result<bool, Fault> {
-        let (mut next, until) = (Some(stay.start), last_meeting(plan, stay));
+    pub(super) fn stay(&self, start: Time, allocation: Allocation) -> Stay {
+        // The present traffic says little of a later start: it includes the jobs whose GPUs this one waits for.
+        let stretch = if start == self.view.now() { View::stretch } else { View::stretch_alone };
+        let length = self.view.expected_time(self.job.walltime(), stretch(self.view, self.job.request(), &allocation));
+        Stay { start, end: start + length.max(TICK), allocation }
+    }
+
+    /// Whether a stay fits beside the profile as it is.
+    pub(super) fn fits(&self, profile: &mut AvailabilityProfile, stay: &Stay) -> Result<bool, Fault> {
+        let (mut next, until) = (Some(stay.start), self.last_meeting(profile, stay));
         while let Some(time) = next {
-            plan.seek(time, self.view)?;
-            if plan.free.check(self.view.cluster(), self.job.request(), &stay.allocation).is_err() {
+            profile.seek(time + TICK, self.view)?;
+            if profile.free().check(self.view.cluster(), self.job.request(), &stay.allocation).is_err() {
                 return Ok(false);
             }
-            next = plan.starts_after(time).first().map(|&(time, _)| time).filter(|&time| time <= until);
+            next = profile.starts_after(time).first().map(|&(time, _)| time).filter(|&time| time <= until);
         }
         Ok(true)
     }
+
+    /// When the last reservation begins that has a node or a lender in common with a stay, during it; or else its start.
+    fn last_meeting(&self, profile: &AvailabilityProfile, stay: &Stay) -> Time {
+        let own: SmallVec<[NodeId; 8]> = touched_nodes(&stay.allocation).collect();
+        let later = profile.starts_after(stay.start);
+        let during = &later[..later.partition_point(|&(time, _)| time < stay.end)];
+        let last = during
+            .iter()
+            .rfind(|(_, job)| touched_nodes(profile.allocation(*job, self.view)).any(|node| own.contains(&node)));
+        last.map_or(stay.start, |&(time, _)| time)
+    }
 }
 
-/// When the last reservation begins that has a node or a lender in common with a stay, during it; or else its start.
-fn last_meeting(plan: &Plan, stay: &Stay) -> Time {
-    let own: SmallVec<[NodeId; 8]> = touched_nodes(&stay.allocation).collect();
-    let later = plan.starts_after(stay.start);
-    let during = &later[..later.partition_point(|&(time, _)| time < stay.end)];
-    let last =
-        during.iter().rfind(|(_, job)| touched_nodes(&plan.stays[job].allocation).any(|node| own.contains(&node)));
-    last.map_or(stay.start, |&(time, _)| time)
+fn steps_after(profile: &AvailabilityProfile, time: Time) -> impl Iterator<Item = &Step> {
+    profile.steps().list().range(profile.steps().before(time + TICK)..).filter(move |step| step.time > time)
 }
 
 fn touched_nodes(allocation: &Allocation) -> impl Iterator<Item = NodeId> {
@@ -160,20 +178,20 @@ fn touched_nodes(allocation: &Allocation) -> impl Iterator<Item = NodeId> {
     allocation.nodes().iter().copied().chain(lenders)
 }
 
-/// The totals that are spare before the event number `next`.
+/// The totals that are spare before the step number `next`.
 struct Scan {
     next: usize,
     spare: Totals,
 }
 
 impl Scan {
-    fn next_time(&self, plan: &Plan) -> Option<Time> {
-        plan.events.get(self.next).map(|event| event.time)
+    fn next_time(&self, profile: &AvailabilityProfile) -> Option<Time> {
+        profile.steps().list().get(self.next).map(|step| step.time)
     }
 
-    fn pass(&mut self, plan: &Plan, time: Time) {
-        while let Some(event) = plan.events.get(self.next).filter(|event| event.time <= time) {
-            self.spare.add(event.held, if event.is_start { -1 } else { 1 });
+    fn pass(&mut self, profile: &AvailabilityProfile, time: Time) {
+        while let Some(step) = profile.steps().list().get(self.next).filter(|step| step.time <= time) {
+            self.spare.add(step.held, if step.is_start { -1 } else { 1 });
             self.next += 1;
         }
     }

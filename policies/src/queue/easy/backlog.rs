@@ -1,24 +1,23 @@
 //! The waiting jobs, in a line for each request and a family of lines for each need of nodes and GPUs.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
 
-use rgpusim_sim::{Job, JobId, Request, RequestId, Time};
+use rgpusim_sim::{Job, Request, RequestId, Time};
 use rustc_hash::FxHashMap;
 
 use super::line::Line;
+use crate::queue::ranking::Rank;
 
 /// Lines and families are kept when they run empty, and go by their places in these lists.
 #[derive(Default)]
 pub(super) struct Backlog {
-    order: BTreeSet<JobId>,
     lines: Vec<Entry>,
     line_of: FxHashMap<RequestId, usize>,
     families: Vec<Family>,
     family_of: FxHashMap<RequestId, usize>,
     /// The families in which a job waits.
     active: Vec<usize>,
-    /// How many jobs have ended.
+    /// How often something has come free.
     ends: u64,
 }
 
@@ -37,22 +36,35 @@ pub(super) struct Family {
     pub(super) misfit: Misfit,
 }
 
-/// The number of ends at which a request was found not to fit. It cannot fit before the next.
+/// The backlog's `ends` when a request was found not to fit. It cannot fit until something comes free.
 #[derive(Default)]
 pub(super) struct Misfit(Cell<Option<u64>>);
 
 impl Backlog {
-    pub(super) fn push(&mut self, job: Job<'_>) {
-        self.order.insert(job.id());
-        self.change(job.request(), |line| line.push(job.id(), job.walltime()));
+    pub(super) fn extend<'a>(&mut self, jobs: impl Iterator<Item = (Rank, Job<'a>)>) {
+        let mut shuffled = Vec::new();
+        for (rank, job) in jobs {
+            let place = self.change(job.request(), |line| line.push(rank, job.walltime()));
+            shuffled.extend(self.lines[place].line.is_shuffled().then_some(place));
+        }
+        shuffled.into_iter().for_each(|place| self.lines[place].line.sort());
     }
 
-    pub(super) fn remove(&mut self, job: Job<'_>) {
-        self.order.remove(&job.id());
-        self.change(job.request(), |line| line.remove(job.id()));
+    /// The job need not be there.
+    pub(super) fn remove(&mut self, rank: Rank, request: &Request) {
+        if !self.active.is_empty() {
+            self.change(request, |line| line.remove(rank));
+        }
     }
 
-    fn change(&mut self, request: &Request, change: impl FnOnce(&mut Line)) {
+    pub(super) fn clear(&mut self) {
+        for (_, place) in self.active.drain(..).flat_map(|family| std::mem::take(&mut self.families[family].lines)) {
+            (self.lines[place].line, self.lines[place].soonest) = Default::default();
+        }
+    }
+
+    /// Gives the place of the request's line.
+    fn change(&mut self, request: &Request, change: impl FnOnce(&mut Line)) -> usize {
         let place = *self.line_of.entry(request.id()).or_insert_with(|| {
             let family = *self.family_of.entry(request.family()).or_insert(self.families.len());
             self.families.resize_with(self.family_of.len(), Family::default);
@@ -64,7 +76,7 @@ impl Backlog {
         let new = line.shortest().map(|walltime| walltime.scaled(request.least_stretch()));
         let old = std::mem::replace(soonest, new);
         if old == new {
-            return;
+            return place;
         }
         let lines = &mut self.families[*family].lines;
         let rank = |lines: &[(Time, usize)], soonest| lines.partition_point(|&other| other < (soonest, place));
@@ -78,17 +90,10 @@ impl Backlog {
             None if lines.is_empty() => self.active.retain(|active| active != family),
             None => {}
         }
+        place
     }
 
-    pub(super) fn first(&self) -> Option<JobId> {
-        self.order.first().copied()
-    }
-
-    pub(super) fn last(&self) -> Option<JobId> {
-        self.order.last().copied()
-    }
-
-    pub(super) fn count_end(&mut self) {
+    pub(super) fn forget_misfits(&mut self) {
         self.ends += 1;
     }
 

@@ -2,19 +2,22 @@
 
 use rgpusim_sim::{Allocation, Fault, Job, JobId, NodeSet, Placement, Request, Time, View};
 
-use crate::queue::future::Future;
+use crate::queue::availability::{AvailabilityProfile, TICK};
 
 pub(super) struct Reservation {
-    /// The cluster at `time`.
-    pub(super) future: Future,
+    /// After [`Reservation::reserve`], it shows the cluster at `time`.
+    pub(super) profile: AvailabilityProfile,
+    /// Whether the queue reserves at all.
+    is_made: bool,
+    /// `None` if nothing is reserved.
     job: Option<JobId>,
     time: Time,
     /// Whether the job has turned down an earlier offer to wait for this one.
     has_declined: bool,
     /// Worked out when it is first needed.
     place: Option<Place>,
-    /// The future's changes at the last reservation or backfill.
-    changes: u64,
+    /// Whether the cluster has changed since, other than by backfilling.
+    has_lapsed: bool,
 }
 
 /// Where the job would run at its time.
@@ -36,24 +39,32 @@ impl Place {
 }
 
 impl Reservation {
-    pub(super) fn new(view: &View<'_>) -> Self {
-        Self { future: Future::new(view), job: None, time: view.now(), has_declined: false, place: None, changes: 0 }
+    pub(super) fn new(is_made: bool) -> Self {
+        let profile = AvailabilityProfile::new(1);
+        Self { profile, is_made, job: None, time: Time::ZERO, has_declined: false, place: None, has_lapsed: true }
+    }
+
+    pub(super) fn lapse(&mut self) {
+        self.has_lapsed = true;
+    }
+
+    fn move_to(&mut self, time: Time, view: &View<'_>) -> Result<(), Fault> {
+        self.time = time;
+        self.profile.seek(time + TICK, view).map(drop)
     }
 
     /// Whether reserving again would give the same time: nothing has ended, and no overdue job can move it.
     pub(super) fn holds_for(&self, job: JobId, placement: &dyn Placement, view: &View<'_>) -> bool {
-        (self.job, self.changes) == (Some(job), self.future.changes())
-            && self.time > view.now() + Time::SECOND
-            && !placement.may_decline()
+        self.job == Some(job) && !self.has_lapsed && self.time > view.now() + Time::SECOND && !placement.may_decline()
     }
 
     /// Finds the first expected end after which `job` would start, searching from the last reservation.
     pub(super) fn reserve(&mut self, job: Job<'_>, placement: &dyn Placement, view: &View<'_>) -> Result<(), Fault> {
         self.place = None;
-        if self.holds_for(job.id(), placement, view) {
+        if !self.is_made || self.holds_for(job.id(), placement, view) {
             return Ok(());
         }
-        self.changes = self.future.changes();
+        self.has_lapsed = false;
         if self.job.replace(job.id()) != Some(job.id()) {
             self.has_declined = false;
         }
@@ -64,9 +75,10 @@ impl Reservation {
             .find(|&end| end > view.now())
             .unwrap_or(view.now());
         // A job may accept an offer and decline a later one, so the search goes back to the first that fits.
-        let mut fitted = None;
-        while let Some(time) = self.future.last_end(view).filter(|&time| time > earliest) {
-            self.time = time;
+        let last_end = |before: Time| view.running(..before).next_back().map(|job| job.planned_end());
+        let (mut fitted, mut time) = (None, last_end(self.time + TICK).unwrap_or(earliest).max(earliest));
+        while time > earliest {
+            self.move_to(time, view)?;
             let has_offer = if self.has_declined {
                 self.accepted_offer(placement, view).is_some()
             } else {
@@ -74,19 +86,13 @@ impl Reservation {
             };
             match fitted {
                 _ if has_offer => fitted = Some(time),
-                Some(fitted) if !placement.may_decline() => {
-                    self.time = fitted;
-                    self.future.release_through(fitted, view);
-                    return Ok(());
-                }
+                Some(fitted) if !placement.may_decline() => return self.move_to(fitted, view),
                 _ => break,
             }
-            self.future.hold_from(time, view)?;
+            time = last_end(time).unwrap_or(earliest).max(earliest);
         }
-        self.time = self.future.last_end(view).map_or(earliest, |time| time.max(earliest));
-        self.future.hold_from(self.time + Time::from_nanos(1), view)?;
         loop {
-            self.future.release_through(self.time, view);
+            self.move_to(time, view)?;
             if self.fits(placement, view) {
                 if !placement.may_decline() {
                     return Ok(());
@@ -97,18 +103,22 @@ impl Reservation {
                 }
                 self.has_declined = true;
             }
-            let never = || Fault::new("the placement turns down the first job on the empty cluster");
-            self.time = self.future.next_end(view).ok_or_else(never)?;
+            // Drained nodes can leave no time at which the job would start.
+            let Some(next) = view.running(time + TICK..).next() else {
+                self.job = None;
+                return Ok(());
+            };
+            time = next.planned_end();
         }
     }
 
     /// Follows the start of a job that does not delay this one, which may now get other nodes.
     pub(super) fn backfilled(&mut self) {
-        (self.place, self.changes) = (None, self.future.changes());
+        self.place = None;
     }
 
     fn place(&mut self, placement: &dyn Placement, view: &View<'_>) -> &Place {
-        let (job, then) = (self.job.map(|id| view.job(id)), view.at(self.time, &self.future.free));
+        let (job, then) = (self.job.map(|id| view.job(id)), view.at(self.time, self.profile.free()));
         self.place.get_or_insert_with(|| {
             let place =
                 job.and_then(|job| Some(Place::new(job.request(), &placement.place(job.request(), &then)?, view)));
@@ -134,7 +144,7 @@ impl Reservation {
         let Some(reserved) = self.job.filter(|_| counts_decide).map(|id| view.job(id).request()) else {
             return Time::MAX;
         };
-        let then = view.at(self.time, &self.future.free);
+        let then = view.at(self.time, self.profile.free());
         let leaves_enough = |taken| {
             reserved.models().iter().any(|model| {
                 then.idle_gpus_of(model) >= reserved.gpus() + if model == taken { request.gpus() } else { 0 }
@@ -158,11 +168,11 @@ impl Reservation {
     }
 
     fn fits(&self, placement: &dyn Placement, view: &View<'_>) -> bool {
-        self.job.is_some_and(|id| placement.fits(view.job(id).request(), &view.at(self.time, &self.future.free)))
+        self.job.is_some_and(|id| placement.fits(view.job(id).request(), &view.at(self.time, self.profile.free())))
     }
 
     fn accepted_offer(&self, placement: &dyn Placement, view: &View<'_>) -> Option<Allocation> {
-        let (job, then) = (view.job(self.job?), view.at(self.time, &self.future.free));
+        let (job, then) = (view.job(self.job?), view.at(self.time, self.profile.free()));
         placement
             .place(job.request(), &then)
             .filter(|offer| !placement.declines(job.request(), job.walltime(), offer, &then))
@@ -186,7 +196,7 @@ impl Reservation {
             None
         };
         // An impossible allocation goes on to the engine, which says what is wrong with it.
-        if self.future.free.hold(view.cluster(), request, allocation).is_err() {
+        if self.profile.free_mut().hold(view.cluster(), request, allocation).is_err() {
             return true;
         }
         let survives = match most_remote {
@@ -196,7 +206,7 @@ impl Reservation {
                 .accepted_offer(placement, view)
                 .is_some_and(|offer| !self.has_declined || offer.remote_gpus() <= most),
         };
-        self.future.free.release(view.cluster(), request, allocation);
+        self.profile.free_mut().release(view.cluster(), request, allocation);
         survives
     }
 }
@@ -220,18 +230,36 @@ pub(super) struct Gap<'a> {
 impl Gap<'_> {
     /// Where a job of this walltime may start now.
     pub(super) fn allocation(&mut self, walltime: Time) -> Option<&Allocation> {
+        if !self.is_allowed(walltime) {
+            return self.detour(walltime);
+        }
+        Some(&self.offer).filter(|offer| !self.placement.declines(self.request, walltime, offer, &self.view))
+    }
+
+    /// Whether a job of this walltime or a longer one may start now: that may be sent on a detour, and accept it.
+    pub(super) fn may_hold(&mut self, walltime: Time) -> bool {
+        let may_decline = self.placement.may_decline() && self.reservation.job.is_some();
+        self.allocation(walltime).is_some()
+            || (may_decline && self.is_harmless != Some(true) && self.detour(walltime).is_some())
+    }
+
+    fn is_allowed(&mut self, walltime: Time) -> bool {
         let Self { reservation, request, offer, placement, view, .. } = self;
         let slack = reservation.time - view.now();
         let mut stretch = || *self.stretch.get_or_insert_with(|| view.stretch(request, offer));
-        let is_allowed = (view.expected_time(walltime, request.least_stretch()) <= slack
-            && view.expected_time(walltime, stretch()) <= slack)
-            || *self.is_harmless.get_or_insert_with(|| reservation.survives(request, offer, *placement, view));
-        // The placement may have picked a reserved node where another would do as well.
-        let detour = || {
+        reservation.job.is_none()
+            || (view.expected_time(walltime, request.least_stretch()) <= slack
+                && view.expected_time(walltime, stretch()) <= slack)
+            || *self.is_harmless.get_or_insert_with(|| reservation.survives(request, offer, *placement, view))
+    }
+
+    /// The placement may have picked a reserved node where another would do as well.
+    fn detour(&mut self, walltime: Time) -> Option<&Allocation> {
+        let Self { reservation, request, offer, placement, view, .. } = self;
+        let detour = self.detour.get_or_insert_with(|| {
             let detour = placement.place(request, &view.avoiding(&reservation.place(*placement, view).nodes));
             detour.filter(|detour| detour.remote_gpus() <= offer.remote_gpus())
-        };
-        let allocation = if is_allowed { &*offer } else { self.detour.get_or_insert_with(detour).as_ref()? };
-        (!placement.declines(request, walltime, allocation, view)).then_some(allocation)
+        });
+        detour.as_ref().filter(|detour| !placement.declines(request, walltime, detour, view))
     }
 }

@@ -35,9 +35,18 @@ pub(super) struct FairShare {
 }
 
 impl FairShare {
-    pub(super) fn new(owners: &[Owner], half_life: Time) -> Self {
-        let (usage, factors) = (vec![Usage::default(); owners.len()], vec![1.0; owners.len()]);
-        Self { owners: owners.to_vec(), usage, factors, half_life }
+    pub(super) fn new(half_life: Time) -> Self {
+        Self { owners: Vec::new(), usage: Vec::new(), factors: Vec::new(), half_life }
+    }
+
+    /// Takes in the owners that are new. They have used nothing.
+    pub(super) fn follow(&mut self, owners: &[Owner]) {
+        if owners.len() > self.owners.len() {
+            let old = |owner| self.owners.binary_search(owner).ok().map(|at| (self.usage[at], self.factors[at]));
+            (self.usage, self.factors) =
+                owners.iter().map(|owner| old(owner).unwrap_or((Usage::default(), 1.0))).unzip();
+            self.owners = owners.to_vec();
+        }
     }
 
     fn place(&self, job: Job<'_>) -> usize {

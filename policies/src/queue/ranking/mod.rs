@@ -1,9 +1,7 @@
 //! The order of the waiting jobs: by their partition's tier, then by priority, then by arrival.
 
-mod by_request;
 mod fair_share;
-mod priority;
-mod walltime_tree;
+mod multifactor;
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::PeekMut;
@@ -11,10 +9,10 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use rgpusim_sim::{Cluster, Decision, Fault, Job, JobId, NodeSet, Round, Running, Time, View};
 
-pub(super) use by_request::{ByRequest, Verdict};
 use fair_share::FairShare;
-pub use priority::Priority;
-use priority::Scale;
+use multifactor::Scale;
+
+use crate::Priority;
 
 /// A job's place in the order. It holds until the next [`Ranking::refresh`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +26,7 @@ pub(super) struct Rank {
 #[derive(Default)]
 pub(super) struct Ranking {
     priority: Priority,
-    is_by_walltime: bool,
+    pub(super) is_by_walltime: bool,
     arrivals: Vec<JobId>,
     /// The jobs of no partition, and then those of each.
     lines: Vec<BTreeSet<Rank>>,
@@ -48,12 +46,6 @@ impl Ranking {
     /// The shortest first, whatever the tiers.
     pub(super) fn by_walltime() -> Self {
         Self { is_by_walltime: true, ..Self::default() }
-    }
-
-    /// Whether the order is that of arrival on this cluster.
-    pub(super) fn is_by_arrival(&self, cluster: &Cluster) -> bool {
-        let is_one_tier = cluster.partitions().windows(2).all(|pair| pair[0].tier == pair[1].tier);
-        is_one_tier && !self.priority.has_weights() && !self.is_by_walltime
     }
 
     pub(super) fn arrived(&mut self, job: Job<'_>) {
@@ -79,9 +71,9 @@ impl Ranking {
             self.partition_nodes =
                 partitions.map(|partition| NodeSet::of(view.cluster(), partition.nodes.iter().copied())).collect();
             self.scale = self.priority.has_weights().then(|| Scale::of(view.cluster()));
-            self.fair_share =
-                (self.priority.fair_share > 0).then(|| FairShare::new(view.owners(), self.priority.half_life));
+            self.fair_share = (self.priority.fair_share > 0).then(|| FairShare::new(self.priority.half_life));
         }
+        self.fair_share.iter_mut().for_each(|shares| shares.follow(view.owners()));
         self.reckon(view.now());
         let is_reordered = std::mem::take(&mut self.is_stale) && self.rank_again(view);
         while let Some(job) = self.arrivals.pop().map(|id| view.job(id)) {
@@ -123,6 +115,15 @@ impl Ranking {
         heads.filter(|&(line, _)| is_outside(line)).map(|(_, rank)| rank).min()
     }
 
+    pub(super) fn last(&self) -> Option<Rank> {
+        self.lines.iter().filter_map(BTreeSet::last).max().copied()
+    }
+
+    /// The time that the ranks hold for.
+    pub(super) fn reckoned(&self) -> Time {
+        self.reckoned
+    }
+
     pub(super) fn nodes_of(&self, partition: usize) -> &NodeSet {
         &self.partition_nodes[partition]
     }
@@ -144,7 +145,7 @@ impl Ranking {
         !self.iter().map(|rank| rank.job).eq(before)
     }
 
-    fn rank(&self, job: Job<'_>, cluster: &Cluster) -> Rank {
+    pub(super) fn rank(&self, job: Job<'_>, cluster: &Cluster) -> Rank {
         let merit = if self.is_by_walltime {
             (0, (Time::MAX - job.walltime()).nanos())
         } else {

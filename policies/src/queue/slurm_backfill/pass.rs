@@ -4,50 +4,47 @@ use rgpusim_sim::{Decision, Fault, Job, Placement, Request, RequestId, Round, Ti
 use rustc_hash::FxHashMap;
 
 use super::Backfill;
-use super::outlook::Outlook;
+
 use super::timetable::Timetable;
-use super::trial::{Plan, Trial};
+use super::trial::Trial;
+use crate::queue::availability::{AvailabilityProfile, Stay};
 use crate::queue::ranking::{Rank, Ranking};
 
 /// Says whether it started a job.
 pub(super) fn backfill(
     settings: &Backfill,
     ranking: &mut Ranking,
-    outlook: &mut Option<Outlook>,
+    profile: &mut AvailabilityProfile,
     round: &mut Round<'_>,
 ) -> Result<bool, Fault> {
     let (jobs, placement, now) = (jobs_to_try(settings, ranking, &round.view()), round.placement(), round.view().now());
     let (mut ruled_out, view) = (RuledOut::default(), round.view());
     let fits = |rank: &Rank| *ruled_out.of(view.job(rank.job).request(), placement, &view) > Time::ZERO;
     let Some(mut hopeful) = jobs.iter().position(fits) else { return Ok(false) };
-    let outlook = outlook.get_or_insert_with(|| Outlook::new(&view));
-    outlook.catch_up();
-    outlook.thin_out();
+    profile.catch_up(&view);
     let timetable = Timetable::new(view.cluster(), now, settings);
     let (mut pass, mut has_started) = (Pass { settings, placement, timetable, ruled_out }, false);
     for (index, &rank) in jobs.iter().enumerate() {
         let view = round.view();
         // Reservations last for one pass, so they matter only while some later job may yet start.
         hopeful = hopeful.max(index);
-        while !pass.may_start(view.job(jobs[hopeful].job), outlook, view)? {
+        while !pass.may_start(view.job(jobs[hopeful].job), profile, view)? {
             hopeful += 1;
             if hopeful == jobs.len() {
                 return Ok(has_started);
             }
         }
-        match pass.plan(view.job(rank.job), outlook, view)? {
-            Some(Plan { start, allocation, .. }) if start == now => {
+        match pass.plan(view.job(rank.job), profile, view)? {
+            Some(Stay { start, allocation, .. }) if start == now => {
                 round.decide(Decision::Start(rank.job, allocation))?;
                 ranking.started(rank, &round.view());
-                round.running(rank.job).map_or(Ok(()), |job| outlook.started(job, &round.view()))?;
-                outlook.catch_up();
+                round.running(rank.job).into_iter().for_each(|job| profile.started(job, &round.view()));
+                profile.catch_up(&round.view());
                 has_started = true;
             }
             // Slurm's table of reservations is as long as the number of jobs that it may try.
             Some(_) if pass.timetable.slots_made() >= limit(settings.max_job_test).max(2) => break,
-            Some(Plan { start, duration, allocation }) => {
-                pass.timetable.reserve(&allocation, start, start + duration, view.cluster())
-            }
+            Some(Stay { start, end, allocation }) => pass.timetable.reserve(&allocation, start, end, view.cluster()),
             None => {}
         }
     }
@@ -95,14 +92,14 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// If not, the job cannot start in this pass.
-    fn may_start(&mut self, job: Job<'_>, outlook: &mut Outlook, view: View<'_>) -> Result<bool, Fault> {
+    fn may_start(&mut self, job: Job<'_>, profile: &mut AvailabilityProfile, view: View<'_>) -> Result<bool, Fault> {
         let (request, now) = (job.request(), view.now());
         let ruled_out = self.ruled_out.of(request, self.placement, &view);
         if job.walltime() >= *ruled_out {
             return Ok(false);
         }
         let closed = &self.timetable.closed(request, now, now + least_time(job, &view), view.cluster());
-        let may_start = Trial { job, closed, placement: self.placement, view }.may_start(outlook)?;
+        let may_start = Trial { job, closed, placement: self.placement, view }.may_start(profile)?;
         if !may_start {
             *ruled_out = job.walltime();
         }
@@ -110,7 +107,7 @@ impl Pass<'_> {
     }
 
     /// `None` if the job finds no start within the window.
-    fn plan(&self, job: Job<'_>, outlook: &mut Outlook, view: View<'_>) -> Result<Option<Plan>, Fault> {
+    fn plan(&self, job: Job<'_>, profile: &mut AvailabilityProfile, view: View<'_>) -> Result<Option<Stay>, Fault> {
         let (request, now, least) = (job.request(), view.now(), least_time(job, &view));
         let latest = if self.settings.window == Time::ZERO { Time::MAX } else { now + self.settings.window };
         let (mut from, mut needed, cluster) = (now, least, view.cluster());
@@ -121,14 +118,14 @@ impl Pass<'_> {
                 None
             } else {
                 let trial = Trial { job, closed, placement: self.placement, view };
-                trial.first_start(outlook, later.unwrap_or(latest), self.settings.window_linear)?
+                trial.first_start(profile, later.unwrap_or(latest), self.settings.window_linear)?
             };
-            let Some(Plan { start, duration, allocation }) = found else {
+            let Some(Stay { start, end, allocation }) = found else {
                 let Some(later) = later else { return Ok(None) };
                 (from, needed) = (later, least);
                 continue;
             };
-            let start = start.max(from);
+            let (start, duration) = (start.max(from), end - start);
             let span = if start == now {
                 Some((now, now + duration))
             } else {
@@ -142,7 +139,7 @@ impl Pass<'_> {
                 (true, true) => (from, needed) = (start, least),
                 // On these GPUs the job takes longer than it looked ahead for.
                 (true, false) if duration > needed => needed = duration,
-                _ => return Ok(Some(Plan { start, duration, allocation })),
+                _ => return Ok(Some(Stay { start, end: start + duration, allocation })),
             }
         }
     }

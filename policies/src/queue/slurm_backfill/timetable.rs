@@ -1,13 +1,11 @@
 //! The reservations of one pass. A job's own nodes are reserved whole, and of a lender only the GPUs that it lends,
 //! unless serving them takes CPUs: then the job has a part of that node, which is reserved whole too.
 
-use rgpusim_sim::{Allocation, Cluster, NodeId, NodeSet, Request, Time};
+use rgpusim_sim::{Allocation, Cluster, GpuSet, GpuWord, NodeId, NodeSet, Request, Time};
 use smallvec::SmallVec;
 
 use super::Backfill;
-use super::gpu_set::{GpuSet, GpuWord};
-
-const TICK: Time = Time::from_nanos(1);
+use crate::queue::availability::TICK;
 
 /// What a job may not use.
 pub(super) struct Closed {

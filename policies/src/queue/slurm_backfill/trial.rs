@@ -4,17 +4,8 @@ use rgpusim_sim::{Allocation, Fault, GpuId, Job, Placement, Time, View};
 use smallvec::SmallVec;
 
 use super::batches::Batches;
-use super::outlook::{Outlook, Prospect};
 use super::timetable::Closed;
-
-const TICK: Time = Time::from_nanos(1);
-
-/// When and where a job could run.
-pub(super) struct Plan {
-    pub(super) start: Time,
-    pub(super) duration: Time,
-    pub(super) allocation: Allocation,
-}
+use crate::queue::availability::{AvailabilityProfile, Snapshot, Stay, TICK};
 
 /// One job, and what the reservations keep from it.
 pub(super) struct Trial<'a> {
@@ -26,38 +17,37 @@ pub(super) struct Trial<'a> {
 
 impl Trial<'_> {
     /// If not, the job cannot start now.
-    pub(super) fn may_start(&self, outlook: &mut Outlook) -> Result<bool, Fault> {
-        let lacks_gpus = self.closed.gpus.is_some() && self.lacks_gpus(outlook.at(Time::ZERO, &self.view)?, |_| true);
+    pub(super) fn may_start(&self, profile: &mut AvailabilityProfile) -> Result<bool, Fault> {
+        let lacks_gpus = self.closed.gpus.is_some() && self.lacks_gpus(profile.seek(Time::ZERO, &self.view)?, |_| true);
         Ok(!lacks_gpus && self.fits(self.view))
     }
 
     /// The first start that Slurm finds for the job, unless that is after `latest`.
     pub(super) fn first_start(
         &self,
-        outlook: &mut Outlook,
+        profile: &mut AvailabilityProfile,
         latest: Time,
         linear_step: Time,
-    ) -> Result<Option<Plan>, Fault> {
+    ) -> Result<Option<Stay>, Fault> {
         let (view, now) = (&self.view, self.view.now());
-        // Most trials fail, and the futures at hand often show that with no need to move one.
-        if outlook.at_or_after(latest + TICK).is_some_and(|prospect| self.rules_out(prospect)) {
+        // Most trials fail, and the snapshots at hand often show that with no need to move one.
+        if profile.at_or_after(latest + TICK).is_some_and(|snapshot| self.rules_out(snapshot)) {
             return Ok(None);
         }
         let start_after = |end: Time| if end > now { end } else { now + Time::SECOND };
         let (request, closed, mut batches) = (self.job.request(), &self.closed.nodes, SmallVec::<[Time; 16]>::new());
-        Batches { ends: outlook.ends(), request, closed, cluster: view.cluster() }
-            .until(latest, linear_step, |end| batches.push(end));
+        Batches { steps: profile.steps(), request, closed, view }.until(latest, linear_step, |end| batches.push(end));
         batches.truncate(batches.iter().take_while(|&&end| start_after(end) <= latest).count());
-        let fits_at = match batches.last().and_then(|&end| outlook.at_or_after(end + TICK)) {
-            Some(prospect) if self.rules_out(prospect) => return Ok(None),
-            prospect => prospect.map(Prospect::time),
+        let fits_at = match batches.last().and_then(|&end| profile.at_or_after(end + TICK)) {
+            Some(snapshot) if self.rules_out(snapshot) => return Ok(None),
+            snapshot => snapshot.map(Snapshot::time),
         };
-        let misfit_before = |outlook: &Outlook, end: Time| {
-            let prospect = outlook.at_or_after(end + TICK).filter(|prospect| Some(prospect.time()) != fits_at)?;
-            self.rules_out(prospect).then(|| prospect.time())
+        let misfit_before = |profile: &AvailabilityProfile, end: Time| {
+            let snapshot = profile.at_or_after(end + TICK).filter(|snapshot| Some(snapshot.time()) != fits_at)?;
+            self.rules_out(snapshot).then(|| snapshot.time())
         };
         let present = match self.offer(*view) {
-            Some(offer) if !self.closed.admits(&offer) => self.plan_at(now, outlook.at(Time::ZERO, view)?),
+            Some(offer) if !self.closed.admits(&offer) => self.stay_at(now, profile.seek(Time::ZERO, view)?),
             offer => offer.and_then(|offer| self.accept(offer, *view)),
         };
         if present.is_some() {
@@ -68,9 +58,9 @@ impl Trial<'_> {
             if end < misfits_before {
                 continue;
             }
-            if let Some(time) = misfit_before(outlook, end) {
+            if let Some(time) = misfit_before(profile, end) {
                 misfits_before = time;
-            } else if let Some(plan) = self.plan_at(start_after(end), outlook.at(end + TICK, view)?) {
+            } else if let Some(plan) = self.stay_at(start_after(end), profile.seek(end + TICK, view)?) {
                 return Ok(Some(plan));
             }
         }
@@ -78,14 +68,14 @@ impl Trial<'_> {
     }
 
     /// If so, the job fits neither then nor sooner.
-    fn rules_out(&self, prospect: &Prospect) -> bool {
-        self.lacks_gpus(prospect, |_| true) || !self.fits(self.view.at(prospect.time(), prospect.free()))
+    fn rules_out(&self, snapshot: &Snapshot) -> bool {
+        self.lacks_gpus(snapshot, |_| true) || !self.fits(self.view.at(snapshot.time(), snapshot.free()))
     }
 
     /// Whether loans leave the job too few GPUs that are not full and pass a test. A pool's job needs no set number.
-    fn lacks_gpus(&self, prospect: &Prospect, is_usable: impl Fn(GpuId) -> bool) -> bool {
+    fn lacks_gpus(&self, snapshot: &Snapshot, is_usable: impl Fn(GpuId) -> bool) -> bool {
         let Some(taken) = self.closed.gpus.as_ref().filter(|_| !self.placement.is_pool()) else { return false };
-        let mut others = prospect.roomy_gpus(&self.view).outside(taken).filter(|&index| is_usable(prospect.gpu(index)));
+        let mut others = snapshot.roomy_gpus(&self.view).outside(taken).filter(|&gpu| is_usable(gpu));
         others.nth(self.job.request().gpus() as usize - 1).is_none()
     }
 
@@ -97,21 +87,21 @@ impl Trial<'_> {
         self.placement.place(self.job.request(), &view.avoiding(&self.closed.nodes))
     }
 
-    fn accept(&self, allocation: Allocation, view: View<'_>) -> Option<Plan> {
+    fn accept(&self, allocation: Allocation, view: View<'_>) -> Option<Stay> {
         let (request, walltime, view) = (self.job.request(), self.job.walltime(), view.avoiding(&self.closed.nodes));
         // Whom a job will meet later is unknown, and the present users of its GPUs will have left.
         let stretch = if view.now() == self.view.now() { View::stretch } else { View::stretch_alone };
         let duration = view.expected_time(walltime, stretch(&view, request, &allocation));
         let is_declined = self.placement.declines(request, walltime, &allocation, &view);
-        (!is_declined).then(|| Plan { start: view.now(), duration, allocation })
+        (!is_declined).then(|| Stay { start: view.now(), end: view.now() + duration, allocation })
     }
 
     /// Hiding the lent GPUs is costly, so it is done only if the placement picks one and there are enough others.
-    fn plan_at(&self, time: Time, prospect: &mut Prospect) -> Option<Plan> {
-        if self.lacks_gpus(prospect, |_| true) {
+    fn stay_at(&self, time: Time, snapshot: &mut Snapshot) -> Option<Stay> {
+        if self.lacks_gpus(snapshot, |_| true) {
             return None;
         }
-        let (then, request, cluster) = (self.view.at(time, prospect.free()), self.job.request(), self.view.cluster());
+        let (then, request, cluster) = (self.view.at(time, snapshot.free()), self.job.request(), self.view.cluster());
         let offer = self.offer(then)?;
         let Some(taken) = self.closed.gpus.as_ref().filter(|_| !self.closed.admits(&offer)) else {
             return self.accept(offer, then);
@@ -122,12 +112,11 @@ impl Trial<'_> {
                 && (is_shared || then.jobs_on(gpu) == 0)
                 && then.has_room(request, gpu)
         };
-        if self.lacks_gpus(prospect, is_usable) {
+        if self.lacks_gpus(snapshot, is_usable) {
             return None;
         }
-        let lent = prospect.roomy_gpus(&self.view).inside(taken).map(|index| prospect.gpu(index));
-        let lent: Vec<GpuId> = lent.filter(|&gpu| is_usable(gpu)).collect();
-        prospect.free_mut().withholding(cluster, &lent, |free| {
+        let lent: Vec<GpuId> = snapshot.roomy_gpus(&self.view).inside(taken).filter(|&gpu| is_usable(gpu)).collect();
+        snapshot.free_mut().withholding(cluster, &lent, |free| {
             let then = self.view.at(time, free);
             self.accept(self.offer(then)?, then)
         })

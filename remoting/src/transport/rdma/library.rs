@@ -66,3 +66,8 @@ fn load() -> Result<Rsockets, libloading::Error> {
         })
     }
 }
+
+/// The result of a C function that sets `errno`.
+pub(super) fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
+    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

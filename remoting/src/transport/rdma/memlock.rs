@@ -3,7 +3,7 @@
 
 use std::io;
 
-use super::socket::checked;
+use super::library::checked;
 use super::unavailable;
 
 /// 80 µs of a 100 Gb/s link, or many round trips. It also holds the two chunks that a copy has under way.

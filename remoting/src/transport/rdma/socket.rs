@@ -2,14 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_short};
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
 use socket2::SockAddr;
 
-use super::library::{GiveAddress, Rsockets, TakeAddress, rsockets};
+use super::library::{GiveAddress, Rsockets, TakeAddress, checked, rsockets};
 use super::timer;
 use super::watchlist::Place;
 
@@ -23,11 +23,6 @@ pub(super) struct Socket {
     /// Open until the drop.
     fd: c_int,
     place: Option<Place>,
-}
-
-/// The result of a C function that sets `errno`.
-pub(super) fn checked<T: Default + PartialOrd>(result: T) -> io::Result<T> {
-    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
 impl Socket {
@@ -121,6 +116,12 @@ impl Socket {
         // SAFETY: the descriptors are open, and there are as many as the call is told.
         Ok(checked(unsafe { (self.library.rpoll)(watched.as_mut_ptr(), watched.len() as _, timeout) })? > 0)
     }
+}
+
+/// The library's thread starts for a connection that is under way, here to a port that nobody can have, and stops when that closes.
+pub(super) fn start_and_stop_the_thread() -> io::Result<bool> {
+    let nowhere = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+    Socket::new(nowhere)?.start_connecting(nowhere)
 }
 
 fn watch(fd: c_int, events: c_short) -> libc::pollfd {

@@ -36,7 +36,7 @@ fn open(address: SocketAddr) -> io::Result<Socket> {
     let half = (memlock::buffer_size()? / 2) as c_int;
     socket.set_option(libc::SOL_SOCKET, libc::SO_SNDBUF, half)?;
     socket.set_option(libc::SOL_SOCKET, libc::SO_RCVBUF, half)?;
-    watchlist::make_room();
+    watchlist::make_room(super::socket::start_and_stop_the_thread);
     Ok(socket)
 }
 

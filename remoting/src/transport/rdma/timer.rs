@@ -6,7 +6,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::time::Duration;
 use std::{io, ptr};
 
-use super::socket::checked;
+use super::library::checked;
 
 thread_local! {
     static TIMER: OnceCell<OwnedFd> = const { OnceCell::new() };

@@ -5,11 +5,9 @@
 //! places whenever it starts, and keeps them. So we start it many times first, and never pass the room that this made.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-
-use super::socket::Socket;
 
 const PLACES_PER_START: usize = 4;
 /// A server's 64 strangers, and about as many clients.
@@ -38,8 +36,8 @@ impl Drop for Place {
     }
 }
 
-/// Must come before any connection.
-pub(super) fn make_room() {
+/// Must come before any connection. The argument says whether the thread started.
+pub(super) fn make_room(start_and_stop_the_thread: fn() -> io::Result<bool>) {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         for _ in 0..MOST_ATTEMPTS {
@@ -52,10 +50,4 @@ pub(super) fn make_room() {
             }
         }
     });
-}
-
-/// It starts for a connection that is under way, here to a port that nobody can have, and stops when that closes.
-fn start_and_stop_the_thread() -> io::Result<bool> {
-    let nowhere = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-    Socket::new(nowhere)?.start_connecting(nowhere)
 }

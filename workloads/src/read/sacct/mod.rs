@@ -26,7 +26,7 @@ use self::header::Header;
 use self::resources::Resources;
 use self::rows::Row;
 use self::run::Run;
-use super::format::Source;
+use super::TraceFile;
 use super::json::is_json;
 
 use super::trace::{Builder, Record};
@@ -62,7 +62,7 @@ struct Shared<'a> {
 }
 
 /// Also for the exports that cannot be read, so that they are refused with their real cause.
-pub(super) fn recognises(source: &Source<'_>) -> bool {
+pub(super) fn recognises(source: &TraceFile<'_>) -> bool {
     let content = source.text.content();
     match &source.names {
         _ if is_json(source.text) => json::recognises(source.text),
@@ -73,7 +73,7 @@ pub(super) fn recognises(source: &Source<'_>) -> bool {
     }
 }
 
-pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
+pub(super) fn read(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let table = is_json(source.text).then(|| json::read(source.text)).transpose()?;
     let (mut entries, mut cautions, mut cluster) = (Vec::new(), Cautions::default(), None);
     let unused = for_each_row(source, table.as_ref(), |row| {
@@ -115,7 +115,7 @@ pub(super) fn read(source: &Source<'_>, trace: &mut Builder<'_>) -> Result<()> {
 }
 
 fn for_each_row<'a>(
-    source: &'a Source<'_>,
+    source: &'a TraceFile<'_>,
     json: Option<&'a json::Table>,
     mut visit: impl FnMut(&Row<'a>) -> Result<()>,
 ) -> Result<Vec<&'a str>> {

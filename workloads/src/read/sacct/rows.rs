@@ -4,7 +4,7 @@ use rgpusim_files::{InputError, Result, Text};
 
 use super::fields::{Field, Kind, NAMES};
 use super::header::{Header, fixed_width, is_blank};
-use crate::read::format::Source;
+use crate::read::TraceFile;
 
 const NO_HEADER: &str = "this has no header of sacct's; give the fields of its --format in order, such as \
                          `workload.columns = \"JobID,Submit,Start,End,AllocTRES\"`, or export without --noheader";
@@ -48,7 +48,7 @@ impl<'a> Row<'a> {
 
 /// Visits every row, and returns the names of the unused columns. Exports that were joined may each have a header.
 pub(super) fn for_each_row<'a>(
-    source: &'a Source<'_>,
+    source: &'a TraceFile<'_>,
     mut visit: impl FnMut(&Row<'a>) -> Result<()>,
 ) -> Result<Vec<&'a str>> {
     let (text, content) = (source.text, source.text.content());
@@ -76,7 +76,7 @@ pub(super) fn for_each_row<'a>(
 }
 
 /// With the number of lines that stand above it.
-fn first_header<'a>(source: &'a Source<'_>) -> Result<(Header<'a>, usize)> {
+fn first_header<'a>(source: &'a TraceFile<'_>) -> Result<(Header<'a>, usize)> {
     let (text, content) = (source.text, source.text.content());
     if let Some(line) = fixed_width(content) {
         return Err(text.error_on_line(line, "sacct's default layout cuts long values; export with --parsable2"));

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::timeline::capture::{Capture, Route, Stream, check_room};
-use crate::timeline::cautions::Quirk;
 use crate::timeline::collective::Operation;
 use crate::timeline::fault::Fault;
+use crate::timeline::quirk::Quirk;
 use crate::timeline::recording::{Call, Work, WorkKind};
 use crate::timeline::tape::Tape;
 

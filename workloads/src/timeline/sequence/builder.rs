@@ -3,7 +3,7 @@
 use rgpusim_sim::{CallKind, Time};
 use rustc_hash::FxHashMap;
 
-use super::order::{BACK_TO_BACK, Caller, Issued};
+use super::issued::{BACK_TO_BACK, Caller, Issued};
 use super::polls::Poll;
 use super::streams::{Mark, Streams};
 use super::threads::Helpers;

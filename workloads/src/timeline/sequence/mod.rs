@@ -5,6 +5,7 @@
 //! waiting.
 
 mod builder;
+mod issued;
 mod order;
 mod polls;
 mod streams;

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use super::builder::{Builder, NO_NAME};
+use super::issued::{BACK_TO_BACK, Caller, Issued};
 use super::polls::polls;
 use super::threads::are_concurrent;
 use crate::timeline::api::Role;
@@ -13,29 +13,11 @@ use crate::timeline::fault::Fault;
 use crate::timeline::recording::{Call, HostMemory, Recording, Work, WorkKind};
 use crate::timeline::tape::Tape;
 
-/// In nanoseconds. Work that starts so soon after other work ends was queued already.
-pub(super) const BACK_TO_BACK: u64 = 10_000;
 /// The driver takes a pageable upload up to this size without waiting ("Asynchronous Concurrent Execution" in CUDA's
 /// programming guide).
 const BUFFERED_UPLOAD: u64 = 64 << 10;
 /// No driver queues so much work, and it bounds what must be remembered.
 const LONGEST_QUEUE: usize = 1 << 16;
-
-/// Work, and when the host handed it over.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Issued {
-    pub(super) work: Work,
-    pub(super) at: u64,
-    pub(super) caller: Caller,
-}
-
-/// What the call that issued a piece of work did next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Caller {
-    Unknown,
-    WentOn,
-    Waited,
-}
 
 /// Whether a call returned only once its own copy was done. For pageable memory the trace itself must tell.
 fn waits_for_copy(role: Option<Role>, call: &Call, work: &Work) -> bool {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
-use super::order::{BACK_TO_BACK, Issued};
+use super::issued::{BACK_TO_BACK, Issued};
 use crate::timeline::recording::WorkKind;
 
 /// Work in the program, with its recorded times.

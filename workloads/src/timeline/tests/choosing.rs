@@ -86,7 +86,7 @@ fn a_wrong_choice_is_told_what_exists() {
     let window = |from, to| Choice { from: Some(micros(from)), to: Some(micros(to)), ..any() };
     assert_refused_with(three_steps(), &window(9, 2), &["is not before --to"]);
     for empty in [window(110, 160), window(400, 500)] {
-        assert_refused_with(three_steps(), &empty, &["in the chosen window", "from 20.0 us to 290 us"]);
+        assert_refused_with(three_steps(), &empty, &["in the chosen window", "from 20 us to 290 us"]);
     }
 }
 
@@ -137,5 +137,5 @@ fn steps_whose_work_runs_after_them_get_a_warning_or_are_refused() {
     let choice = Choice { steps: Some(1..=2), ..Choice::default() };
     assert!(!warns(&read_with(steps(100), &choice).unwrap().census, "runs ahead"));
     assert!(warns(&read_with(steps(150), &choice).unwrap().census, "issue 300 us of work, and 200 us runs"));
-    assert_refused_with(steps(500), &choice, &["issue 1.00 ms of work, and 200 us runs", "leave out --step"]);
+    assert_refused_with(steps(500), &choice, &["issue 1 ms of work, and 200 us runs", "leave out --step"]);
 }

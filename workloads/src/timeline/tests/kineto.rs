@@ -29,13 +29,13 @@ format         Kineto JSON
 device         0
 process        9
 span           100 us
-GPU busy       70.0 us, 70.0 % of the span
+GPU busy       70 us, 70.0 % of the span
 calls          6: 1 blocking, 2 asynchronous, 1 queries, 1 answered by the client
 unknown calls  1 INVALID
-kernels        2, running for 40.0 us
+kernels        2, running for 40 us
 collectives    0, 0 % of the time in kernels
 memsets        1
-uploads        1, moving 3.00 kB (3000 B)
+uploads        1, moving 3 kB (3000 B)
 downloads      1, moving 20 B
 device copies  1, moving 500 B
 ";

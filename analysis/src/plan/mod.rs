@@ -1,0 +1,43 @@
+//! The fewest GPUs that meet a bound: how a trial is judged, and how the answer is told.
+
+mod answer;
+mod figures;
+mod reading;
+mod table;
+
+use std::io;
+
+use rgpusim_experiments::Sizing;
+
+pub use self::reading::{meets, vet};
+use crate::Files;
+
+/// The answer in words.
+pub fn answer(plans: &[Sizing]) -> String {
+    plans.iter().map(answer::of).collect::<Vec<_>>().join("\n")
+}
+
+/// The layouts, any figures, the answer, and last the table.
+pub fn files(plans: &[Sizing], has_figures: bool) -> io::Result<Files> {
+    let mut files = Vec::new();
+    for (index, plan) in plans.iter().enumerate() {
+        for curve in &plan.curves {
+            let name = layout_file(plans, index, &curve.placement);
+            files.extend(curve.choice.iter().map(|(_, list)| (name.clone(), list.clone().into_bytes())));
+        }
+        if has_figures {
+            files.extend(figures::of(plan, &suffix(plans, index))?);
+        }
+    }
+    files.extend([("plan.txt".into(), answer(plans).into()), ("plan.csv".into(), table::of(plans)?)]);
+    Ok(files)
+}
+
+/// What tells one setting's files from another's.
+fn suffix(plans: &[Sizing], index: usize) -> String {
+    if plans.len() > 1 { format!("-{}", index + 1) } else { String::new() }
+}
+
+fn layout_file(plans: &[Sizing], index: usize, placement: &str) -> String {
+    format!("layout-{}{}.csv", placement.replace(|c: char| !c.is_alphanumeric(), "-"), suffix(plans, index))
+}

@@ -1,0 +1,155 @@
+//! What a trial's replications say together.
+
+use rgpusim_experiments::{Bound, JobKind, Sample, Sizing, Trial};
+use rgpusim_report::{Mean, check_replay};
+use rgpusim_units::words::duration;
+
+const JOULES_PER_KWH: f64 = 3.6e6;
+const YEAR: f64 = 365.25 * 86_400.0;
+/// A tie meets the bound, whatever floating point makes of it.
+const TIE: f64 = 1e-9;
+
+/// Whether the upper end of the 95 % interval of the excess over the bound is at most zero. The excess over a relative
+/// bound is taken within each replication, which agrees with the interval of the ratio, and holds for a reference of zero.
+pub fn meets(bound: Bound, pairs: &[[f64; 2]]) -> bool {
+    let excess = |&[ours, reference]: &[f64; 2]| {
+        let excess = ours - limit(bound, reference);
+        if excess.abs() > TIE * ours { excess } else { 0.0 }
+    };
+    let excess: Vec<f64> = pairs.iter().map(excess).collect();
+    Mean::of(&excess).is_some_and(|excess| excess.interval().map_or(excess.value(), |[_, high]| high) <= 0.0)
+}
+
+/// A plan for a site holds only if the full cluster replays it.
+pub fn vet(reference: &Trial) -> Result<(), String> {
+    let wait = |whose: usize, side: usize| mean(reference, |sample| sample.waits[whose][side]).map(Mean::value);
+    check_replay([0, 1].map(|whose| wait(whose, 0).zip(wait(whose, 1))))
+}
+
+pub(super) fn limit(bound: Bound, reference: f64) -> f64 {
+    match bound {
+        Bound::AtMost(seconds) => seconds,
+        Bound::Within(margin) => (1.0 + margin) * reference,
+    }
+}
+
+/// `None` if any replication lacks the value.
+pub(super) fn mean(trial: &Trial, value: impl Fn(&Sample) -> Option<f64>) -> Option<Mean> {
+    Mean::of(&trial.samples.iter().map(value).collect::<Option<Vec<_>>>()?)
+}
+
+pub(super) fn metric(trial: &Trial) -> Option<Mean> {
+    mean(trial, |sample| sample.metric)
+}
+
+pub(super) fn ratio(plan: &Sizing, trial: &Trial) -> Option<Mean> {
+    Mean::ratio(&trial.beside(&plan.reference)?)
+}
+
+/// The kinds of job that the plan has, if it has both.
+pub(super) fn both_kinds(plan: &Sizing) -> Option<[JobKind; 2]> {
+    JobKind::ALL
+        .iter()
+        .all(|&kind| !plan.reference.kind_beside(kind, &plan.reference).is_empty())
+        .then_some(JobKind::ALL)
+}
+
+pub(super) fn kind_name(kind: JobKind) -> &'static str {
+    if kind == JobKind::Gpu { "GPU jobs" } else { "CPU jobs" }
+}
+
+/// The metric of one kind of job, and its ratio to the reference's.
+pub(super) fn of_kind(plan: &Sizing, trial: &Trial, kind: JobKind) -> [Option<Mean>; 2] {
+    let pairs = trial.kind_beside(kind, &plan.reference);
+    [
+        Mean::of(&pairs.iter().map(|pair| pair[0]).collect::<Vec<_>>()),
+        Some(&pairs).filter(|pairs| !pairs.is_empty()).and_then(|pairs| Mean::ratio(pairs)),
+    ]
+}
+
+/// Those of the kind that comes nearest to the bound or passes it most, and its mean over what the bound allows it.
+pub(super) fn of_worse_kind(plan: &Sizing, trial: &Trial) -> Option<([Option<Mean>; 2], f64)> {
+    let strain = |kind| {
+        let (means @ [ours, _], [theirs, _]) = (of_kind(plan, trial, kind), of_kind(plan, &plan.reference, kind));
+        let (ours, allowed) = (ours?.value(), limit(plan.bound, theirs?.value()));
+        Some((means, if ours > 0.0 { ours / allowed } else { 0.0 }))
+    };
+    JobKind::ALL.into_iter().filter_map(strain).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// The mean seconds of the measuring window; `None` for a batch, which has none.
+pub(super) fn window(plan: &Sizing) -> Option<f64> {
+    mean(&plan.reference, |sample| Some(sample.window).filter(|&seconds| seconds > 0.0)).map(Mean::value)
+}
+
+/// Over the window, which is the same for every layout, or else over a batch's makespan.
+fn kwh_of_each(plan: &Sizing, trial: &Trial) -> Option<Vec<f64>> {
+    let has_window = window(plan).is_some();
+    let joules = |sample: &Sample| if has_window { sample.window_energy } else { sample.energy };
+    trial.samples.iter().map(|sample| Some(joules(sample)? / JOULES_PER_KWH)).collect()
+}
+
+pub(super) fn kwh(plan: &Sizing, trial: &Trial) -> Option<Mean> {
+    Mean::of(&kwh_of_each(plan, trial)?)
+}
+
+/// Paired by replication.
+pub(super) fn energy_ratio(plan: &Sizing, trial: &Trial, other: &Trial) -> Option<Mean> {
+    let pairs = kwh_of_each(plan, trial)?.into_iter().zip(kwh_of_each(plan, other)?);
+    Mean::ratio(&pairs.map(Into::into).collect::<Vec<_>>())
+}
+
+pub(super) fn energy_span(plan: &Sizing) -> String {
+    window(plan).map_or_else(|| "until the last job ends".to_owned(), |window| format!("in {}", duration(window)))
+}
+
+pub(super) fn energy_cost(plan: &Sizing, trial: &Trial) -> Option<f64> {
+    Some(kwh(plan, trial)?.value() * plan.kwh_price?)
+}
+
+pub(super) fn yearly_energy_cost(plan: &Sizing, trial: &Trial) -> Option<f64> {
+    Some(energy_cost(plan, trial)? * YEAR / window(plan)?)
+}
+
+/// `mean wait`.
+pub(super) fn metric_name(plan: &Sizing) -> String {
+    plan.metric.trim_end_matches("_s").replace('_', " ")
+}
+
+pub(super) fn labels(labels: &[(String, String)]) -> String {
+    labels.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>().join(", ")
+}
+
+/// `mean wait at most 2 h 00`.
+pub(super) fn goal(plan: &Sizing) -> String {
+    let limit = match plan.bound {
+        Bound::AtMost(seconds) => format!("at most {}", duration(seconds)),
+        Bound::Within(margin) => {
+            let (percent, side) = ((margin.abs() * 1e8).round() / 1e6, if margin < 0.0 { "below" } else { "above" });
+            format!(
+                "at {} {percent} % {side} the full cluster's under gres",
+                if margin < 0.0 { "least" } else { "most" }
+            )
+        }
+    };
+    format!("{} {limit}{}", metric_name(plan), both_kinds(plan).map_or("", |_| ", for GPU jobs and for CPU jobs"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_is_met_only_by_the_upper_end_of_the_interval() {
+        // A mean of 10 with a standard error of 1 / sqrt(3), and Student's t of 4.303 for two degrees: up to 12.484.
+        let pairs = [[9.0, 0.0], [10.0, 0.0], [11.0, 0.0]];
+        assert_eq!([12.48, 12.49].map(|seconds| meets(Bound::AtMost(seconds), &pairs)), [false, true]);
+    }
+
+    #[test]
+    fn a_relative_bound_is_judged_within_each_replication() {
+        let pairs = [[104.0, 100.0], [1040.0, 1000.0], [208.0, 200.0]];
+        assert_eq!([0.039, 0.04].map(|margin| meets(Bound::Within(margin), &pairs)), [false, true]);
+        assert!(meets(Bound::Within(0.05), &[[0.0, 0.0]]) && !meets(Bound::Within(0.05), &[[1.0, 0.0]]));
+    }
+}

@@ -1,0 +1,84 @@
+//! The `[plan]` table: what a cluster must achieve, and what things cost.
+
+use rgpusim_files::{Count, Positive};
+use rgpusim_sim::Time;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::statistics::{mean, percentile};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PlanConfig {
+    /// What the bound is on. Left out, `mean-turnaround`.
+    pub(crate) metric: Metric,
+    /// A time, such as `"2 h"`, or how far above the full cluster under `gres`, such as `"5 %"`, the default.
+    #[schemars(with = "String")]
+    pub(crate) bound: Bound,
+    /// The search ends when so many counts of GPUs in a row, below the best, miss the bound. Left out, 3.
+    pub(crate) patience: Option<Count<1, 1_000_000>>,
+    /// The price of a GPU whose model has no `price`, in any currency.
+    pub(crate) gpu_price: Option<Positive>,
+    /// The price of a kilowatt-hour, in the same currency.
+    pub(crate) kwh_price: Option<Positive>,
+}
+
+impl Default for PlanConfig {
+    fn default() -> Self {
+        let (metric, bound) = (Metric::MeanTurnaround, Bound::Within(0.05));
+        Self { metric, bound, patience: None, gpu_price: None, kwh_price: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Metric {
+    MeanTurnaround,
+    P95Turnaround,
+    MeanWait,
+    P95Wait,
+}
+
+impl Metric {
+    /// Of some jobs that completed, from each one's wait and turnaround.
+    pub(crate) fn of(self, jobs: impl Iterator<Item = [f64; 2]>) -> Option<f64> {
+        let is_wait = matches!(self, Self::MeanWait | Self::P95Wait);
+        let mut values: Vec<f64> = jobs.map(|[wait, turnaround]| if is_wait { wait } else { turnaround }).collect();
+        if matches!(self, Self::MeanWait | Self::MeanTurnaround) { mean(&values) } else { percentile(&mut values, 95) }
+    }
+
+    /// Its column in `summary.csv`.
+    pub(crate) fn column(self) -> &'static str {
+        match self {
+            Self::MeanTurnaround => "mean_turnaround_s",
+            Self::P95Turnaround => "p95_turnaround_s",
+            Self::MeanWait => "mean_wait_s",
+            Self::P95Wait => "p95_wait_s",
+        }
+    }
+}
+
+/// The most that a plan's metric may be.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Bound {
+    /// So many seconds.
+    AtMost(f64),
+    /// The reference's, and this part of it more.
+    Within(f64),
+}
+
+impl TryFrom<toml::Value> for Bound {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        const KINDS: &str = "a bound is a time, such as \"2 h\", or a margin over the full cluster, such as \"5 %\"";
+        let text = value.as_str().ok_or(KINDS)?.trim();
+        let Some(percent) = text.strip_suffix('%') else {
+            let time = text.parse::<Time>().map_err(|cause| format!("{cause}; {KINDS}"))?;
+            return Ok(Self::AtMost(time.seconds()));
+        };
+        let percent = percent.trim().parse::<f64>().ok().filter(|percent| *percent > -100.0 && *percent <= 1e6);
+        Ok(Self::Within(percent.ok_or(KINDS)? / 100.0))
+    }
+}

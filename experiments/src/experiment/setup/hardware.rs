@@ -1,0 +1,137 @@
+//! The cluster of a point.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rgpusim_files::Result;
+use rgpusim_sim::{Bytes, Cluster, ClusterSpec, Topology};
+use rgpusim_workloads::{NodeRow, Seed};
+
+use super::energy::PowerModel;
+use super::gpus::Gpu;
+use super::nodes::Nodes;
+use super::speeds::Speeds;
+use super::{calibrations, network, partitions};
+use crate::Experiment;
+use crate::experiment::Point;
+use crate::notes::{Notes, Topic, count, figure};
+
+pub(crate) struct Hardware {
+    pub(crate) cluster: Arc<Cluster>,
+    /// Each node's number in the order in which the nodes were given.
+    pub(crate) numbers: Vec<usize>,
+    pub(crate) calibration_label: String,
+    pub(crate) link_label: String,
+    pub(crate) power: Option<PowerModel>,
+}
+
+impl Hardware {
+    pub(super) fn new(experiment: &Experiment, point: &Point, seed: Seed, notes: &mut Notes) -> Result<Self> {
+        let (inputs, config, speeds) = (&experiment.inputs, &point.config, Speeds::new(experiment, point)?);
+        // Before any sampling, so that all replications have one link.
+        let mut nodes = Nodes::listed(point, inputs, notes)?;
+        let names: BTreeSet<_> =
+            nodes.rows.iter().filter(|node| node.gpus > 0).map(|node| node.gpu_model.as_deref()).collect();
+        let gpus: Vec<_> = names.into_iter().map(|name| Gpu::named(config, name.unwrap_or(super::UNNAMED))).collect();
+        nodes.sample(point, seed, notes)?;
+        let (network, link_label) = network::network(point, &nodes, &network::link(point, inputs, &gpus)?, notes)?;
+        let bandwidth = network.bandwidth;
+
+        let is_sorted = point.declared.needs_sorted_nodes && network.topology == Topology::Switch;
+        let (mut spec, numbers) = cluster_spec(point, &nodes, &speeds, is_sorted, notes)?;
+        if let Some(cpus) = config.cluster.serving_cpus.filter(|cpus| cpus.milli() > 0) {
+            notes.add(Topic::Assumed, format!("serving a remote GPU holds {cpus} of its host's CPUs"));
+            spec.set_serving_cpus(cpus);
+        }
+        let cluster = spec.connect(network);
+        notes.add(Topic::Cluster, describe(&cluster));
+        partitions::describe(&cluster, notes);
+        let mut labels = BTreeSet::new();
+        for gpu in &gpus {
+            gpu.describe(notes);
+            labels.insert(calibrations::describe(
+                point,
+                &calibrations::calibration(point, inputs, gpu)?,
+                bandwidth,
+                notes,
+            ));
+        }
+        let calibration_label = if gpus.is_empty() { "none".to_owned() } else { Vec::from_iter(labels).join(" + ") };
+        let power = PowerModel::new(point, &cluster, notes)?;
+        Ok(Self { cluster: cluster.into(), numbers, calibration_label, link_label, power })
+    }
+}
+
+/// With each node's place among the rows. If `is_sorted`, the nodes go by their hardware, the fastest GPUs first: every
+/// tie between nodes is broken by their order, which then no longer depends on the order in which they were given.
+fn cluster_spec(
+    point: &Point,
+    nodes: &Nodes<'_>,
+    speeds: &Speeds<'_>,
+    is_sorted: bool,
+    notes: &mut Notes,
+) -> Result<(ClusterSpec, Vec<usize>)> {
+    let kind = |node: &NodeRow| (node.gpus > 0).then(|| (node.gpu_model.clone(), node.gpu_memory));
+    let (mut models, mut places, mut model_of) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for alike in
+        nodes.rows.chunk_by(|a, b| (a.gpus, &a.gpu_model, a.gpu_memory) == (b.gpus, &b.gpu_model, b.gpu_memory))
+    {
+        if let Some(kind) = kind(&alike[0]).filter(|kind| !places.contains_key(kind)) {
+            let gpu = Gpu::of(&point.config, &alike[0]);
+            places.insert(kind, models.len());
+            models.push((speeds.of(&gpu), gpu.memory(&alike[0], nodes, notes)?, gpu.name));
+        }
+        model_of.resize(model_of.len() + alike.len(), kind(&alike[0]).map(|kind| places[&kind]));
+    }
+    let mut order: Vec<usize> = (0..nodes.rows.len()).collect();
+    if is_sorted {
+        order.sort_by_key(|&place| {
+            let (node, model) = (&nodes.rows[place], model_of[place].map(|model| &models[model]));
+            let model = model.map(|(speed, memory, name)| (!speed.to_bits(), memory, name));
+            (model, node.gpus, node.cpus, node.memory, node.ports, node.weight, &node.partitions, &node.features)
+        });
+    }
+
+    let (mut spec, mut partitions, mut ids) =
+        (ClusterSpec::default(), nodes.partitions.clone(), vec![None; models.len()]);
+    for (node, model) in order.iter().map(|&place| (&nodes.rows[place], model_of[place])) {
+        if let Some(model) = model.filter(|&model| ids[model].is_none()) {
+            let (speed, memory, name) = &models[model];
+            ids[model] =
+                Some(spec.model(name, *memory, *speed).map_err(|cause| nodes.error(node, "gpu_model", cause))?);
+        }
+        let gpus = model.and_then(|model| Some((node.gpus, ids[model]?)));
+        let id = spec
+            .add_node(&node.name, node.cpus, node.memory, gpus)
+            .map_err(|cause| nodes.error(node, "count", cause))?;
+        spec.set_weight(id, node.weight);
+        spec.set_features(id, node.features.clone());
+        spec.set_ports(id, node.ports.unwrap_or(1));
+        spec.set_switch(id, node.switch.unwrap_or(0));
+        node.partitions.iter().for_each(|&index| partitions[index].nodes.push(id));
+    }
+    partitions.into_iter().for_each(|partition| spec.add_partition(partition));
+    Ok((spec, order))
+}
+
+fn describe(cluster: &Cluster) -> String {
+    let cpus = cluster.total_cpus();
+    let memory = if cluster.nodes().any(|node| cluster.memory(node) == NodeRow::UNLIMITED_MEMORY) {
+        "unlimited memory".to_owned()
+    } else {
+        format!(
+            "{} GiB",
+            figure(
+                cluster.nodes().map(|node| cluster.memory(node).get() as f64).sum::<f64>() / Bytes::GIB.get() as f64
+            )
+        )
+    };
+    let models = cluster.models().map(|id| {
+        let (model, gpus) = (cluster.model(id), cluster.gpus().filter(|&gpu| cluster.model_of(gpu) == id).count());
+        let speed = if model.speed == 1.0 { String::new() } else { format!(" at speed {}", figure(model.speed)) };
+        format!("{gpus} {} of {}{speed}", model.name, model.memory)
+    });
+    let models = models.collect::<Vec<_>>().join(", ");
+    let (nodes, gpus) = (count(cluster.nodes().len(), "node"), count(cluster.gpus().len(), "GPU"));
+    format!("{nodes}, {} CPUs, {memory}, {gpus}{}{models}", figure(cpus), if models.is_empty() { "" } else { ": " })
+}

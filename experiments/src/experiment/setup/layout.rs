@@ -1,0 +1,54 @@
+//! Taking GPUs out of a cluster whose jobs are already fixed, and `cluster.layout`, the list that says which stay.
+
+use std::collections::HashMap;
+
+use rgpusim_files::{InputError, Result, unguard_text};
+use rgpusim_workloads::{NodeFormat, offered_load};
+
+use super::Setup;
+use super::energy::PowerModel;
+use crate::experiment::Point;
+use crate::inputs::Inputs;
+use crate::notes::{Notes, Topic};
+
+impl Setup {
+    /// Leaves each node so many of its GPUs. The jobs, their arrivals and their shapes stay as they are.
+    pub(crate) fn keep_gpus(&mut self, point: &Point, counts: &[u32]) -> Result<()> {
+        let hardware = &mut self.hardware;
+        hardware.cluster = hardware.cluster.keeping_gpus(counts).into();
+        hardware.power = PowerModel::new(point, &hardware.cluster, &mut Notes::default())?;
+        self.load = offered_load(&self.jobs, &self.apps, &hardware.cluster);
+        Ok(())
+    }
+
+    pub(super) fn apply_layout(&mut self, point: &Point, inputs: &Inputs) -> Result<()> {
+        let Some(reference) = point.config.cluster.layout.as_deref() else { return Ok(()) };
+        let (path, cluster) = (inputs.file(reference)?, &self.hardware.cluster);
+        let mut counts: Vec<u32> = cluster.nodes().map(|node| cluster.gpus_in(node).len() as u32).collect();
+        let mut unlisted: HashMap<_, _> = cluster.nodes().map(|node| (cluster.name(node), node)).collect();
+        for row in &inputs.node_list(&path, Some(NodeFormat::Native), None)?.nodes {
+            let refuse = |cause: String| InputError::new(format!("{}:{}", path.display(), row.origin), cause);
+            let unknown = || refuse(format!("the cluster has no node `{}`, or it is listed twice", row.name));
+            let node = unlisted.remove(unguard_text(&row.name)).ok_or_else(unknown)?;
+            let (count, own) = (&mut counts[node.index()], cluster.gpus_in(node).next().filter(|_| row.gpus > 0));
+            if let Some((listed, own)) =
+                row.gpu_model.as_deref().zip(own.map(|gpu| &cluster.model(cluster.model_of(gpu)).name))
+                && !unguard_text(listed).eq_ignore_ascii_case(own)
+            {
+                let cause = format!(
+                    "the layout is for `{listed}`, and `{}` has `{own}`; set the plan's swept values too",
+                    row.name
+                );
+                return Err(refuse(cause));
+            }
+            if row.gpus > *count {
+                return Err(refuse(format!("a layout only takes GPUs out, and `{}` has {count}", row.name)));
+            }
+            *count = row.gpus;
+        }
+        let (kept, all) = (counts.iter().sum::<u32>(), cluster.gpus().len());
+        let note = format!("the layout keeps {kept} of {all} GPUs; the jobs' arrivals and shapes are those on all");
+        self.notes.add(Topic::Cluster, note);
+        self.keep_gpus(point, &counts)
+    }
+}

@@ -1,0 +1,79 @@
+//! `perfetto.json`: a window's kernels and transfers, in the Trace Event format that ui.perfetto.dev opens.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use rgpusim_sim::{Activity, ActivityKind, Cluster, Time, Track, Way};
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::experiment::setup::Setup;
+
+const GROUPS: [&str; 4] = ["GPUs", "node ports", "PCIe links", "uplinks"];
+
+/// `activities` come by track, and then by start.
+pub(crate) fn write_perfetto(path: &Path, setup: &Setup, activities: &[Activity]) -> Result<()> {
+    write(path, setup, activities).map_err(Error::writing(path))
+}
+
+fn write(path: &Path, setup: &Setup, activities: &[Activity]) -> io::Result<()> {
+    let (mut file, cluster, mut separator) = (BufWriter::new(File::create(path)?), &setup.hardware.cluster, "");
+    file.write_all(b"{\"traceEvents\":[")?;
+    let mut emit = |event: Value| write!(file, "{}\n{event}", std::mem::replace(&mut separator, ","));
+    // The format has processes and threads. Each kind of track is a process. A track has a thread for each of its rows,
+    // since the slices of one thread must nest.
+    for (pid, group) in (1..).zip(GROUPS) {
+        emit(json!({"ph": "M", "pid": pid, "name": "process_name", "args": {"name": group}}))?;
+    }
+    let mut last_thread = GROUPS.len();
+    for on_track in activities.chunk_by(|a, b| a.track == b.track) {
+        let (pid, track) = group_and_name(cluster, on_track[0].track);
+        let mut rows: Vec<(usize, Time)> = Vec::new();
+        for Activity { span, kind, job, client, bytes, .. } in on_track {
+            let row = rows.iter().position(|&(_, free_from)| free_from <= span.start).unwrap_or(rows.len());
+            if row == rows.len() {
+                last_thread += 1;
+                rows.push((last_thread, Time::ZERO));
+                emit(
+                    json!({"ph": "M", "pid": pid, "tid": rows[row].0, "name": "thread_name", "args": {"name": track}}),
+                )?;
+            }
+            rows[row].1 = span.end;
+            let (job, kind_name) = (&setup.jobs[*job], kind_name(*kind));
+            let mut args = json!({"job": &*job.id, "app": job.app.map(|app| setup.apps[app].name()), "client": cluster.name(*client)});
+            if *kind != ActivityKind::Kernel {
+                args["bytes"] = json!(bytes.round() as u64);
+            }
+            let [start, length] = [span.start, span.end - span.start].map(|time| time.nanos() as f64 / 1e3);
+            let name = format!("{} {kind_name}", job.id);
+            emit(
+                json!({"ph": "X", "pid": pid, "tid": rows[row].0, "ts": start, "dur": length, "name": name, "cat": kind_name, "args": args}),
+            )?;
+        }
+    }
+    file.write_all(b"\n]}\n")?;
+    file.flush()
+}
+
+fn kind_name(kind: ActivityKind) -> &'static str {
+    match kind {
+        ActivityKind::Move => "move",
+        ActivityKind::Upload => "upload",
+        ActivityKind::Kernel => "kernel",
+        ActivityKind::Exchange => "exchange",
+        ActivityKind::Download => "download",
+    }
+}
+
+/// The group counts from 1.
+fn group_and_name(cluster: &Cluster, track: Track) -> (usize, String) {
+    let gpu_name = |gpu| format!("{}:{}", cluster.name(cluster.host(gpu)), cluster.slot(gpu));
+    let way_name = |way| if way == Way::In { "in" } else { "out" };
+    match track {
+        Track::Gpu(gpu) => (1, format!("GPU {}", gpu_name(gpu))),
+        Track::Pcie(gpu, way) => (3, format!("PCIe {} {}", gpu_name(gpu), way_name(way))),
+        Track::Port(node, way) => (2, format!("port {} {}", cluster.name(node), way_name(way))),
+        Track::Uplink(switch, way) => (4, format!("uplink {switch} {}", way_name(way))),
+    }
+}

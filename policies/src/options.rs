@@ -1,0 +1,90 @@
+//! The settings of `[policy]` that policies read.
+
+use std::rc::Rc;
+
+use rgpusim_sim::{NodeSelection, Time};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Which of the GPUs with room a sharing placement takes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Sharing {
+    /// The least loaded.
+    #[default]
+    Spread,
+    /// The fullest.
+    Pack,
+}
+
+/// What an experiment's `[policy]` tells a queue, a placement or a mapping.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// `policy.select`.
+    pub selection: Rc<dyn NodeSelection>,
+    /// `policy.sharing`.
+    pub sharing: Sharing,
+    /// `policy.offload`.
+    pub offload: f64,
+    pub(crate) backfill: Backfill,
+    pub(crate) priority: Priority,
+}
+
+/// `[policy.backfill]`: Slurm's `SchedulerParameters` of these names, which begin with `bf_` there.
+/// Zero turns each off.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Backfill {
+    /// The time between two passes. Up to a second, a pass follows every event.
+    pub interval: Time,
+    /// How far ahead reservations are made.
+    pub window: Time,
+    /// The step by which the batches of expected ends grow. Without it they double.
+    pub window_linear: Time,
+    /// What the times of reservations are rounded down to.
+    pub resolution: Time,
+    /// The most jobs that a pass tries.
+    pub max_job_test: u32,
+    /// The same for one user.
+    pub max_job_user: u32,
+    /// The same for one partition.
+    pub max_job_part: u32,
+}
+
+/// `[policy.priority]`. With no weight, jobs keep the order of their arrival.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Priority {
+    /// The weight of the time waited, against `max_age`.
+    pub age: u32,
+    /// The weight of the job's part of the nodes and CPUs.
+    pub size: u32,
+    /// The weight of its owner's place among all, by how little they have used.
+    pub fair_share: u32,
+    /// The weight of its partition's factor.
+    pub partition: u32,
+    /// The wait after which a job gains no more.
+    pub max_age: Time,
+    /// How fast use is forgotten; zero is never.
+    pub half_life: Time,
+    /// How often priorities are worked out again; zero is whenever a job arrives or ends.
+    pub period: Time,
+    /// Whether the size that counts is what the job leaves to others.
+    pub favor_small: bool,
+}
+
+impl Priority {
+    /// Whether any factor counts.
+    pub fn has_weights(&self) -> bool {
+        self.changes_with_time() || self.size > 0 || self.partition > 0
+    }
+
+    /// Whether a waiting job's priority does.
+    pub fn changes_with_time(&self) -> bool {
+        self.age > 0 || self.fair_share > 0
+    }
+}

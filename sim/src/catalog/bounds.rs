@@ -1,0 +1,53 @@
+//! Where each job may run.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::request::Bounds;
+use crate::{Cluster, Confinement, Constraint, JobSpec, NodeSet};
+
+/// The bounds of each pair of a partition and a constraint that jobs have.
+pub(super) struct Partitions {
+    by_name: FxHashMap<String, usize>,
+    default: Option<usize>,
+    ids: FxHashMap<(Option<usize>, Option<Arc<Constraint>>), usize>,
+    /// By id, the nodes that meet the constraint, and those of them in the partition. `None` is every node.
+    nodes: Vec<[Option<Arc<NodeSet>>; 2]>,
+    confinement: Confinement,
+}
+
+impl Partitions {
+    pub(super) fn new(cluster: &Cluster, confinement: Confinement) -> Self {
+        let by_name = cluster.partitions().iter().map(|partition| partition.name.clone()).zip(0..).collect();
+        let default = cluster.partitions().iter().rposition(|partition| partition.is_default);
+        Self { by_name, default, ids: FxHashMap::default(), nodes: Vec::new(), confinement }
+    }
+
+    /// The partition that a job names, or else the default one.
+    pub(super) fn of(&self, job: &JobSpec) -> Option<usize> {
+        job.partition.as_deref().map_or(self.default, |name| self.by_name.get(name).copied())
+    }
+
+    pub(super) fn bounds(&mut self, job: &JobSpec, cluster: &Cluster) -> Bounds {
+        use Confinement::{AnyGpu, AnyNode, Strict};
+        let (partition, constraint) = (self.of(job), job.constraint.as_deref());
+        let id = *self.ids.entry((partition, job.constraint.clone())).or_insert_with(|| {
+            let mut meeting = cluster.all_nodes().clone();
+            constraint.inspect(|constraint| meeting.retain(|node| constraint.is_met_by(cluster.features(node))));
+            let members = |index: usize| NodeSet::of(cluster, cluster.partitions()[index].nodes.iter().copied());
+            let mut members = partition.map_or_else(|| meeting.clone(), members);
+            members.intersect(&meeting);
+            self.nodes
+                .push([meeting, members].map(|nodes| (nodes.len() < cluster.nodes().len()).then(|| Arc::new(nodes))));
+            self.nodes.len() - 1
+        });
+        let nodes = |is_confined: bool| self.nodes[id][usize::from(is_confined)].clone();
+        Bounds {
+            partition,
+            id,
+            clients: nodes(job.shape.gpus == 0 || matches!(self.confinement, Strict | AnyGpu)),
+            hosts: nodes(job.shape.gpus == 0 || matches!(self.confinement, Strict | AnyNode)),
+        }
+    }
+}

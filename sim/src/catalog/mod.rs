@@ -1,0 +1,241 @@
+//! The scenario's jobs in arrival order, with equal requests merged.
+
+mod bounds;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use self::bounds::Partitions;
+use crate::cost::CostModel;
+use crate::profile::{Profiler, Profiles};
+use crate::{Cluster, Constraint, GpuMemory, JobSpec, ModelSet, Request, RequestId, Scenario, Shape, SimError, Time};
+
+/// Names a job. Ids follow the order of arrival.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct JobId(pub(crate) u32);
+
+impl JobId {
+    /// The number of jobs that arrive before this one.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Who a job belongs to. Users and accounts are each numbered from zero; jobs that name none have one in common.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Owner {
+    /// The account that is charged.
+    pub account: u32,
+    /// The user, who has the same number in every account.
+    pub user: u32,
+}
+
+/// A job as policies see it: with its walltime, and without its run time.
+#[derive(Debug, Clone, Copy)]
+pub struct Job<'a> {
+    id: JobId,
+    submit: Time,
+    walltime: Time,
+    owner: Owner,
+    request: &'a Request,
+}
+
+impl<'a> Job<'a> {
+    /// Its id.
+    pub fn id(&self) -> JobId {
+        self.id
+    }
+
+    /// When it arrived.
+    pub fn submit(&self) -> Time {
+        self.submit
+    }
+
+    /// How long its owner expects it to run on local GPUs of its own.
+    pub fn walltime(&self) -> Time {
+        self.walltime
+    }
+
+    /// Who it belongs to.
+    pub fn owner(&self) -> Owner {
+        self.owner
+    }
+
+    /// What it needs.
+    pub fn request(&self) -> &'a Request {
+        self.request
+    }
+}
+
+/// All that makes two jobs' requests differ.
+type RequestKey = (
+    Shape,
+    [u32; 2],
+    [Option<usize>; 2],
+    Option<GpuMemory>,
+    Option<u16>,
+    Option<Arc<[String]>>,
+    Option<Arc<Constraint>>,
+);
+type FamilyKey = (u32, u32, ModelSet, GpuMemory, usize);
+type Numbers = FxHashMap<Option<Arc<str>>, u32>;
+
+/// The hardware and the jobs of a run.
+pub(crate) struct Catalog {
+    pub(crate) scenario: Scenario,
+    pub(crate) costs: CostModel,
+    pub(crate) requests: Vec<Request>,
+    /// In order.
+    pub(crate) owners: Vec<Owner>,
+    arrivals: Vec<Arrival>,
+    is_pooled: bool,
+    request_ids: FxHashMap<RequestKey, RequestId>,
+    families: FxHashMap<FamilyKey, RequestId>,
+    profiler: Profiler,
+    partitions: Partitions,
+    accounts: Numbers,
+    users: Numbers,
+}
+
+/// What the queues keep asking about a job, in a fraction of the size of its spec.
+struct Arrival {
+    submit: Time,
+    walltime: Time,
+    spec: u32,
+    request: RequestId,
+    owner: Owner,
+}
+
+impl Catalog {
+    pub(crate) fn new(scenario: &Scenario, is_pooled: bool) -> Result<Self, SimError> {
+        let mut catalog = Self {
+            scenario: scenario.clone(),
+            costs: CostModel::new(scenario),
+            requests: Vec::new(),
+            owners: Vec::new(),
+            arrivals: Vec::with_capacity(scenario.jobs.len()),
+            is_pooled,
+            request_ids: FxHashMap::default(),
+            families: FxHashMap::default(),
+            profiler: Profiler::new(scenario),
+            partitions: Partitions::new(&scenario.cluster, scenario.settings.confinement),
+            accounts: Numbers::default(),
+            users: Numbers::default(),
+        };
+        for (index, job) in scenario.jobs.iter().enumerate() {
+            let arrival = catalog.arrival(job, index)?;
+            catalog.arrivals.push(arrival);
+        }
+        catalog.arrivals.sort_by_key(|arrival| arrival.submit);
+        Ok(catalog)
+    }
+
+    /// Adds a job after all that arrive no later. That changes the ids of those that do.
+    pub(crate) fn add(&mut self, job: JobSpec) -> Result<(), SimError> {
+        let arrival = self.arrival(&job, self.scenario.jobs.len())?;
+        self.arrivals.insert(self.arrived_by(job.submit), arrival);
+        Arc::make_mut(&mut self.scenario.jobs).push(job);
+        Ok(())
+    }
+
+    fn arrival(&mut self, job: &JobSpec, index: usize) -> Result<Arrival, SimError> {
+        let JobSpec { shape, asked_nodes, recording, app, gpu_memory, gpu_time_limit, submit, walltime, .. } = *job;
+        let places = [app, self.partitions.of(job)];
+        let key = (
+            shape,
+            [asked_nodes, recording],
+            places,
+            gpu_memory,
+            gpu_time_limit,
+            job.gpu_models.clone(),
+            job.constraint.clone(),
+        );
+        let request = match self.request_ids.get(&key) {
+            Some(&id) => id,
+            None => self.add_request(job).inspect(|&id| _ = self.request_ids.insert(key, id))?,
+        };
+        let owner =
+            Owner { account: number(&mut self.accounts, &job.account), user: number(&mut self.users, &job.user) };
+        if let Err(place) = self.owners.binary_search(&owner) {
+            self.owners.insert(place, owner);
+        }
+        Ok(Arrival { submit, walltime, spec: index as u32, request, owner })
+    }
+
+    fn add_request(&mut self, job: &JobSpec) -> Result<RequestId, SimError> {
+        let (id, profiles) = (RequestId(self.requests.len() as u32), self.profiles(job)?);
+        let (Scenario { cluster, apps, .. }, shape) = (&self.scenario, job.shape);
+        let (models, gpu_memory) = (job.usable_models(cluster, apps), job.gpu_memory_with(apps));
+        // A pool enforces only the memory that is stated.
+        let is_unstated = self.is_pooled && gpu_memory == GpuMemory::Whole;
+        let gpu_memory = if is_unstated { GpuMemory::Bytes(job.state_with(apps)) } else { gpu_memory };
+        let bounds = self.partitions.bounds(job, cluster);
+        let family = *self.families.entry((shape.nodes, shape.gpus, models, gpu_memory, bounds.id)).or_insert(id);
+        let (app, is_pooled) = (job.app.filter(|_| shape.gpus > 0).map(|app| apps[app].name().into()), self.is_pooled);
+        self.requests.push(Request { id, family, shape, models, gpu_memory, bounds, is_pooled, app, profiles });
+        Ok(id)
+    }
+
+    fn profiles(&mut self, job: &JobSpec) -> Result<Option<Arc<Profiles>>, SimError> {
+        let (invalid, apps) =
+            (|cause: String| SimError::InvalidJob { job: job.id.to_string(), cause }, &self.scenario.apps);
+        if job.shape.nodes == 0 {
+            return Err(invalid("it asks for no node".into()));
+        }
+        if job.shape.gpus == 0 {
+            return Ok(None);
+        }
+        let app = job.app.filter(|&app| app < apps.len()).ok_or_else(|| invalid("it has GPUs and no app".into()))?;
+        let is_instant = || invalid(format!("a cycle of its app `{}` takes no time on a local GPU", apps[app].name()));
+        self.profiler.profiles(job, app).map(Some).ok_or_else(is_instant)
+    }
+
+    #[inline]
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.scenario.cluster
+    }
+
+    /// When a job with this start is killed, if ever.
+    pub(crate) fn deadline(&self, id: JobId, start: Time) -> Option<Time> {
+        self.scenario.settings.kills_at_walltime.then(|| start + self.job(id).walltime)
+    }
+
+    pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = JobId> + use<> {
+        (0..self.arrivals.len() as u32).map(JobId)
+    }
+
+    /// Moves a job's arrival, which must keep its place among the others.
+    pub(crate) fn set_submit(&mut self, id: JobId, submit: Time) {
+        self.arrivals[id.index()].submit = submit;
+    }
+
+    pub(crate) fn arrived_by(&self, time: Time) -> usize {
+        self.arrivals.partition_point(|arrival| arrival.submit <= time)
+    }
+
+    #[inline]
+    pub(crate) fn job(&self, id: JobId) -> Job<'_> {
+        let Arrival { submit, walltime, owner, .. } = self.arrivals[id.index()];
+        Job { id, submit, walltime, owner, request: self.request(id) }
+    }
+
+    #[inline]
+    pub(crate) fn request(&self, id: JobId) -> &Request {
+        &self.requests[self.arrivals[id.index()].request.0 as usize]
+    }
+
+    pub(crate) fn spec(&self, id: JobId) -> &JobSpec {
+        &self.scenario.jobs[self.spec_index(id)]
+    }
+
+    pub(crate) fn spec_index(&self, id: JobId) -> usize {
+        self.arrivals[id.index()].spec as usize
+    }
+}
+
+fn number(known: &mut Numbers, name: &Option<Arc<str>>) -> u32 {
+    let next = known.len() as u32;
+    known.get(name).copied().unwrap_or_else(|| *known.entry(name.clone()).or_insert(next))
+}

@@ -1,0 +1,35 @@
+//! What can happen in a simulation.
+
+use crate::{JobId, NodeId};
+
+/// Something that has happened. At one instant, jobs end, then the capacity changes, and then jobs arrive.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// A job has begun to wait.
+    Arrived(JobId),
+    /// A job has begun or ended a migration.
+    Migrated(JobId),
+    /// A job has done all its work.
+    Finished(JobId),
+    /// A job has reached its walltime, or the queue has ended it.
+    Killed(JobId),
+    /// The queue has ended a job's attempt. The job then arrives again.
+    Requeued(JobId),
+    /// The cluster has changed.
+    Capacity(CapacityChange),
+    /// A time has come that the queue asked for.
+    Wake,
+}
+
+/// A change to what the cluster offers.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum CapacityChange {
+    /// No further job starts on the node or borrows from it. Those that do already run to their ends.
+    Drain(NodeId),
+    /// The node takes jobs again.
+    Resume(NodeId),
+    /// The node's ports carry this part of their full rate, which is above 0 and at most 1.
+    PortRate(NodeId, f64),
+}

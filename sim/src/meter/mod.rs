@@ -1,0 +1,161 @@
+//! Counts held, remote and stranded GPUs, and integrates them over time.
+
+mod power_down;
+mod stranding;
+mod timeline;
+
+use std::ops::Range;
+
+use self::power_down::PowerDown;
+use self::stranding::Stranding;
+use self::timeline::{Levels, Timeline};
+use crate::catalog::Catalog;
+use crate::{Allocation, Bin, Cluster, Cpus, GpuId, NodeId, Request, Time, Usage};
+
+/// One GPU in the fixed-point count of remote GPUs, which must not drift as jobs come and go.
+const WHOLE_GPU: u64 = 1 << 32;
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Holders {
+    all: u32,
+    remote: u32,
+    /// Whether its node takes no jobs, so that it is not stranded.
+    is_closed: bool,
+}
+
+impl Holders {
+    fn is_free(self) -> bool {
+        self.all == 0 && !self.is_closed
+    }
+
+    fn remote_part(self) -> u64 {
+        let remote = WHOLE_GPU * u64::from(self.remote);
+        if self.all > 1 { remote / u64::from(self.all) } else { remote }
+    }
+}
+
+pub(crate) struct Meter {
+    now: Time,
+    holders: Vec<Holders>,
+    held: u32,
+    milli_cpus: u64,
+    remote: u64,
+    waiting: u32,
+    stranding: Stranding,
+    window: Range<Time>,
+    is_recoverable: bool,
+    pub(crate) usage: Usage,
+    timeline: Timeline,
+    power_down: Option<PowerDown>,
+}
+
+impl Meter {
+    pub(crate) fn new(catalog: &Catalog, start: Time) -> Self {
+        let (cluster, scenario) = (catalog.cluster(), &catalog.scenario);
+        Self {
+            now: start,
+            holders: vec![Holders::default(); cluster.gpus().len()],
+            held: 0,
+            milli_cpus: 0,
+            remote: 0,
+            waiting: 0,
+            stranding: Stranding::new(catalog),
+            window: scenario.window(),
+            is_recoverable: false,
+            usage: Usage::new(cluster),
+            timeline: Timeline::new(start),
+            power_down: PowerDown::new(scenario, start),
+        }
+    }
+
+    pub(crate) fn advance(&mut self, to: Time) {
+        let (held, remote) = (f64::from(self.held), self.remote as f64 / WHOLE_GPU as f64);
+        let free = self.holders.len() as f64 - held;
+        let (stranded, seconds) = (f64::from(self.stranding.stranded()), (to - self.now).seconds());
+        let in_window = (to.min(self.window.end) - self.now.max(self.window.start)).seconds();
+        for (holding, seconds) in [(&mut self.usage.holding, seconds), (&mut self.usage.window_holding, in_window)] {
+            holding.held += held * seconds;
+            holding.remote += remote * seconds;
+            holding.stranded += stranded * seconds;
+        }
+        self.usage.whole.cpu_seconds += self.milli_cpus as f64 / 1e3 * seconds;
+        self.usage.window.cpu_seconds += self.milli_cpus as f64 / 1e3 * in_window;
+        self.usage.gpu_recoverable += if self.is_recoverable { stranded * seconds } else { 0.0 };
+        self.timeline.extend(
+            to,
+            Levels { waiting: self.waiting.into(), gpus: [held - remote, remote, stranded, free - stranded] },
+        );
+        self.now = to;
+    }
+
+    /// A job begins to wait if `change` is 1, and stops if -1.
+    pub(crate) fn add_waiting(&mut self, request: &Request, change: i32) {
+        self.waiting = self.waiting.saturating_add_signed(change);
+        self.stranding.add_waiting(request, change);
+    }
+
+    /// Follows a request that is new to the catalog.
+    pub(crate) fn classify_again<'a>(&mut self, catalog: &Catalog, waiting: impl Iterator<Item = &'a Request>) {
+        self.stranding = Stranding::new(catalog);
+        let taken = catalog.cluster().gpus().filter(|gpu| !self.holders[gpu.index()].is_free());
+        taken.for_each(|gpu| self.stranding.add_free(gpu, -1));
+        waiting.for_each(|request| self.stranding.add_waiting(request, 1));
+    }
+
+    pub(crate) fn set_closed(&mut self, cluster: &Cluster, node: NodeId, is_closed: bool) {
+        for gpu in cluster.gpus_in(node) {
+            let holders = &mut self.holders[gpu.index()];
+            let was_free = holders.is_free();
+            holders.is_closed = is_closed;
+            self.stranding.add_free(gpu, i32::from(holders.is_free()) - i32::from(was_free));
+        }
+    }
+
+    pub(crate) fn count_completion(&mut self) {
+        self.timeline.count_completion();
+    }
+
+    pub(crate) fn set_recoverable(&mut self, is_recoverable: bool) {
+        self.is_recoverable = is_recoverable;
+    }
+
+    /// The totals of a run that ends at `end`, and its timeline.
+    pub(crate) fn finish(mut self, end: Time) -> (Usage, Vec<Bin>) {
+        let off = self.power_down.into_iter().flat_map(|power_down| power_down.finish(end));
+        for (used, off) in [&mut self.usage.whole, &mut self.usage.window].into_iter().zip(off) {
+            used.nodes_off = off.nodes_off;
+            used.gpus
+                .iter_mut()
+                .zip(off.gpus)
+                .for_each(|(used, off)| (used.off, used.in_off_nodes) = (off.off, off.in_off_nodes));
+        }
+        (self.usage, self.timeline.finish())
+    }
+
+    /// Counts the CPUs, nodes and GPUs of an allocation as held if `change` is 1, and takes that back if -1.
+    pub(crate) fn add_holders(&mut self, cpus: Cpus, allocation: &Allocation, change: i32) {
+        self.milli_cpus = self.milli_cpus.saturating_add_signed(i64::from(change) * cpus.milli() as i64);
+        if let Some(power_down) = &mut self.power_down {
+            allocation.nodes().iter().for_each(|&node| power_down.hold_node(node, change, self.now));
+        }
+        allocation.held().for_each(|grant| self.add_holder(self.now, grant.gpu, grant.is_remote(), change));
+    }
+
+    /// The same for one process on one GPU, at a time that may be later than the last.
+    #[inline]
+    pub(crate) fn add_holder(&mut self, now: Time, gpu: GpuId, is_remote: bool, change: i32) {
+        if now > self.now {
+            self.advance(now);
+        }
+        self.power_down.iter_mut().for_each(|power_down| power_down.hold_gpu(gpu, change, self.now));
+        let holders = &mut self.holders[gpu.index()];
+        let was_held = holders.all > 0;
+        self.remote -= holders.remote_part();
+        holders.all = holders.all.saturating_add_signed(change);
+        holders.remote = holders.remote.saturating_add_signed(change * i32::from(is_remote));
+        let taken = i32::from(holders.all > 0) - i32::from(was_held);
+        self.held = self.held.saturating_add_signed(taken);
+        self.stranding.add_free(gpu, if holders.is_closed { 0 } else { -taken });
+        self.remote += holders.remote_part();
+    }
+}
