@@ -20,6 +20,8 @@ pub(crate) enum Target {
     TimesFaster(f64),
     /// Ours takes at most so many times as long.
     TimesAsLong(f64),
+    /// Ours takes at most so many seconds.
+    Seconds(f64),
     /// Ours is at most so many bytes.
     Memory(u64),
     /// Ours, on `cores`, reaches this part of the ideal gain over the other, on one.
@@ -53,6 +55,7 @@ impl Line {
                 let efficiency = other / ours / cores as f64;
                 (format!("{:.1} %", 100.0 * efficiency), efficiency >= least)
             }
+            (Target::Seconds(most), Seconds(ours), _) => (String::new(), ours <= most),
             (Target::Memory(most), Bytes(ours), _) => (String::new(), ours <= most),
             _ => (String::new(), false),
         }
@@ -117,6 +120,7 @@ impl Display for Target {
             Self::TimesFaster(least) => write!(f, "≥ {least} ×"),
             Self::TimesAsLong(most) => write!(f, "≤ {most} ×"),
             Self::Memory(most) => write!(f, "≤ {}", Figure::Bytes(most)),
+            Self::Seconds(most) => write!(f, "≤ {most} s"),
             Self::Efficiency { least, .. } => write!(f, "≥ {:.0} %", 100.0 * least),
         }
     }

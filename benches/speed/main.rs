@@ -6,6 +6,7 @@
 mod easy;
 mod flows;
 mod kernels;
+mod library;
 mod line;
 mod measure;
 mod run;
@@ -34,6 +35,7 @@ const ROWS: &[(&str, Row)] = &[
     ("memory", scale::memory),
     ("burst", scale::burst),
     ("sweep", sweep::efficiency),
+    ("library", library::small_run),
 ];
 
 /// Measures rgpusim beside its peers and its targets

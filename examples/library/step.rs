@@ -14,6 +14,7 @@ gpus = 1
 name = "first"
 count = 2
 runtime = "100 s"
+cpus = 1
 gpus = 1
 app = "training"
 "#;

@@ -148,7 +148,10 @@ fn a_run_says_where_it_departs_from_the_recording() {
     assert!(!quiet.contains("in series") && !quiet.contains("than was recorded"), "{quiet}");
     assert_says(&said(&["model.fidelity=kernel", "policy.placement=pool"]), &["mine are played in series"]);
     // The upload takes 20 ms for 10.
-    assert_says(&said(&["cluster.costs.local.h2d.bandwidth=5 GB/s"]), &["PCIe link makes its local cycle 10.0 % longer"]);
+    assert_says(
+        &said(&["cluster.costs.local.h2d.bandwidth=5 GB/s"]),
+        &["PCIe link makes its local cycle 10.0 % longer"],
+    );
 
     // The exchange takes 30 ms for 10.
     project
