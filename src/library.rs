@@ -111,9 +111,10 @@ impl Simulation {
         self.engine.app(name)
     }
 
-    /// Adds a job, which arrives at its `submit` time, or now if that has passed. It does not move the measuring window.
+    /// Adds a job, which arrives at its `submit` time. That must not be before [`Simulation::now`], and its id must be
+    /// new. It does not move the measuring window.
     pub fn submit(&mut self, job: JobSpec) -> Result<()> {
-        self.engine.submit(self.prepared.with_recording(job)).map_err(|cause| Error(self.prepared.error(cause)))
+        self.prepared.submit(job, &mut self.engine).map_err(Error)
     }
 
     /// Changes the cluster at a time, or now if that has passed.
@@ -121,7 +122,7 @@ impl Simulation {
         self.engine.change_at(time, change).map_err(|cause| Error(self.prepared.error(cause)))
     }
 
-    /// Ends the run now. The jobs that wait or run are left so.
+    /// Ends the run now. If jobs are left, that is its horizon.
     pub fn finish(self) -> RunResult {
         self.prepared.finish(self.engine)
     }

@@ -1,6 +1,6 @@
 //! The calibration of a GPU that nobody has measured behind a remoting layer.
 
-use rgpusim_files::{Node, Result};
+use rgpusim_files::Result;
 use rgpusim_sim::{PathCosts, Rate, Source, SourceKind, Time};
 
 use crate::{CALIBRATIONS, CalibrationFile};
@@ -11,7 +11,7 @@ impl CalibrationFile {
     /// A GPU with these copy rates, to it and from it, and this cost of a launch. The layer is taken to add to each
     /// call what rCUDA does on a K40, and to keep the same part of the copy rate.
     pub fn of_model(name: &str, host_link: ([Rate; 2], &Source), launch: (Time, &Source)) -> Result<Self> {
-        let mut file = Self::decode(Node::parse(CALIBRATIONS.text(LAYER).expect("it is built in"))?)?;
+        let mut file = Self::decode(CALIBRATIONS.document(LAYER).expect("it is built in"))?;
         let k40 = file.calibration.local.clone();
         for PathCosts { sync_call, async_call, h2d, d2h } in [&mut file.calibration.local, &mut file.calibration.remote]
         {

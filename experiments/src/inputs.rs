@@ -58,7 +58,7 @@ impl Inputs {
     /// The built-in or the TOML file that a string names.
     pub(crate) fn document(&self, reference: &Node, builtins: &Builtins) -> Result<Node> {
         if let Some(builtin) = builtins.named_by(reference) {
-            return builtin;
+            return Ok(builtin);
         }
         let path = self
             .file(reference)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rgpusim_metrics::Metrics;
-use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, KernelTally, LinkUse, Outcome, Time, Track};
+use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, KernelTally, LinkUse, Outcome, Time, Track, arrival_span};
 
 use crate::capacity::Capacity;
 use crate::experiment::setup::Setup;
@@ -47,7 +47,6 @@ struct Census<'a> {
     killed: u64,
     unfinished: u64,
     over_walltime: u64,
-    runtime: f64,
     gpu_seconds: f64,
     rejected_gpu_seconds: f64,
     killed_runtime: f64,
@@ -73,7 +72,6 @@ struct Census<'a> {
 
 impl<'a> Census<'a> {
     fn add(&mut self, career @ Career { job, fate, .. }: Career<'a>) {
-        self.runtime += job.runtime.seconds();
         self.gpu_seconds += job.gpu_seconds();
         if let Some(run) = fate.execution() {
             self.over_walltime += u64::from(run.end - run.start > job.walltime + run.tally.rounding);
@@ -118,8 +116,9 @@ impl<'a> Census<'a> {
 }
 
 pub(crate) fn metrics(setup: &Setup, outcome: &Outcome, capacity: Option<Capacity>) -> Metrics {
-    let (usage, arrivals, mut census) = (&outcome.usage, setup.arrivals(), Census::default());
-    let window = setup.settings.window(arrivals.clone());
+    let (usage, window, mut census) = (&outcome.usage, &outcome.window, Census::default());
+    let (own, submitted) = setup.own_and_submitted();
+    let arrivals = arrival_span(own);
     Career::all(setup, outcome).for_each(|career| census.add(career));
     let completed = census.completed as f64;
     let Census {
@@ -135,8 +134,9 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome, capacity: Option<Capacit
         ..
     } = census;
     let gpus = setup.hardware.cluster.gpus().len() as f64;
-    let (makespan, window_s) = (seconds(&outcome.span), seconds(&window));
-    let mean_runtime = census.runtime / setup.jobs.len() as f64;
+    let (makespan, window_s) = (seconds(&outcome.span), seconds(window));
+    let mix = own.iter().chain(submitted.iter().filter(|job| job.submit <= window.end));
+    let mean_runtime = mix.clone().map(|job| job.runtime.seconds()).sum::<f64>() / mix.count() as f64;
     let is_played = setup.settings.fidelity == Fidelity::Kernel;
 
     let energy = |seconds, used| Some(setup.hardware.power.as_ref()?.energy(&setup.hardware.cluster, seconds, used));
@@ -166,7 +166,7 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome, capacity: Option<Capacit
         steady_throughput_jobs_per_h: ratio(3600.0 * usage.window_work, mean_runtime * window_s),
         gpu_goodput: ratio(usage.window_gpu_work, gpus * window_s),
         offered_load: load,
-        saturated: backlog_grows(setup, outcome, &window, arrivals.end).map(|grows| grows || is_overloaded),
+        saturated: backlog_grows(setup, outcome, window, arrivals.end).map(|grows| grows || is_overloaded),
         mean_turnaround_s: mean(&turnarounds),
         p95_turnaround_s: percentile(&mut turnarounds, 95),
         p95_run_stretch: percentile(&mut stretches, 95),
@@ -187,7 +187,7 @@ pub(crate) fn metrics(setup: &Setup, outcome: &Outcome, capacity: Option<Capacit
         gpu_rejected_share: ratio(census.rejected_gpu_seconds, gpu_seconds),
         arrivals_s: seconds(&arrivals),
         window_s,
-        window_drained_s: setup.settings.horizon.map(|horizon| seconds(&(outcome.span.end..horizon))),
+        window_drained_s: setup.settings.horizon.map(|horizon| seconds(&(outcome.span.end..horizon.min(window.end)))),
         remote_kernel_share: totals.remote_share(),
         gpu_moves: census.moves,
         gpu_packed: setup.packed(outcome),
@@ -244,8 +244,8 @@ pub(crate) struct Career<'a> {
 impl<'a> Career<'a> {
     pub(crate) fn all(setup: &'a Setup, outcome: &'a Outcome) -> impl ExactSizeIterator<Item = Self> {
         let requeued: BTreeMap<_, _> = outcome.requeued.iter().rev().map(|(place, run)| (*place, run.start)).collect();
-        let arrivals = setup.arrivals();
-        let opens = if arrivals.is_empty() { Time::ZERO } else { setup.settings.window(arrivals).start };
+        let own = setup.own_and_submitted().0;
+        let opens = if own.iter().all(|job| job.submit == own[0].submit) { Time::ZERO } else { outcome.window.start };
         setup.jobs.iter().zip(&outcome.fates).enumerate().map(move |(place, (job, fate))| {
             let first_start = requeued.get(&place).copied().or(fate.execution().map(|run| run.start));
             Self { job, fate, first_start, is_measured: job.submit >= opens }

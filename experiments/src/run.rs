@@ -1,6 +1,8 @@
 //! Runs in memory: whole, or a round at a time.
 
+use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rgpusim_files::InputError;
@@ -19,6 +21,8 @@ pub struct Prepared {
     point: Point,
     replication: u32,
     setup: Setup,
+    /// Of all jobs, once one has been submitted.
+    ids: Option<HashSet<Arc<str>>>,
 }
 
 impl Experiment {
@@ -82,7 +86,13 @@ impl Experiment {
         let point = self.point(point)?;
         let (name, briefed) = (format!("{}, {}", self.name, point.named(&name)), lock(&self.briefed_setup).take());
         let setup = briefed.map_or_else(|| Setup::new(self, &point, replication), Ok);
-        Ok(Prepared { setup: setup.map_err(|cause| InputError::new(&name, cause))?, name, point, replication })
+        Ok(Prepared {
+            setup: setup.map_err(|cause| InputError::new(&name, cause))?,
+            name,
+            point,
+            replication,
+            ids: None,
+        })
     }
 }
 
@@ -92,10 +102,16 @@ impl Prepared {
         Error::of_run(self.name.clone(), cause)
     }
 
-    /// A job to submit, whose run time holds where that of a job of the workload would.
-    pub fn with_recording(&self, mut job: JobSpec) -> JobSpec {
+    /// Adds a job to its simulation. The run time holds where that of a job of the workload would.
+    pub fn submit(&mut self, mut job: JobSpec, simulation: &mut Simulation) -> Result<()> {
+        let id = job.id.clone();
         job.recording = self.setup.recording_of(&self.point, &job);
-        job
+        if self.ids.get_or_insert_with(|| self.setup.jobs.iter().map(|job| job.id.clone()).collect()).contains(&id) {
+            return Err(InputError::new(&self.name, format!("there is a job `{id}` already")).into());
+        }
+        simulation.submit(job).map_err(|cause| self.error(cause))?;
+        self.ids.get_or_insert_default().insert(id);
+        Ok(())
     }
 
     /// Ends its simulation now.

@@ -1,6 +1,8 @@
 //! TOML files that are compiled into the program.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use crate::{InputError, Node, Result, Text, unknown};
 
@@ -36,6 +38,21 @@ impl Builtins {
         Some(Text::new(format!("built-in {} {name}", self.kind), *text))
     }
 
+    /// The same as a document. Each is parsed once.
+    pub fn document(&self, name: &str) -> Option<Node> {
+        static PARSED: Mutex<BTreeMap<[&str; 2], Node>> = Mutex::new(BTreeMap::new());
+        let known = self.names().find(|known| known.eq_ignore_ascii_case(name))?;
+        let parse = || self.text(known).and_then(|text| Node::parse(text).ok()).expect("a built-in file is TOML");
+        Some(
+            PARSED
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry([self.kind, known])
+                .or_insert_with(parse)
+                .clone(),
+        )
+    }
+
     /// The message for a name that is neither a built-in nor a file.
     pub fn not_found(&self, name: &str) -> String {
         if name.contains(['.', '/', '\\']) {
@@ -48,15 +65,15 @@ impl Builtins {
     /// The built-in or the file that an argument names.
     pub fn open(&self, argument: &Path) -> Result<Node> {
         let name = argument.to_string_lossy();
-        match self.text(&name) {
-            Some(text) => Node::parse(text),
+        match self.document(&name) {
+            Some(document) => Ok(document),
             None if argument.exists() => Node::read(argument),
             None => Err(InputError::new(&name, self.not_found(&name))),
         }
     }
 
     /// The built-in that a string names, if any.
-    pub fn named_by(&self, reference: &Node) -> Option<Result<Node>> {
-        reference.as_str().and_then(|name| self.text(name)).map(Node::parse)
+    pub fn named_by(&self, reference: &Node) -> Option<Node> {
+        self.document(reference.as_str()?)
     }
 }

@@ -1,6 +1,6 @@
 //! Policies by name.
 
-use rgpusim_files::{Node, Result, Text};
+use rgpusim_files::{InputError, Node, Result, Text, unknown};
 use rgpusim_sim::{Mapping, NodeSelection, Placement, Queue};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -39,10 +39,14 @@ impl<A, T: ?Sized> Entry<A, T> {
         let maker = Box::new(move |argument: &A, policy: Option<&Node>| {
             let policy = policy.cloned().map_or_else(|| Node::parse(Text::new("[policy]", "")), Ok)?;
             let options = policy.child("options");
-            // The other keys are for other policies of the experiment.
-            let own =
-                options.and_then(Node::entries).unwrap_or_default().iter().filter(|(key, _)| taken.contains_key(key));
-            Ok(make(argument, options.unwrap_or(&policy).with_entries(own.cloned().collect()).decode()?))
+            let stated = options.and_then(Node::entries).unwrap_or_default().iter().cloned();
+            // The other keys are for other policies of the experiment, or misspelt.
+            let (own, others): (_, Vec<_>) = stated.partition(|(key, _)| taken.contains_key(key));
+            let misspelt = |error: InputError| match others.first() {
+                Some((key, _)) => error.with_help(format!("to this policy, {}", unknown("key", key, taken.keys()))),
+                None => error,
+            };
+            Ok(make(argument, options.unwrap_or(&policy).with_entries(own).decode().map_err(misspelt)?))
         });
         Self { name: name.to_owned(), parameters, maker }
     }

@@ -8,6 +8,8 @@ use crate::{JobId, NodeId};
 pub enum Event {
     /// A job has begun to wait.
     Arrived(JobId),
+    /// A job has arrived that could not run on the empty cluster. No queue hears of it.
+    Rejected(JobId),
     /// A job has begun or ended a migration.
     Migrated(JobId),
     /// A job has done all its work.

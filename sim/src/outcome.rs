@@ -15,6 +15,8 @@ pub struct Outcome {
     pub requeued: Vec<(usize, Execution)>,
     /// From the first arrival to the last end, or to the horizon if jobs were left.
     pub span: Range<Time>,
+    /// The measuring window, which closes early if the caller ended the run with jobs left.
+    pub window: Range<Time>,
     /// What was used.
     pub usage: Usage,
     /// The use over time, in at most 400 bins.

@@ -137,16 +137,10 @@ impl Scenario {
         Self { jobs: jobs.into(), ..self.clone() }
     }
 
-    /// The measuring window. No policy can change it.
+    /// From the warm-up to the horizon, or else to the last arrival. No policy can change it. It may be empty.
     pub fn window(&self) -> Range<Time> {
-        self.settings.window(arrival_span(&self.jobs))
-    }
-}
-
-impl Settings {
-    /// From the warm-up to the horizon, or else to the last arrival. It may be empty.
-    pub fn window(&self, arrivals: Range<Time>) -> Range<Time> {
-        let start = arrivals.start + self.warmup;
-        start..self.horizon.unwrap_or(arrivals.end).max(start)
+        let arrivals = arrival_span(&self.jobs);
+        let start = arrivals.start + self.settings.warmup;
+        start..self.settings.horizon.unwrap_or(arrivals.end).max(start)
     }
 }

@@ -159,7 +159,7 @@ fn a_run_says_where_it_departs_from_the_recording() {
         .write("ring.toml", "sequence = 'ring.csv'");
     project.write("jobs.csv", "id,submit,runtime,nodes,cpus,gpus,app\na,0,9,2,1,1,ring\n");
     let said = project.run(&["apps.ring.file=ring.toml", "cluster.network.gpu_link=1 GB/s"]);
-    assert_says(&said, &["a node's GPUs makes its cycle 200 % longer"]);
+    assert_says(&said, &["a node's GPUs makes its cycle 200.0 % longer"]);
 }
 
 #[test]

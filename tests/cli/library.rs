@@ -58,6 +58,7 @@ fn parameters_are_checked_like_other_keys() {
         (&["policy.queue=delayed"][..], "the key `delay` is missing"),
         (&["policy.queue=delayed", "policy.options.delay=5"], "a string with a unit"),
         (&["policy.queue=delayed", "policy.options.delay=5 s", "policy.options.dealy=5 s"], "`delay`"),
+        (&["policy.queue=delayed", "policy.options.dealy=5 s"], "`dealy`"),
         (&["policy.options.delay=5 s"], "would have no effect"),
         (&["policy.options=5"], "expected a table"),
     ];
@@ -128,7 +129,8 @@ fn a_stepped_run_reports_submitted_requeued_and_unfinished_jobs() {
     let mut job = JobSpec::new("late", Time::from_seconds(4.0), Time::SECOND, shape);
     assert!(simulation.submit(job.clone()).unwrap_err().is_bad_input(), "it has no app");
     job.app = simulation.app("training");
-    simulation.submit(job).unwrap();
+    simulation.submit(job.clone()).unwrap();
+    assert!(simulation.submit(job.clone()).unwrap_err().to_string().contains("there is a job `late` already"));
 
     let mut round = simulation.next_round().unwrap().unwrap();
     let first = round.waiting().next().unwrap().id();
@@ -140,6 +142,9 @@ fn a_stepped_run_reports_submitted_requeued_and_unfinished_jobs() {
     round.try_start(late).unwrap();
     simulation.next_round().unwrap().unwrap();
 
+    job.id = "past".into();
+    assert!(simulation.submit(job).unwrap_err().to_string().contains("at 4 s, and the simulation is at 15 s"));
+
     let result = simulation.finish();
     let rows: Vec<_> = result
         .jobs()
@@ -148,4 +153,24 @@ fn a_stepped_run_reports_submitted_requeued_and_unfinished_jobs() {
     let (completed, waiting) = (|times| (JobState::Completed, Some(times)), (JobState::Waiting, None));
     assert_eq!(rows, [completed([0.0, 14.0]), waiting, waiting, waiting, completed([10.0, 15.0])]);
     assert_eq!((result.metrics().jobs_unfinished, result.metrics().mean_wait_s), (3, Some(5.0)));
+}
+
+#[test]
+fn finishing_early_is_a_horizon_and_a_later_job_changes_no_figure_of_the_window() {
+    let job =
+        |at| format!("[[workload.jobs]]\nname = 'at{at}'\nsubmit = '{at} s'\nruntime = '10 s'\ncpus = 1\ngpus = 1\n");
+    let power = "[cluster.power]\nnode_idle = '9 W'\ncpu_busy = '1 W'\nnode_off_after = '1 s'\nnode_off = '2 W'\n";
+    let text = FOUR_JOBS.split("[[workload").next().unwrap().to_owned() + power + &[0, 20, 40, 60].map(job).concat();
+    let load = |overrides| Experiment::parse(&text, overrides, Registry::builtin()).unwrap();
+    let (mut simulation, mut queue) = load(&[]).begin(0).unwrap();
+    let shape = Shape { nodes: 1, cpus: Cpus::ONE, memory: Bytes::GIB, gpus: 0 };
+    simulation.submit(JobSpec::new("long", Time::from_seconds(1e3), Time::from_seconds(1e4), shape)).unwrap();
+    while simulation.now() < Time::from_seconds(40.0) {
+        simulation.next_round().unwrap().unwrap().hand_to(queue.as_mut());
+    }
+    let results = [simulation.finish(), load(&["model.horizon=40 s"]).run(0).unwrap()];
+    let [early, cut] = results.each_ref().map(|result| result.metrics());
+    // Two jobs of 10 s in 40 s.
+    assert_eq!((early.window_s, early.gpu_goodput, early.steady_throughput_jobs_per_h), (40.0, Some(0.5), Some(180.0)));
+    assert_eq!((early.window_energy_j, early.saturated), (cut.window_energy_j, cut.saturated));
 }

@@ -1,6 +1,6 @@
 //! A link from the logs of network benchmarks.
 
-use rgpusim_files::{Node, Result};
+use rgpusim_files::Result;
 use rgpusim_sim::{Bytes, Rate, Source, Time};
 
 use super::log::{Line, Log};
@@ -207,7 +207,7 @@ fn or_else<Value>(estimate: Option<Estimate<'_, Value>>, value: Value, source: S
 }
 
 fn nearest_builtin(bandwidth: Option<Rate>) -> LinkFile {
-    let open = |name| LinkFile::decode(Node::parse(LINKS.text(name)?).ok()?).ok();
+    let open = |name| LinkFile::decode(LINKS.document(name)?).ok();
     let nearest = bandwidth.map_or_else(
         || open(DEFAULT_BASE),
         |rate| {

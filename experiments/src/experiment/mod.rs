@@ -12,9 +12,10 @@ use rgpusim_policies::{Declared, Registry};
 use rgpusim_sim::{Fidelity, Policy};
 use rgpusim_workloads::SlurmConf;
 
-use self::setup::{Overview, Rivals, Setup};
+use self::setup::{Apps, Overview, Rivals, Setup};
 use crate::config::{Config, Precision, precision};
 use crate::inputs::Inputs;
+use crate::memo::Memo;
 use crate::sweep::{self, Axis, Sweep, VARIANT};
 
 pub(crate) const DEFAULTS: &str = include_str!("../../defaults.toml");
@@ -68,6 +69,8 @@ pub struct Experiment {
     pub(crate) inputs: Inputs,
     overview: Overview,
     rivals: Rivals,
+    /// By the text of `[apps]`.
+    apps: Memo<Option<String>, Apps>,
     /// What the briefing made, if there is only one run, until that takes it. A sweep's would not fit in memory.
     pub(crate) briefed_setup: Mutex<Option<Setup>>,
     defaults: Node,
@@ -139,7 +142,7 @@ impl Experiment {
             }
         }
         base.fill_from(&common);
-        let (replications, precision, overview, rivals, briefed_setup) = Default::default();
+        let (replications, precision, overview, rivals, apps, briefed_setup) = Default::default();
         let mut experiment = Self {
             name,
             base,
@@ -149,6 +152,7 @@ impl Experiment {
             inputs,
             overview,
             rivals,
+            apps,
             briefed_setup,
             defaults,
             registry,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rgpusim_files::csv_cell;
-use rgpusim_sim::{Fidelity, Grant, NodeId, Time};
+use rgpusim_sim::{Cpus, Fidelity, Grant, NodeId, Time};
 
 use super::Sheet;
 use super::number::Number;
@@ -60,7 +60,7 @@ pub(super) fn write_jobs(path: &Path, result: &RunResult) -> Result<()> {
         "observed_wait" => sheet.number(job.observed_wait),
         "energy_j" => sheet.number(execution.and_then(energy)),
         "user" => sheet.text(job.user.as_deref().unwrap_or_default()),
-        "requested_cpus" => sheet.number((job.shape.cpus.milli() * u64::from(job.shape.nodes)) as f64 / 1e3),
+        "requested_cpus" => sheet.number(Cpus::from_milli(job.shape.cpus.milli() * u64::from(job.shape.nodes))),
         "requested_gpus" => sheet.number(job.shape.gpus),
     }
 }

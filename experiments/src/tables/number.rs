@@ -1,6 +1,6 @@
 //! Numbers as the tables have them. The digits are those of `Display`, at a fraction of its cost.
 
-use rgpusim_sim::Time;
+use rgpusim_sim::{Cpus, Time};
 
 /// What a cell can hold besides text.
 pub(crate) trait Number: Copy {
@@ -34,6 +34,12 @@ impl Number for Time {
     }
 }
 
+impl Number for Cpus {
+    fn append_to(self, cell: &mut Vec<u8>) {
+        append_decimal(self.milli(), 1000, cell);
+    }
+}
+
 const BILLION: u64 = 1_000_000_000;
 
 /// To nine decimals or twelve digits, which drops the noise of floating point and the sign of a zero.
@@ -51,7 +57,7 @@ impl Number for f64 {
 }
 
 /// `units / scale` with no trailing zeros. The scale is a power of ten.
-#[inline]
+#[inline(always)]
 fn append_decimal(units: u64, scale: u64, cell: &mut Vec<u8>) {
     (units / scale).append_to(cell);
     let fraction = units % scale;

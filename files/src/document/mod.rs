@@ -30,11 +30,12 @@ impl Place {
     }
 }
 
+/// Copies share what neither has changed, since each run has its own.
 #[derive(Debug, Clone)]
 enum Content {
     Scalar(Value),
-    Array(Vec<Node>),
-    Table(Vec<(String, Node)>),
+    Array(Arc<Vec<Node>>),
+    Table(Arc<Vec<(String, Node)>>),
 }
 
 /// A TOML value. In a dotted key, an item of an array of tables goes by its `name` or its index.
@@ -82,11 +83,11 @@ impl Node {
                 let entry = |(name, value): (Spanned<std::borrow::Cow<'_, str>>, _)| {
                     Ok((name.get_ref().to_string(), Self::build(text, offset, shift(name.span()), value)?))
                 };
-                Content::Table(table.into_iter().map(entry).collect::<Result<_>>()?)
+                Content::Table(table.into_iter().map(entry).collect::<Result<Vec<_>>>()?.into())
             }
             DeValue::Array(items) => {
                 let items = items.into_iter().map(|item| Self::build(text, offset, key.clone(), item));
-                Content::Array(items.collect::<Result<_>>()?)
+                Content::Array(items.collect::<Result<Vec<_>>>()?.into())
             }
             scalar => Content::Scalar(
                 Value::deserialize(Spanned::new(span.clone(), scalar).into_deserializer())
@@ -167,12 +168,12 @@ impl Node {
 
     /// An array of just this value.
     pub fn into_array(self) -> Self {
-        Self { key: self.key.clone(), value: self.value.clone(), content: Content::Array(vec![self]) }
+        Self { key: self.key.clone(), value: self.value.clone(), content: Content::Array(vec![self].into()) }
     }
 
     /// A table of `entries` that stands where this value does.
     pub fn with_entries(&self, entries: Vec<(String, Self)>) -> Self {
-        Self { key: self.key.clone(), value: self.value.clone(), content: Content::Table(entries) }
+        Self { key: self.key.clone(), value: self.value.clone(), content: Content::Table(entries.into()) }
     }
 
     /// This value, as if it were written on a line of another file, counted from 1.
@@ -216,10 +217,11 @@ impl Node {
             node = match &mut node.content {
                 Content::Scalar(_) => return Err(value.key.error(format!("there is no table to hold `{segment}`"))),
                 Content::Array(items) => match item_position(items, segment) {
-                    Some(index) => &mut items[index],
+                    Some(index) => &mut Arc::make_mut(items)[index],
                     None => return Err(value.key.error(unknown("name", segment, items.iter().filter_map(item_name)))),
                 },
                 Content::Table(entries) => {
+                    let entries = Arc::make_mut(entries);
                     let index = entries.iter().position(|(key, _)| key == segment).unwrap_or_else(|| {
                         entries.push((segment.to_owned(), value.with_entries(Vec::new())));
                         entries.len() - 1
@@ -237,6 +239,7 @@ impl Node {
         let Content::Table(entries) = &mut self.content else { return None };
         let (first, rest) = key.split_once('.').map_or((key, None), |(first, rest)| (first, Some(rest)));
         let index = entries.iter().position(|(key, _)| key == first)?;
+        let entries = Arc::make_mut(entries);
         match rest {
             Some(rest) => entries[index].1.remove(rest),
             None => Some(entries.remove(index).1),
@@ -246,6 +249,7 @@ impl Node {
     /// Adds every key of `defaults` that this table lacks, at any depth.
     pub fn fill_from(&mut self, defaults: &Self) {
         let Content::Table(entries) = &mut self.content else { return };
+        let entries = Arc::make_mut(entries);
         for (name, default) in defaults.entries().unwrap_or_default() {
             match entries.iter_mut().find(|(key, _)| key == name) {
                 Some((_, node)) => node.fill_from(default),

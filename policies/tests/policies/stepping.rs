@@ -96,30 +96,21 @@ fn a_slower_port_slows_the_job_that_uses_it_at_both_fidelities() {
     }
 }
 
-/// Requeues the first running job at each of these times.
-struct Requeueing(Box<dyn Queue>, Vec<Time>);
-
-impl Queue for Requeueing {
-    fn arrived(&mut self, job: Job<'_>) {
-        self.0.arrived(job);
-    }
-
-    fn ended(&mut self, job: Running<'_>, view: &View<'_>) {
-        self.0.ended(job, view);
-    }
-
-    fn capacity_changed(&mut self, view: &View<'_>) {
-        self.0.capacity_changed(view);
-    }
-
-    fn schedule(&mut self, round: &mut Round<'_>) -> Result<(), Fault> {
+/// Requeues the first running job in the first round from each of these times on, the last time first.
+fn requeueing((mut simulation, mut queue): (Simulation, Box<dyn Queue>), mut times: Vec<Time>) -> Outcome {
+    while let Some(mut round) = simulation.next_round().unwrap() {
         let (now, victim) = (round.view().now(), round.view().running(..).next().map(|job| job.job().id()));
-        if let (Some(_), Some(victim)) = (self.1.pop_if(|time| *time <= now), victim) {
-            return round.decide(Decision::Requeue(victim));
+        if let (Some(_), Some(victim)) = (times.pop_if(|time| *time <= now), victim) {
+            round.decide(Decision::Requeue(victim)).unwrap();
         }
-        self.1.last().filter(|&&time| time > now).map_or(Ok(()), |&time| round.decide(Decision::WakeAt(time)))?;
-        self.0.schedule(round)
+        times
+            .last()
+            .filter(|&&time| time > now)
+            .into_iter()
+            .for_each(|&time| round.decide(Decision::WakeAt(time)).unwrap());
+        round.hand_to(queue.as_mut());
     }
+    simulation.finish()
 }
 
 #[test]
@@ -128,7 +119,7 @@ fn a_requeued_job_keeps_its_place_and_loses_its_work() {
     for world in [world.clone(), world.played(GpuQueue::TimeSlice)] {
         for queue in QUEUES {
             let (simulation, own) = begin(&world, queue, "gres");
-            let outcome = to_the_end((simulation, Box::new(Requeueing(own, vec![seconds(4.0)]))));
+            let outcome = requeueing((simulation, own), vec![seconds(4.0)]);
             assert_eq!(ends(&outcome), [14.0, 34.0], "{queue}");
             let attempts: Vec<_> = outcome.requeued.iter().map(|(job, run)| (*job, run.start, run.end)).collect();
             assert_eq!(attempts, [(0, Time::ZERO, seconds(4.0))]);
@@ -138,7 +129,7 @@ fn a_requeued_job_keeps_its_place_and_loses_its_work() {
 
 #[test]
 fn through_drains_and_requeues_every_job_completes_and_none_starts_on_a_drained_node() {
-    for (seed, queue) in (0..20).flat_map(|seed| QUEUES.map(|queue| (seed, queue))) {
+    for (seed, queue) in (0..100).flat_map(|seed| QUEUES.map(|queue| (seed, queue))) {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         let (mut world, placement) = (random_world(random), PLACEMENTS[seed as usize % PLACEMENTS.len()]);
         (world.priority.fair_share, world.priority.period) = (1000 * (seed as u32 % 2), seconds(20.0));
@@ -152,7 +143,7 @@ fn through_drains_and_requeues_every_job_completes_and_none_starts_on_a_drained_
             drains.push(span);
         }
         let times = (1..8).rev().map(|step| seconds(31.5 * f64::from(step))).collect();
-        let outcome = to_the_end((simulation, Box::new(Requeueing(own, times))));
+        let outcome = requeueing((simulation, own), times);
         assert!(outcome.fates.iter().all(|fate| matches!(fate, Fate::Completed(_))), "{seed} {queue}");
         assert!(!outcome.requeued.is_empty());
         for run in runs(&outcome).into_iter().chain(outcome.requeued.iter().map(|(_, run)| run)) {
@@ -175,7 +166,7 @@ fn a_policy_sees_links_progress_and_what_an_allocation_would_cost() {
     assert!(is_near(view.progress(first).unwrap().seconds(), 75.0));
     assert!(is_near(view.present_stretch(first).unwrap(), 4.0 / 3.0));
     assert_eq!(view.progress(second.id()), None);
-    let [client, host] = [0, 1].map(|index| view.port_load(node(&world, index)));
+    let [client, host] = [0, 1].map(|index| view.port_load(node(&world, index)).unwrap());
     assert!(is_near(client.sent, 0.5) && is_near(host.received, 0.5) && client.received == 0.0);
     // Two alike on one port, by mean value analysis: the upload takes 0.1 s times (1 + 1/2) at the least, and twice at most.
     let slowed = view.slowed_by(second.request(), &round.offer(second.id()).unwrap());
@@ -194,4 +185,47 @@ fn rounding_to_the_clock_kills_no_job_and_a_real_delay_does() {
         .run("fifo", "gres");
     assert!(matches!(outcome.fates[..], [Fate::Completed(_), Fate::Killed(_)]), "{:?}", outcome.fates);
     assert_eq!(ends(&outcome), [100.0, 299.99]);
+}
+
+#[test]
+fn a_queue_that_has_missed_a_round_or_a_start_is_stopped() {
+    for starts in [false, true] {
+        let (mut simulation, mut queue) =
+            begin(&World::of(&[(2, 0)]).job(0.0, 5.0, ONE_CPU).job(1.0, 5.0, ONE_CPU), "easy", "gres");
+        let mut round = simulation.next_round().unwrap().unwrap();
+        let first = round.waiting().next().unwrap().id();
+        if starts {
+            round.try_start(first).unwrap();
+        } else {
+            round = simulation.next_round().unwrap().unwrap();
+        }
+        round.hand_to(queue.as_mut());
+        assert!(simulation.next_round().err().unwrap().to_string().contains("the caller has kept a round"));
+    }
+}
+
+#[test]
+fn no_mapping_sends_a_kernel_to_a_drained_node() {
+    let jobs = |world: World| world.app("kernel = '50 ms'").job(1.0, 10.0, ONE_GPU).job(1.0, 10.0, ONE_GPU);
+    let mut world = jobs(World::of(&[(2, 1), (2, 1)]).played(GpuQueue::Fifo));
+    for mapping in ["static-offload", "global-reservation", "adaptive-greedy", "adaptive-random", "state-aware"] {
+        world.mapping = mapping;
+        let outcome = changed(
+            &world.clone().job(0.0, 0.5, ONE_CPU),
+            "fifo",
+            "pool",
+            &[(0.0, CapacityChange::Drain(node(&world, 1)))],
+        );
+        assert_eq!(outcome.span.end, seconds(21.0), "{mapping}");
+    }
+}
+
+#[test]
+fn no_job_migrates_to_a_drained_node() {
+    // The second job borrows, and the GPU of its own node comes free at 20 s.
+    let mut world = World::of(&[(2, 1), (0, 1)]).app(UPLOADER).job(0.0, 20.0, ONE_GPU).job(0.0, 150.0, ONE_GPU);
+    world.migrate = true;
+    let moves = |changes| runs(&changed(&world, "easy", "rgpu-exclusive", changes))[1].tally.moves;
+    let drain = [(5.0, CapacityChange::Drain(node(&world, 0)))];
+    assert_eq!([moves(&[]), moves(&drain)], [1, 0]);
 }

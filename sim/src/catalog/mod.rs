@@ -90,7 +90,7 @@ pub(crate) struct Catalog {
     /// In order.
     pub(crate) owners: Vec<Owner>,
     arrivals: Vec<Arrival>,
-    is_pooled: bool,
+    pub(crate) is_pooled: bool,
     request_ids: FxHashMap<RequestKey, RequestId>,
     families: FxHashMap<FamilyKey, RequestId>,
     profiler: Profiler,
@@ -156,12 +156,23 @@ impl Catalog {
             Some(&id) => id,
             None => self.add_request(job).inspect(|&id| _ = self.request_ids.insert(key, id))?,
         };
+        let is_as_before = |before: &JobSpec| (&before.account, &before.user) == (&job.account, &job.user);
+        let owner = self
+            .arrivals
+            .last()
+            .filter(|last| is_as_before(&self.scenario.jobs[last.spec as usize]))
+            .map(|last| last.owner);
+        let owner = owner.unwrap_or_else(|| self.add_owner(job));
+        Ok(Arrival { submit, walltime, spec: index as u32, request, owner })
+    }
+
+    fn add_owner(&mut self, job: &JobSpec) -> Owner {
         let owner =
             Owner { account: number(&mut self.accounts, &job.account), user: number(&mut self.users, &job.user) };
         if let Err(place) = self.owners.binary_search(&owner) {
             self.owners.insert(place, owner);
         }
-        Ok(Arrival { submit, walltime, spec: index as u32, request, owner })
+        owner
     }
 
     fn add_request(&mut self, job: &JobSpec) -> Result<RequestId, SimError> {

@@ -39,8 +39,15 @@ pub struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    /// Tells a queue of the [events](Round::events), and lets it schedule. A queue must be given every round or none.
+    /// Tells a queue of the [events](Round::events), and lets it schedule. A queue must be given every round or none,
+    /// and start all jobs itself. If the caller has just ended or moved a job, it schedules once it has heard of that too.
     pub fn hand_to(mut self, queue: &mut dyn Queue) {
+        if self.state.unheard > 1 {
+            self.state
+                .fault
+                .get_or_insert(Fault::new("the caller has kept a round from its queue, or has started a job itself"));
+            return;
+        }
         let (catalog, view) = (&self.state.catalog, &self.state.view());
         let running = |attempt| Running::new(catalog, attempt, view.now());
         for Notice { event, before, after } in self.notices {
@@ -52,9 +59,12 @@ impl<'a> Round<'a> {
                 _ => {}
             }
         }
-        if let Err(fault) = queue.schedule(&mut self) {
+        if self.state.notices.is_empty()
+            && let Err(fault) = queue.schedule(&mut self)
+        {
             self.state.fault.get_or_insert(fault);
         }
+        self.state.unheard = 0;
     }
 
     /// What has happened since the last round, in order.

@@ -92,6 +92,7 @@ impl Simulation {
         if self.state.notices.is_empty() && !self.next_instant()? {
             return Ok(None);
         }
+        self.state.unheard += 1;
         self.notices.clear();
         std::mem::swap(&mut self.notices, &mut self.state.notices);
         Ok(Some(Round { state: &mut self.state, placement: &self.placement, notices: &self.notices }))
@@ -113,7 +114,10 @@ impl Simulation {
         let Some(now) = next_known.into_iter().chain(next_end).min().filter(|_| self.idle_wakes < MAX_IDLE_WAKES)
         else {
             let (jobs, first) = (self.state.waiting.len(), self.any_name());
-            let fault = Fault::new(format!("it leaves {jobs} jobs waiting on an idle cluster, first `{first}`"));
+            let is_drained = self.cluster().nodes().any(|node| self.state.view().is_drained(node));
+            let drains = if is_drained { ", and no drained node is to resume" } else { "" };
+            let fault =
+                Fault::new(format!("it leaves {jobs} jobs waiting on an idle cluster, first `{first}`{drains}"));
             return Err(self.failure(self.state.now, fault));
         };
         if now > horizon {
@@ -169,9 +173,13 @@ impl Simulation {
         self.state.catalog.scenario.apps.iter().position(|app| app.name() == name)
     }
 
-    /// Adds a job, which arrives at its `submit` time, or now if that has passed. It does not move the measuring window.
+    /// Adds a job, which arrives at its `submit` time. That must not be before [`Simulation::now`]. It does not move the measuring window.
     pub fn submit(&mut self, mut job: JobSpec) -> Result<(), SimError> {
-        (job.submit, job.asked_nodes) = (job.submit.max(self.now()), job.shape.nodes);
+        if job.submit < self.now() {
+            let cause = format!("it would arrive at {} s, and the simulation is at {} s", job.submit, self.now());
+            return Err(SimError::InvalidJob { job: job.id.to_string(), cause });
+        }
+        job.asked_nodes = job.shape.nodes;
         self.state.submit(job)
     }
 

@@ -56,6 +56,8 @@ pub(super) struct State {
     pub(super) notices: Vec<Notice>,
     /// The first impossible decision. It is kept so that a queue cannot hide it.
     pub(super) fault: Option<Fault>,
+    /// The rounds and starts since a queue last had a round.
+    pub(super) unheard: u64,
     /// By id.
     states: Vec<JobState>,
     free: Free,
@@ -69,18 +71,20 @@ impl State {
     pub(super) fn new(catalog: Catalog, executors: Vec<Box<dyn Executor>>) -> Self {
         let now = catalog.ids().next().map_or(Time::ZERO, |id| catalog.job(id).submit());
         let (fates, links) = (vec![Fate::NotSubmitted; catalog.ids().len()], catalog.costs.links());
-        let (requeued, usage, timeline, activities) = Default::default();
+        let (requeued, usage, timeline, activities, kernel_events) = Default::default();
+        let (span, window) = (now..now, catalog.scenario.window());
         Self {
             now,
             agenda: Agenda::default(),
             waiting: BTreeSet::new(),
             notices: Vec::new(),
             fault: None,
+            unheard: 0,
             states: vec![JobState::Expected; fates.len()],
             free: Free::new(catalog.cluster(), &catalog.requests, catalog.scenario.settings.max_jobs_per_gpu),
             cluster: ClusterState::new(&catalog, executors),
             meter: Meter::new(&catalog, now),
-            outcome: Outcome { fates, requeued, span: now..now, usage, timeline, activities, links, kernel_events: 0 },
+            outcome: Outcome { fates, requeued, span, window, usage, timeline, activities, links, kernel_events },
             catalog,
         }
     }
@@ -137,9 +141,10 @@ impl State {
 
     pub(super) fn arrive(&mut self, job: JobId, rejection: Option<Arc<str>>) {
         self.transition(job, if rejection.is_some() { JobState::Ended } else { JobState::Waiting });
-        rejection
-            .into_iter()
-            .for_each(|reason| self.outcome.fates[self.catalog.spec_index(job)] = Fate::Rejected(reason));
+        if let Some(reason) = rejection {
+            self.outcome.fates[self.catalog.spec_index(job)] = Fate::Rejected(reason);
+            self.notify(Event::Rejected(job));
+        }
     }
 
     /// When a running job next needs the engine, as far as can be known by `limit`.
@@ -172,7 +177,7 @@ impl State {
                 Event::Killed(job) => self.reach_walltime(job),
                 Event::Finished(job) => _ = self.end_attempt(job, event),
                 Event::Capacity(change) => self.change_capacity(change),
-                Event::Arrived(_) | Event::Requeued(_) | Event::Wake => self.notify(event),
+                _ => self.notify(event),
             }
         }
         self.cluster.running.settle();
@@ -211,12 +216,11 @@ impl State {
 
     fn set_drained(&mut self, node: NodeId, is_drained: bool) {
         let mut drained = self.cluster.drained.take().unwrap_or_else(|| NodeSet::of(self.catalog.cluster(), []));
-        if is_drained {
-            drained.insert(node)
-        } else {
-            drained.remove(node)
-        }
+        let is_change = drained.contains(node) != is_drained;
+        (if is_drained { NodeSet::insert } else { NodeSet::remove })(&mut drained, node);
         self.cluster.drained = Some(drained).filter(|nodes| !nodes.is_empty());
+        let (executors, mut context) = self.executors();
+        executors.iter_mut().filter(|_| is_change).for_each(|executor| executor.drain(node, is_drained, &mut context));
         self.meter.set_closed(self.catalog.cluster(), node, is_drained);
     }
 
@@ -257,22 +261,20 @@ impl State {
         if self.states[job.index()] != JobState::Waiting {
             return Err(Fault::new("it is not waiting"));
         }
-        let cluster = self.catalog.cluster();
-        if let Some(node) = self
-            .cluster
-            .drained
-            .as_ref()
-            .and_then(|nodes| allocation.nodes_and_lenders().find(|&node| nodes.contains(node)))
-        {
-            return Err(Fault::new(format!("{} is drained", cluster.name(node))));
-        }
-        self.free.hold(cluster, self.catalog.request(job), &allocation)?;
+        self.check_open(allocation.nodes_and_lenders())?;
+        self.free.hold(self.catalog.cluster(), self.catalog.request(job), &allocation)?;
+        self.unheard += 1;
         self.transition(job, JobState::Running);
         self.meter_holding(job, &allocation, 1);
         self.catalog.deadline(job, self.now).into_iter().for_each(|time| self.agenda.add(time, Event::Killed(job)));
         let slot = self.cluster.running.start(&self.catalog, job, allocation, self.now);
         self.with_executor(slot, |executor, context| executor.start(slot, context));
         Ok(())
+    }
+
+    fn check_open(&self, mut nodes: impl Iterator<Item = NodeId>) -> Result<(), Fault> {
+        let drained = self.cluster.drained.as_ref().and_then(|drained| nodes.find(|&node| drained.contains(node)));
+        drained.map_or(Ok(()), |node| Err(Fault::new(format!("{} is drained", self.catalog.cluster().name(node)))))
     }
 
     fn meter_holding(&mut self, job: JobId, allocation: &Allocation, change: i32) {
@@ -326,7 +328,9 @@ impl State {
         if self.catalog.request(job).is_pooled {
             return Err(Fault::new("its mapping moves it"));
         }
-        self.reallocate(slot, self.cluster.running[slot].allocation.migrating_to(target)?)
+        let old = &self.cluster.running[slot].allocation;
+        self.check_open(target.grants().iter().filter(|grant| !old.grants().contains(grant)).map(|grant| grant.host))?;
+        self.reallocate(slot, old.migrating_to(target)?)
     }
 
     fn end_migration(&mut self, job: JobId) {
@@ -370,14 +374,15 @@ impl State {
 
     pub(super) fn into_outcome(mut self) -> Outcome {
         if self.states.iter().any(|&state| state != JobState::Ended) {
-            self.outcome.span.end = self.now;
+            let Outcome { span, window, .. } = &mut self.outcome;
+            (span.end, window.end) = (self.now, self.now.clamp(window.start, window.end));
         }
         for slot in self.cluster.running.slots().collect::<Vec<_>>() {
             let (attempt, run) = self.stop(slot);
             self.keep(attempt.job, run, Fate::Running);
         }
         let mut outcome = self.outcome;
-        (outcome.usage, outcome.timeline) = self.meter.finish(outcome.span.end);
+        (outcome.usage, outcome.timeline) = self.meter.finish([outcome.span.end, outcome.window.end]);
         self.cluster.executors.iter_mut().for_each(|executor| executor.finish(&self.catalog, &mut outcome));
         outcome
     }

@@ -8,7 +8,7 @@ use self::mean_rates::MeanRates;
 use crate::catalog::Catalog;
 use crate::meter::Meter;
 use crate::running::RunningJobs;
-use crate::{Event, Fault, Fidelity, JobSpec, Mapping, Outcome, SimError, Tally, Time};
+use crate::{Event, Fault, Fidelity, JobSpec, Mapping, NodeId, Outcome, SimError, Tally, Time};
 
 /// What an executor works with.
 pub(crate) struct Context<'a> {
@@ -38,6 +38,9 @@ pub(crate) trait Executor {
 
     /// The capacity of a numbered link has changed.
     fn link_changed(&mut self, _link: u32, _context: &mut Context<'_>) {}
+
+    /// A node has been drained, or has resumed.
+    fn drain(&mut self, _node: NodeId, _is_drained: bool, _context: &mut Context<'_>) {}
 
     /// Fixes the rates that hold until the next event.
     fn close_instant(&mut self, context: &mut Context<'_>) -> Result<(), SimError>;

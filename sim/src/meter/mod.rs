@@ -119,9 +119,9 @@ impl Meter {
         self.is_recoverable = is_recoverable;
     }
 
-    /// The totals of a run that ends at `end`, and its timeline.
-    pub(crate) fn finish(mut self, end: Time) -> (Usage, Vec<Bin>) {
-        let off = self.power_down.into_iter().flat_map(|power_down| power_down.finish(end));
+    /// The totals of a run and of its window, which end at these times, and its timeline.
+    pub(crate) fn finish(mut self, ends: [Time; 2]) -> (Usage, Vec<Bin>) {
+        let off = self.power_down.into_iter().flat_map(|power_down| power_down.finish(ends));
         for (used, off) in [&mut self.usage.whole, &mut self.usage.window].into_iter().zip(off) {
             used.nodes_off = off.nodes_off;
             used.gpus

@@ -68,10 +68,10 @@ impl PowerDown {
         self.gpus[gpu.index()].add_holders(change, now, self.gpu_off_after);
     }
 
-    /// The time off in a run that ends at `end`, and in its window. Nothing is held any more.
-    pub(super) fn finish(mut self, end: Time) -> [Consumption; 2] {
-        self.accounts[0].0.end = end;
-        let last = end.max(self.accounts[1].0.end);
+    /// The time off in a run and in its window, which end at these times. Nothing is held any more.
+    pub(super) fn finish(mut self, ends: [Time; 2]) -> [Consumption; 2] {
+        [self.accounts[0].0.end, self.accounts[1].0.end] = ends;
+        let last = ends[0].max(ends[1]);
         self.cluster.nodes().for_each(|node| self.book_node(node, last));
         self.cluster.gpus().for_each(|gpu| self.book_gpu(gpu, last));
         self.accounts.map(|(_, account)| account)

@@ -156,31 +156,36 @@ impl<'a> View<'a> {
         Some(Time::from_seconds(self.state.executors[executor].work_done(slot, self.present)[0]))
     }
 
-    /// How many times its run time a running job takes at its present mean rate; `None` while it pauses to migrate.
+    /// How many times its run time a running job takes at its present mean rate; `None` while it pauses to migrate,
+    /// and in a pool.
     pub fn present_stretch(&self, job: JobId) -> Option<f64> {
         let running = &self.state.running;
-        running.slot(job).filter(|&slot| !running[slot].is_paused).map(|slot| running.stretch(self.catalog, slot))
+        running
+            .slot(job)
+            .filter(|&slot| !running[slot].is_paused && !self.catalog.is_pooled)
+            .map(|slot| running.stretch(self.catalog, slot))
     }
 
     /// The running jobs that would slow down if a job started there, each with the factor by which its stretch would
-    /// grow. This takes time in proportion to the cluster, so ask it of a few candidates.
+    /// grow. This takes time in proportion to the cluster, so ask it of a few candidates. In a pool it goes by the GPUs on
+    /// which the jobs began.
     pub fn slowed_by(&self, request: &Request, allocation: &Allocation) -> Vec<(JobId, f64)> {
         self.state.running.slowed_by(self.catalog, request, allocation)
     }
 
-    /// The load on a node's ports, at the running jobs' mean rates.
-    pub fn port_load(&self, node: NodeId) -> LinkLoad {
+    /// The load on a node's ports, at the running jobs' mean rates; `None` in a pool, where a mapping decides it.
+    pub fn port_load(&self, node: NodeId) -> Option<LinkLoad> {
         self.load(self.catalog.costs.ports_of(node))
     }
 
     /// The same on the uplink of a node's leaf switch.
-    pub fn uplink_load(&self, node: NodeId) -> LinkLoad {
+    pub fn uplink_load(&self, node: NodeId) -> Option<LinkLoad> {
         self.load(self.catalog.costs.uplink_of(self.cluster().switch(node)))
     }
 
-    fn load(&self, links: [u32; 2]) -> LinkLoad {
+    fn load(&self, links: [u32; 2]) -> Option<LinkLoad> {
         let [sent, received] = links.map(|link| self.state.running.contention.load(link));
-        LinkLoad { sent, received }
+        (!self.catalog.is_pooled).then_some(LinkLoad { sent, received })
     }
 
     /// Whether a node takes no jobs for now. No search finds it or its GPUs.

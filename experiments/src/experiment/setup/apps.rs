@@ -1,19 +1,21 @@
 //! The apps of a point: its own `[apps.NAME]` tables, and the built-in ones.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rgpusim_files::{Node, Positive, Result, unknown};
 use rgpusim_sim::{App, Fidelity, GpuMemory, JobSpec, Performance, Source};
 use rgpusim_workloads::{APPS, AppFile, AppMix, Seed, assign_apps};
 
 use super::app_cautions::{slower_gpu_link, slower_pcie};
+use crate::Experiment;
 use crate::config::Config;
 use crate::experiment::Point;
 use crate::inputs::Inputs;
 use crate::notes::{Notes, Topic, count, percent};
 
-pub(super) struct Apps {
-    pub(super) apps: Vec<App>,
+pub(crate) struct Apps {
+    pub(super) apps: Arc<[App]>,
     pub(super) origins: Vec<Origin>,
     /// How many of them are the experiment's own, which come first.
     own: usize,
@@ -30,7 +32,14 @@ pub(super) struct Origin {
 }
 
 impl Apps {
-    pub(super) fn new(config: &Config, inputs: &Inputs) -> Result<Self> {
+    pub(super) fn of(experiment: &Experiment, config: &Config) -> Result<Arc<Self>> {
+        // One name is another file in an experiment than in an override.
+        let with_folder = |node: &Node| Some(node.as_path()?.display().to_string());
+        let key = config.apps.as_ref().map(|apps| apps.to_value_with(&with_folder).to_string());
+        experiment.apps.get(key, || Self::new(config, &experiment.inputs))
+    }
+
+    fn new(config: &Config, inputs: &Inputs) -> Result<Self> {
         let own = config.apps.as_deref().and_then(Node::entries).unwrap_or_default();
         let decode = |name, table| AppFile::decode(name, table, |reference| inputs.sequence(reference));
         let mut files = Vec::new();
@@ -51,15 +60,13 @@ impl Apps {
             files.push((file, states_memory));
         }
         for name in APPS.names().filter(|name| own.iter().all(|(own, _)| own != name)) {
-            files.extend(
-                APPS.text(name).map(|text| decode(name, Node::parse(text)?)).transpose()?.map(|file| (file, false)),
-            );
+            files.extend(APPS.document(name).map(|table| decode(name, table)).transpose()?.map(|file| (file, false)));
         }
         let parts = |(AppFile { app, source, warnings, gpu_model, speeds, .. }, states_memory)| {
             (app, Origin { source, warnings, gpu_model, speeds, states_memory })
         };
-        let (apps, origins) = files.into_iter().map(parts).unzip();
-        Ok(Self { apps, origins, own: own.len() })
+        let (apps, origins): (Vec<_>, _) = files.into_iter().map(parts).unzip();
+        Ok(Self { apps: apps.into(), origins, own: own.len() })
     }
 
     /// The index of the app of that name, in any letter case if none matches exactly.

@@ -42,7 +42,7 @@ pub(super) fn keep(
             performance(experiment, &other, &hardware.cluster, apps, (&mut shaped, None), &mut Notes::default())?
                 .0
                 .into();
-        let (settings, apps) = (super::settings::settings(&other, seed), apps.apps[..].into());
+        let (settings, apps) = (super::settings::settings(&other, seed), apps.apps.clone());
         let scenario = Scenario { cluster: hardware.cluster, performance, apps, jobs: shaped.into(), settings };
         let reasons = rejections(&scenario, &experiment.policy(&other)?)
             .map_err(|cause| InputError::new(&experiment.name, cause))?;

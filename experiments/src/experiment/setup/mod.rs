@@ -24,18 +24,17 @@ mod trace_rows;
 mod trace_shapes;
 mod window;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rgpusim_files::Result;
-use rgpusim_sim::{App, JobSpec, Performance, Scenario, Settings, Time, arrival_span};
+use rgpusim_sim::{App, JobSpec, Performance, Scenario, Settings, Time};
 use rgpusim_workloads::{OfferedLoad, Seed, offered_load, reshape};
 
 use crate::Experiment;
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count};
 pub use app_cautions::slower_pcie;
-use apps::Apps;
+pub(super) use apps::Apps;
 pub use calibrations::calibration_of;
 pub(crate) use common_jobs::decides_admission;
 pub(crate) use gpus::{Gpu, UNNAMED};
@@ -65,8 +64,8 @@ pub(crate) struct Setup {
     /// What of the jobs was left to chance.
     drawn: Vec<&'static str>,
     pub(crate) settings: Settings,
-    /// Those of its own jobs, if a caller has submitted more.
-    own_arrivals: Option<Range<Time>>,
+    /// How many of the jobs, the last ones, a caller has submitted during the run.
+    submitted: usize,
     is_packing: bool,
 }
 
@@ -85,7 +84,7 @@ impl Setup {
         let seed = Seed { experiment: config.seed, replication };
         let mut notes = Notes::default();
         let hardware = Hardware::new(experiment, point, seed, &mut notes)?;
-        let apps = Apps::new(config, &experiment.inputs)?;
+        let apps = Apps::of(experiment, config)?;
         let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
         let trace = jobs.rows.as_ref().map(|rows| &*rows.trace);
         let (performance, recordings) =
@@ -115,9 +114,9 @@ impl Setup {
         let mut setup = Self {
             hardware,
             performance: performance.into(),
-            apps: apps.apps.into(),
+            apps: apps.apps.clone(),
             jobs: jobs.into(),
-            own_arrivals: None,
+            submitted: 0,
             recordings,
             rows,
             workload_name,
@@ -150,12 +149,13 @@ impl Setup {
         if has_app && job.shape.gpus > 0 { self.recordings.of(point, job, &self.apps) } else { 0 }
     }
 
-    /// Adds the jobs that a caller submitted during the run. They do not move the window.
+    /// Adds the jobs that a caller submitted during the run.
     pub(crate) fn take_submitted(&mut self, scenario: &Scenario) {
-        (self.own_arrivals, self.jobs) = (Some(self.arrivals()), scenario.jobs.clone());
+        (self.submitted, self.jobs) = (scenario.jobs.len() - self.jobs.len(), scenario.jobs.clone());
     }
 
-    pub(crate) fn arrivals(&self) -> Range<Time> {
-        self.own_arrivals.clone().unwrap_or_else(|| arrival_span(&self.jobs))
+    /// The experiment's own jobs, which fix the window, and those that were submitted.
+    pub(crate) fn own_and_submitted(&self) -> (&[JobSpec], &[JobSpec]) {
+        self.jobs.split_at(self.jobs.len() - self.submitted)
     }
 }

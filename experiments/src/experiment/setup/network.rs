@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rgpusim_calibrate::{LINKS, LinkFile};
-use rgpusim_files::{Node, Result};
+use rgpusim_files::Result;
 use rgpusim_sim::{Network, Rate, Time, Topology};
 use rgpusim_workloads::KnownGpu;
 
@@ -24,7 +24,7 @@ pub(super) fn link(point: &Point, inputs: &Inputs, gpus: &[Gpu<'_>]) -> Result<L
         return LinkFile::decode(inputs.document(reference, &LINKS)?);
     }
     let newest = LINKS.names().filter(|&link| gpus.iter().any(|gpu| gpu.like.network == link)).last();
-    LinkFile::decode(Node::parse(LINKS.text(newest.unwrap_or(&KnownGpu::stand_in().network)).expect("it is built in"))?)
+    LinkFile::decode(LINKS.document(newest.unwrap_or(&KnownGpu::stand_in().network)).expect("it is built in"))
 }
 
 /// That of the link, under what the point states.

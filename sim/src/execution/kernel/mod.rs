@@ -64,6 +64,8 @@ pub(super) trait Binding: Sized {
     /// All of a team's processes have.
     fn disband(_player: &mut Player<Self>, _team: u32, _cx: &mut Context<'_>) {}
 
+    fn drain(_player: &mut Player<Self>, _node: NodeId, _is_drained: bool, _: &mut Context<'_>) {}
+
     /// The seconds that a process spends before each kernel to learn the status of other nodes.
     fn asking(&self) -> f64 {
         0.0
@@ -181,6 +183,11 @@ impl<B: Binding> Executor for Player<B> {
     fn link_changed(&mut self, link: u32, context: &mut Context<'_>) {
         self.advance(context.now);
         self.flows.set_capacity(link, context.catalog.costs.link_rate(link), context.now, &mut self.timers);
+    }
+
+    fn drain(&mut self, node: NodeId, is_drained: bool, context: &mut Context<'_>) {
+        self.advance(context.now);
+        B::drain(self, node, is_drained, context);
     }
 
     fn close_instant(&mut self, context: &mut Context<'_>) -> Result<(), SimError> {

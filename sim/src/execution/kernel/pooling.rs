@@ -164,6 +164,14 @@ impl Binding for Pooling {
         player.wake_first_in_line();
     }
 
+    /// As when a new job waits for them, its GPUs take no visitors, and those that are there leave.
+    fn drain(player: &mut Player<Self>, node: NodeId, is_drained: bool, context: &mut Context<'_>) {
+        let sign = if is_drained { 1 } else { -1 };
+        context.catalog.cluster().gpus_in(node).for_each(|gpu| player.binding.occupancy.add_claim(gpu, sign));
+        player.admit(context);
+        player.wake_first_in_line();
+    }
+
     fn asking(&self) -> f64 {
         self.asking
     }
