@@ -10,8 +10,8 @@ use rgpusim_sim::{JobSpec, Policy, rejections, sustained, total_cpu_seconds, tot
 use rgpusim_workloads::sample_jobs;
 
 use crate::Experiment;
-use crate::experiment::Point;
 use crate::experiment::setup::Setup;
+use crate::experiment::{Capacity, Point};
 use crate::sweep::Axis;
 
 /// Fewer jobs are a scenario, and have no steady state.
@@ -26,14 +26,6 @@ const MOST_OF_RUN: usize = 8;
 const REPLICATIONS: u32 = 4;
 /// The jobs that wait. A queue with more to choose from packs a little better, and takes longer.
 const BACKLOG: usize = 100;
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Capacity {
-    /// On the scale of the offered load.
-    pub(crate) load: f64,
-    /// The part of the CPUs that jobs then hold, in the cluster or in the partition where it is greatest.
-    pub(crate) cpu_allocation: f64,
-}
 
 impl Experiment {
     /// The first point that differs from this one at most in its load, and so has its capacity.

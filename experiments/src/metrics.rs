@@ -6,7 +6,7 @@ use std::ops::Range;
 use rgpusim_metrics::Metrics;
 use rgpusim_sim::{Execution, Fate, Fidelity, JobSpec, KernelTally, LinkUse, Outcome, Time, Track, arrival_span};
 
-use crate::capacity::Capacity;
+use crate::experiment::Capacity;
 use crate::experiment::setup::Setup;
 use crate::statistics::{mean, percentile, ratio};
 

@@ -5,7 +5,7 @@ use std::fmt;
 use rgpusim_metrics::Metrics;
 use rgpusim_sim::{Allocation, Cluster, Execution, Fate, JobSpec, Outcome, Time};
 
-use crate::capacity::Capacity;
+use crate::experiment::Capacity;
 use crate::experiment::Point;
 use crate::experiment::setup::Setup;
 use crate::metrics::{Career, metrics};

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use rgpusim_files::InputError;
 use rgpusim_sim::{JobSpec, Outcome, Queue, SimError, Simulation, simulate};
 
-use crate::capacity::Capacity;
 use crate::error::{Error, Result};
+use crate::experiment::Capacity;
 use crate::experiment::Point;
 use crate::experiment::setup::Setup;
 use crate::memo::lock;
@@ -28,8 +28,8 @@ pub struct Prepared {
 impl Experiment {
     /// Does the run of this number, from zero. The replications of a point follow one another.
     pub fn run(&self, run: usize) -> Result<RunResult> {
-        let point = self.point_of(run)?;
-        self.run_numbered(run, self.capacity_of_series(self.series_of(point))?)
+        let series = self.series_of(self.point_of(run)?);
+        self.run_numbered(run, *self.capacities.get(series, || self.capacity_of_series(series))?)
     }
 
     /// Does every run on rayon's threads, and gives what `keep` makes of each, in order.

@@ -38,7 +38,7 @@ impl Timers {
     }
 
     /// The earliest timer, and its number.
-    #[inline]
+    #[inline(always)]
     pub fn first(&mut self) -> Option<(Time, u32)> {
         if let Some(process) = self.cleared.take() {
             self.put(process, UNSET);

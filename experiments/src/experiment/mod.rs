@@ -69,12 +69,23 @@ pub struct Experiment {
     pub(crate) inputs: Inputs,
     overview: Overview,
     rivals: Rivals,
+    /// By the first point of a series, for runs that are asked for one by one.
+    pub(crate) capacities: Memo<usize, Option<Capacity>>,
     /// By the text of `[apps]`.
     apps: Memo<Option<String>, Apps>,
     /// What the briefing made, if there is only one run, until that takes it. A sweep's would not fit in memory.
     pub(crate) briefed_setup: Mutex<Option<Setup>>,
     defaults: Node,
     registry: Registry,
+}
+
+/// What a series sustains.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Capacity {
+    /// On the scale of the offered load.
+    pub(crate) load: f64,
+    /// The part of the CPUs that jobs then hold, in the cluster or in the partition where it is greatest.
+    pub(crate) cpu_allocation: f64,
 }
 
 /// One configuration of the sweep.
@@ -142,7 +153,7 @@ impl Experiment {
             }
         }
         base.fill_from(&common);
-        let (replications, precision, overview, rivals, apps, briefed_setup) = Default::default();
+        let (replications, precision, overview, rivals, capacities, apps, briefed_setup) = Default::default();
         let mut experiment = Self {
             name,
             base,
@@ -152,6 +163,7 @@ impl Experiment {
             inputs,
             overview,
             rivals,
+            capacities,
             apps,
             briefed_setup,
             defaults,

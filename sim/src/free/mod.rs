@@ -76,6 +76,12 @@ impl Free {
         self.check(cluster, request, allocation).map(|()| self.shift(cluster, request, allocation, -1))
     }
 
+    /// A [`Free::hold`] that is known to succeed, which saves the check.
+    #[doc(hidden)]
+    pub fn hold_again(&mut self, cluster: &Cluster, request: &Request, allocation: &Allocation) {
+        self.shift(cluster, request, allocation, -1);
+    }
+
     /// Says why [`Free::hold`] would fail.
     pub fn check(&self, cluster: &Cluster, request: &Request, allocation: &Allocation) -> Result<(), Fault> {
         allocation.check_shape(cluster, request)?;

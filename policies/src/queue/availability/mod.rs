@@ -139,13 +139,13 @@ impl AvailabilityProfile {
     }
 
     /// The cluster when all that is planned before `time` has happened.
-    pub(super) fn seek(&mut self, time: Time, view: &View<'_>) -> Result<&mut Snapshot, Fault> {
+    pub(super) fn seek(&mut self, time: Time, view: &View<'_>) -> &mut Snapshot {
         (self.sought, self.unread_ends) = (self.nearest(time, view), 0);
         let snapshot = &mut self.snapshots[self.sought];
         if snapshot.time() != time {
-            snapshot.move_to(time, &self.steps, &self.reservations, view)?;
+            snapshot.move_to(time, &self.steps, &self.reservations, view);
         }
-        Ok(snapshot)
+        snapshot
     }
 
     /// What is free at the time sought last.

@@ -50,8 +50,7 @@ impl Snapshot {
     }
 
     pub(super) fn release(&mut self, request: &Request, allocation: &Allocation, view: &View<'_>) {
-        self.free.release(view.cluster(), request, allocation);
-        self.review(allocation, view);
+        self.shift(false, request, allocation, view);
     }
 
     fn review(&mut self, allocation: &Allocation, view: &View<'_>) {
@@ -66,7 +65,7 @@ impl Snapshot {
         steps: &Steps,
         reservations: &FxHashMap<JobId, Stay>,
         view: &View<'_>,
-    ) -> Result<(), Fault> {
+    ) {
         let (is_forward, passed) = (time > self.time, time.min(self.time)..time.max(self.time));
         let reserved =
             if reservations.is_empty() { 0..0 } else { steps.before(passed.start)..steps.before(passed.end) };
@@ -77,23 +76,19 @@ impl Snapshot {
             let crossed = crossed.filter(|step| step.is_reserved && (step.is_start == is_forward) == holds);
             for (job, stay) in crossed.map(|step| (step.job, &reservations[&step.job])) {
                 if !(passed.contains(&stay.start) && passed.contains(&stay.end)) {
-                    self.shift(holds, view.job(job).request(), &stay.allocation, view)?;
+                    self.shift(holds, view.job(job).request(), &stay.allocation, view);
                 }
             }
             if holds != is_forward {
                 view.running(passed.clone())
-                    .try_for_each(|job| self.shift(holds, job.job().request(), job.allocation(), view))?;
+                    .for_each(|job| self.shift(holds, job.job().request(), job.allocation(), view));
             }
         }
-        Ok(())
     }
 
-    fn shift(&mut self, holds: bool, request: &Request, allocation: &Allocation, view: &View<'_>) -> Result<(), Fault> {
-        if holds {
-            return self.hold(request, allocation, view);
-        }
-        self.release(request, allocation, view);
-        Ok(())
+    fn shift(&mut self, holds: bool, request: &Request, allocation: &Allocation, view: &View<'_>) {
+        (if holds { Free::hold_again } else { Free::release })(&mut self.free, view.cluster(), request, allocation);
+        self.review(allocation, view);
     }
 }
 

@@ -110,7 +110,7 @@ impl Conservative {
             // A job that is due may yet find better nodes.
             let latest = now.max(old.as_ref().map_or(Time::MAX, |old| old.start) - TICK);
             // Where the profile reaches the end of the clock, a job stays without a reservation until it is shorter.
-            if let Some(stay) = (Search { job: view.job(id), placement, view }).earliest(profile, latest)?.or(old) {
+            if let Some(stay) = (Search { job: view.job(id), placement, view }).earliest(profile, latest).or(old) {
                 profile.reserve(id, stay, view)?;
             }
         }
@@ -127,7 +127,7 @@ impl Conservative {
             let search = Search { job: view.job(id), placement: round.placement(), view: &view };
             let stay = search.stay(now, promised.allocation);
             self.has_gap |= stay.end < promised.end;
-            self.is_broken = self.is_broken || (stay.end > promised.end && !search.fits(&mut self.profile, &stay)?);
+            self.is_broken = self.is_broken || (stay.end > promised.end && !search.fits(&mut self.profile, &stay));
             self.start(id, stay, round)?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The first gap in a profile that holds a job from its start to its end.
 
-use rgpusim_sim::{Allocation, Fault, Free, Job, NodeId, Placement, Time, View};
+use rgpusim_sim::{Allocation, Free, Job, NodeId, Placement, Time, View};
 use smallvec::SmallVec;
 
 use crate::queue::availability::{AvailabilityProfile, Stay, Step, TICK, Totals};
@@ -20,18 +20,18 @@ enum Found {
 
 impl Search<'_> {
     /// The first stay that starts by `latest`. Only the present and the ends of other stays can be the first.
-    pub(super) fn earliest(&self, profile: &mut AvailabilityProfile, latest: Time) -> Result<Option<Stay>, Fault> {
+    pub(super) fn earliest(&self, profile: &mut AvailabilityProfile, latest: Time) -> Option<Stay> {
         let mut scan = Scan { next: 0, spare: profile.steps().spare() };
         let mut from = Some(self.view.now());
         while let Some(start) = from.and_then(|from| self.first_by_totals(profile, &mut scan, from, latest)) {
-            match self.stay_from(profile, start)? {
-                Found::Stay(stay) => return Ok(Some(stay)),
+            match self.stay_from(profile, start) {
+                Found::Stay(stay) => return Some(stay),
                 Found::NoneThrough(time) => {
                     from = steps_after(profile, time).find(|step| !step.is_start).map(|step| step.time);
                 }
             }
         }
-        Ok(None)
+        None
     }
 
     /// The stay that the job would get now, if nothing were reserved.
@@ -72,27 +72,27 @@ impl Search<'_> {
     }
 
     /// The placement's offer, made again from what has stayed free whenever a reservation takes a part of it.
-    fn stay_from(&self, profile: &mut AvailabilityProfile, start: Time) -> Result<Found, Fault> {
+    fn stay_from(&self, profile: &mut AvailabilityProfile, start: Time) -> Found {
         let (cluster, request) = (self.view.cluster(), self.job.request());
-        profile.seek(start + TICK, self.view)?;
-        let Some(mut stay) = self.offer(start, profile.free()) else { return Ok(Found::NoneThrough(start)) };
+        profile.seek(start + TICK, self.view);
+        let Some(mut stay) = self.offer(start, profile.free()) else { return Found::NoneThrough(start) };
         let (mut lasting, mut passed, mut until) = (None::<Free>, start, self.last_threat(profile, &stay));
         while let Some(&(time, _)) = profile.starts_after(passed).first().filter(|&&(time, _)| time <= until) {
             let lasting = lasting.get_or_insert_with(|| profile.free().clone());
-            profile.seek(time + TICK, self.view)?;
+            profile.seek(time + TICK, self.view);
             for (_, job) in profile.starts_after(passed).iter().take_while(|&&(other, _)| other == time) {
                 lasting.lower_to(cluster, profile.free(), profile.allocation(*job, self.view));
             }
             passed = time;
             if lasting.check(cluster, request, &stay.allocation).is_err() {
                 let Some(other) = self.offer(start, lasting) else {
-                    return self.last_hopeless(profile, start, time).map(Found::NoneThrough);
+                    return Found::NoneThrough(self.last_hopeless(profile, start, time));
                 };
                 (until, stay) = (self.last_threat(profile, &other), other);
             }
         }
         let is_declined = self.declines(&stay, lasting.as_ref().unwrap_or(profile.free()));
-        Ok(if is_declined { Found::NoneThrough(start) } else { Found::Stay(stay) })
+        if is_declined { Found::NoneThrough(start) } else { Found::Stay(stay) }
     }
 
     /// The last time at which a start matters to a stay. One on other nodes does only if it can make the job decline.
@@ -101,10 +101,10 @@ impl Search<'_> {
     }
 
     /// Too little stays free from `start` to `blocked`, which was sought last. This is the last time of which that holds.
-    fn last_hopeless(&self, profile: &mut AvailabilityProfile, start: Time, blocked: Time) -> Result<Time, Fault> {
+    fn last_hopeless(&self, profile: &mut AvailabilityProfile, start: Time, blocked: Time) -> Time {
         // On faster GPUs, a later stay might end before then.
         if blocked >= start + self.shortest() {
-            return Ok(start);
+            return start;
         }
         let (mut lasting, mut time) = (profile.free().clone(), blocked);
         while self.placement.fits(self.job.request(), &self.view.at(start, &lasting)) {
@@ -114,14 +114,14 @@ impl Search<'_> {
                 .range(..profile.steps().before(time + TICK))
                 .rfind(|step| !step.is_start)
                 .map(|step| step.time);
-            let Some(end) = last_end.filter(|&end| end > start) else { return Ok(start) };
+            let Some(end) = last_end.filter(|&end| end > start) else { return start };
             time = end - TICK;
-            profile.seek(time + TICK, self.view)?;
+            profile.seek(time + TICK, self.view);
             for step in steps_after(profile, time).take_while(|step| step.time == end && !step.is_start) {
                 lasting.lower_to(self.view.cluster(), profile.free(), profile.allocation(step.job, self.view));
             }
         }
-        Ok(time)
+        time
     }
 
     fn declines(&self, stay: &Stay, free: &Free) -> bool {
@@ -145,16 +145,16 @@ impl Search<'_> {
     }
 
     /// Whether a stay fits beside the profile as it is.
-    pub(super) fn fits(&self, profile: &mut AvailabilityProfile, stay: &Stay) -> Result<bool, Fault> {
+    pub(super) fn fits(&self, profile: &mut AvailabilityProfile, stay: &Stay) -> bool {
         let (mut next, until) = (Some(stay.start), self.last_meeting(profile, stay));
         while let Some(time) = next {
-            profile.seek(time + TICK, self.view)?;
+            profile.seek(time + TICK, self.view);
             if profile.free().check(self.view.cluster(), self.job.request(), &stay.allocation).is_err() {
-                return Ok(false);
+                return false;
             }
             next = profile.starts_after(time).first().map(|&(time, _)| time).filter(|&time| time <= until);
         }
-        Ok(true)
+        true
     }
 
     /// When the last reservation begins that has a node or a lender in common with a stay, during it; or else its start.

@@ -119,7 +119,7 @@ impl Easy {
         let passed = self.turned_down.filter(|_| holds).unwrap_or(first);
         let mut pass = Pass { first: Some(first.job), passed };
         self.turned_down = self.ranking.last();
-        while let Some((rank, allocation)) = self.next_backfill(&mut pass, placement, round.view())? {
+        while let Some((rank, allocation)) = self.next_backfill(&mut pass, placement, round.view()) {
             self.start(round, rank, allocation)?;
             self.reservation.backfilled();
             pass.passed = rank;
@@ -134,7 +134,7 @@ impl Easy {
         pass: &mut Pass,
         placement: &dyn Placement,
         view: View<'_>,
-    ) -> Result<Option<(Rank, Allocation)>, Fault> {
+    ) -> Option<(Rank, Allocation)> {
         let Self { backlog, reservation, .. } = self;
         let mut best: Option<(Rank, Allocation)> = None;
         for family in backlog.families() {
@@ -163,7 +163,7 @@ impl Easy {
                 let has_chance = best.is_none() || line.any_after(pass.passed).is_some_and(is_earlier);
                 let Some(offer) = has_chance.then(|| placement.place(request, &view)).flatten() else { continue };
                 // Only now is there a job that could overtake.
-                pass.first.take().map_or(Ok(()), |first| reservation.reserve(view.job(first), placement, &view))?;
+                pass.first.take().into_iter().for_each(|first| reservation.reserve(view.job(first), placement, &view));
                 if soonest > *longest.get_or_insert_with(|| reservation.longest_stay(request, &offer, placement, &view))
                 {
                     break;
@@ -180,7 +180,7 @@ impl Easy {
                 }
             }
         }
-        Ok(best)
+        best
     }
 }
 

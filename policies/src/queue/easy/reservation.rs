@@ -1,6 +1,6 @@
 //! The time reserved for the first waiting job, and the gaps that it leaves to the others.
 
-use rgpusim_sim::{Allocation, Fault, Job, JobId, NodeSet, Placement, Request, Time, View};
+use rgpusim_sim::{Allocation, Job, JobId, NodeSet, Placement, Request, Time, View};
 
 use crate::queue::availability::{AvailabilityProfile, TICK};
 
@@ -48,9 +48,9 @@ impl Reservation {
         self.has_lapsed = true;
     }
 
-    fn move_to(&mut self, time: Time, view: &View<'_>) -> Result<(), Fault> {
+    fn move_to(&mut self, time: Time, view: &View<'_>) {
         self.time = time;
-        self.profile.seek(time + TICK, view).map(drop)
+        self.profile.seek(time + TICK, view);
     }
 
     /// Whether reserving again would give the same time: nothing has ended, and no overdue job can move it.
@@ -59,10 +59,10 @@ impl Reservation {
     }
 
     /// Finds the first expected end after which `job` would start, searching from the last reservation.
-    pub(super) fn reserve(&mut self, job: Job<'_>, placement: &dyn Placement, view: &View<'_>) -> Result<(), Fault> {
+    pub(super) fn reserve(&mut self, job: Job<'_>, placement: &dyn Placement, view: &View<'_>) {
         self.place = None;
         if !self.is_made || self.holds_for(job.id(), placement, view) {
-            return Ok(());
+            return;
         }
         self.has_lapsed = false;
         if self.job.replace(job.id()) != Some(job.id()) {
@@ -78,7 +78,7 @@ impl Reservation {
         let last_end = |before: Time| view.running(..before).next_back().map(|job| job.planned_end());
         let (mut fitted, mut time) = (None, last_end(self.time + TICK).unwrap_or(earliest).max(earliest));
         while time > earliest {
-            self.move_to(time, view)?;
+            self.move_to(time, view);
             let has_offer = if self.has_declined {
                 self.accepted_offer(placement, view).is_some()
             } else {
@@ -92,21 +92,21 @@ impl Reservation {
             time = last_end(time).unwrap_or(earliest).max(earliest);
         }
         loop {
-            self.move_to(time, view)?;
+            self.move_to(time, view);
             if self.fits(placement, view) {
                 if !placement.may_decline() {
-                    return Ok(());
+                    return;
                 }
                 if let Some(offer) = self.accepted_offer(placement, view) {
                     self.place = Some(Place::new(job.request(), &offer, view));
-                    return Ok(());
+                    return;
                 }
                 self.has_declined = true;
             }
             // Drained nodes can leave no time at which the job would start.
             let Some(next) = view.running(time + TICK..).next() else {
                 self.job = None;
-                return Ok(());
+                return;
             };
             time = next.planned_end();
         }

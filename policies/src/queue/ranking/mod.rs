@@ -17,7 +17,7 @@ use crate::Priority;
 /// A job's place in the order. It holds until the next [`Ranking::refresh`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank {
-    merit: Reverse<(u16, u64)>,
+    merit: Reverse<u64>,
     pub(super) job: JobId,
 }
 
@@ -109,6 +109,7 @@ impl Ranking {
     }
 
     /// The first job that is in none of these partitions.
+    #[inline]
     pub(super) fn first_outside(&self, partitions: &[usize]) -> Option<Rank> {
         let heads = self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, *line.first()?)));
         let is_outside = |line: usize| line == 0 || !partitions.contains(&(line - 1));
@@ -147,11 +148,13 @@ impl Ranking {
 
     pub(super) fn rank(&self, job: Job<'_>, cluster: &Cluster) -> Rank {
         let merit = if self.is_by_walltime {
-            (0, (Time::MAX - job.walltime()).nanos())
+            (Time::MAX - job.walltime()).nanos()
         } else {
             let fair_share = self.fair_share.as_ref().map_or(0.0, |shares| shares.factor(job));
             let tier = job.request().partition().map_or(1, |index| cluster.partitions()[index].tier);
-            (tier, self.scale.as_ref().map_or(0, |scale| self.priority.of(job, self.reckoned, fair_share, scale)))
+            // Four weights of 32 bits leave the top of the word to the tier.
+            u64::from(tier) << 48
+                | self.scale.as_ref().map_or(0, |scale| self.priority.of(job, self.reckoned, fair_share, scale))
         };
         Rank { merit: Reverse(merit), job: job.id() }
     }

@@ -28,13 +28,13 @@ pub(super) fn backfill(
         let view = round.view();
         // Reservations last for one pass, so they matter only while some later job may yet start.
         hopeful = hopeful.max(index);
-        while !pass.may_start(view.job(jobs[hopeful].job), profile, view)? {
+        while !pass.may_start(view.job(jobs[hopeful].job), profile, view) {
             hopeful += 1;
             if hopeful == jobs.len() {
                 return Ok(has_started);
             }
         }
-        match pass.plan(view.job(rank.job), profile, view)? {
+        match pass.plan(view.job(rank.job), profile, view) {
             Some(Stay { start, allocation, .. }) if start == now => {
                 round.decide(Decision::Start(rank.job, allocation))?;
                 ranking.started(rank, &round.view());
@@ -92,22 +92,22 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// If not, the job cannot start in this pass.
-    fn may_start(&mut self, job: Job<'_>, profile: &mut AvailabilityProfile, view: View<'_>) -> Result<bool, Fault> {
+    fn may_start(&mut self, job: Job<'_>, profile: &mut AvailabilityProfile, view: View<'_>) -> bool {
         let (request, now) = (job.request(), view.now());
         let ruled_out = self.ruled_out.of(request, self.placement, &view);
         if job.walltime() >= *ruled_out {
-            return Ok(false);
+            return false;
         }
         let closed = &self.timetable.closed(request, now, now + least_time(job, &view), view.cluster());
-        let may_start = Trial { job, closed, placement: self.placement, view }.may_start(profile)?;
+        let may_start = Trial { job, closed, placement: self.placement, view }.may_start(profile);
         if !may_start {
             *ruled_out = job.walltime();
         }
-        Ok(may_start)
+        may_start
     }
 
     /// `None` if the job finds no start within the window.
-    fn plan(&self, job: Job<'_>, profile: &mut AvailabilityProfile, view: View<'_>) -> Result<Option<Stay>, Fault> {
+    fn plan(&self, job: Job<'_>, profile: &mut AvailabilityProfile, view: View<'_>) -> Option<Stay> {
         let (request, now, least) = (job.request(), view.now(), least_time(job, &view));
         let latest = if self.settings.window == Time::ZERO { Time::MAX } else { now + self.settings.window };
         let (mut from, mut needed, cluster) = (now, least, view.cluster());
@@ -118,11 +118,10 @@ impl Pass<'_> {
                 None
             } else {
                 let trial = Trial { job, closed, placement: self.placement, view };
-                trial.first_start(profile, later.unwrap_or(latest), self.settings.window_linear)?
+                trial.first_start(profile, later.unwrap_or(latest), self.settings.window_linear)
             };
             let Some(Stay { start, end, allocation }) = found else {
-                let Some(later) = later else { return Ok(None) };
-                (from, needed) = (later, least);
+                (from, needed) = (later?, least);
                 continue;
             };
             let (start, duration) = (start.max(from), end - start);
@@ -139,7 +138,7 @@ impl Pass<'_> {
                 (true, true) => (from, needed) = (start, least),
                 // On these GPUs the job takes longer than it looked ahead for.
                 (true, false) if duration > needed => needed = duration,
-                _ => return Ok(Some(Stay { start, end: start + duration, allocation })),
+                _ => return Some(Stay { start, end: start + duration, allocation }),
             }
         }
     }

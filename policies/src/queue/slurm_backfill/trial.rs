@@ -1,6 +1,6 @@
 //! When and where a job could start as the running jobs reach their limits: Slurm's will-run test.
 
-use rgpusim_sim::{Allocation, Fault, GpuId, Job, Placement, Time, View};
+use rgpusim_sim::{Allocation, GpuId, Job, Placement, Time, View};
 use smallvec::SmallVec;
 
 use super::batches::Batches;
@@ -17,9 +17,9 @@ pub(super) struct Trial<'a> {
 
 impl Trial<'_> {
     /// If not, the job cannot start now.
-    pub(super) fn may_start(&self, profile: &mut AvailabilityProfile) -> Result<bool, Fault> {
-        let lacks_gpus = self.closed.gpus.is_some() && self.lacks_gpus(profile.seek(Time::ZERO, &self.view)?, |_| true);
-        Ok(!lacks_gpus && self.fits(self.view))
+    pub(super) fn may_start(&self, profile: &mut AvailabilityProfile) -> bool {
+        let lacks_gpus = self.closed.gpus.is_some() && self.lacks_gpus(profile.seek(Time::ZERO, &self.view), |_| true);
+        !lacks_gpus && self.fits(self.view)
     }
 
     /// The first start that Slurm finds for the job, unless that is after `latest`.
@@ -28,18 +28,18 @@ impl Trial<'_> {
         profile: &mut AvailabilityProfile,
         latest: Time,
         linear_step: Time,
-    ) -> Result<Option<Stay>, Fault> {
+    ) -> Option<Stay> {
         let (view, now) = (&self.view, self.view.now());
         // Most trials fail, and the snapshots at hand often show that with no need to move one.
         if profile.at_or_after(latest + TICK).is_some_and(|snapshot| self.rules_out(snapshot)) {
-            return Ok(None);
+            return None;
         }
         let start_after = |end: Time| if end > now { end } else { now + Time::SECOND };
         let (request, closed, mut batches) = (self.job.request(), &self.closed.nodes, SmallVec::<[Time; 16]>::new());
         Batches { steps: profile.steps(), request, closed, view }.until(latest, linear_step, |end| batches.push(end));
         batches.truncate(batches.iter().take_while(|&&end| start_after(end) <= latest).count());
         let fits_at = match batches.last().and_then(|&end| profile.at_or_after(end + TICK)) {
-            Some(snapshot) if self.rules_out(snapshot) => return Ok(None),
+            Some(snapshot) if self.rules_out(snapshot) => return None,
             snapshot => snapshot.map(Snapshot::time),
         };
         let misfit_before = |profile: &AvailabilityProfile, end: Time| {
@@ -47,11 +47,11 @@ impl Trial<'_> {
             self.rules_out(snapshot).then(|| snapshot.time())
         };
         let present = match self.offer(*view) {
-            Some(offer) if !self.closed.admits(&offer) => self.stay_at(now, profile.seek(Time::ZERO, view)?),
+            Some(offer) if !self.closed.admits(&offer) => self.stay_at(now, profile.seek(Time::ZERO, view)),
             offer => offer.and_then(|offer| self.accept(offer, *view)),
         };
         if present.is_some() {
-            return Ok(present);
+            return present;
         }
         let mut misfits_before = Time::ZERO;
         for end in batches {
@@ -60,11 +60,11 @@ impl Trial<'_> {
             }
             if let Some(time) = misfit_before(profile, end) {
                 misfits_before = time;
-            } else if let Some(plan) = self.stay_at(start_after(end), profile.seek(end + TICK, view)?) {
-                return Ok(Some(plan));
+            } else if let Some(plan) = self.stay_at(start_after(end), profile.seek(end + TICK, view)) {
+                return Some(plan);
             }
         }
-        Ok(None)
+        None
     }
 
     /// If so, the job fits neither then nor sooner.
