@@ -62,6 +62,17 @@ macro_rules! columns {
     };
 }
 
+/// The columns of `breakdown.csv` that follow `by` and `group`.
+pub const BREAKDOWN_MEASURES: [&str; 7] = [
+    "jobs",
+    "jobs_rejected",
+    "jobs_completed",
+    "mean_wait_s",
+    "mean_turnaround_s",
+    "mean_run_stretch",
+    "remote_gpu_share",
+];
+
 // A new column goes last, since scripts may count them.
 columns! {
     jobs_completed: u64 => COMPLETED,

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use rgpusim_files::Result;
+use rgpusim_metrics::BREAKDOWN_MEASURES;
 
 use crate::fairness::{Unfair, leaves_out_alike};
 use crate::grouping::{Group, Setting, Study};
@@ -20,7 +21,7 @@ pub(crate) fn read_into(dir: &Path, runs: &mut [Run]) -> Result<()> {
         return Ok(());
     }
     let table = PlainCsv::read(&path)?;
-    let ([folder, by, name], columns) = (table.columns(["run", "by", "group"])?, table.columns(Measure::COLUMNS)?);
+    let ([folder, by, name], columns) = (table.columns(["run", "by", "group"])?, table.columns(BREAKDOWN_MEASURES)?);
     let mut by_run: HashMap<String, Parts> = HashMap::new();
     table.for_each_row(|row| {
         let grouping = Grouping::ALL.into_iter().find(|grouping| grouping.name() == row.text(by));

@@ -112,7 +112,6 @@ impl Study {
     }
 }
 
-/// A policy's name speaks for itself; a bare number or truth value does not.
 /// The waits of the local series that comes nearest to a log, unless that is near enough.
 fn replay_miss(settings: &[Setting]) -> Option<Miss> {
     let local = settings
@@ -126,6 +125,7 @@ fn replay_miss(settings: &[Setting]) -> Option<Miss> {
     misses.min_by(|a, b| a.factor().total_cmp(&b.factor())).filter(Miss::is_far)
 }
 
+/// A policy's name speaks for itself; a bare number or truth value does not.
 fn label(names: &[&str], values: &[String]) -> String {
     let parts = names.iter().zip(values).map(|(&name, value)| {
         let speaks = name == "variant" || (value.starts_with(char::is_alphabetic) && value.parse::<bool>().is_err());

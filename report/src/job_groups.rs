@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use rgpusim_metrics::BREAKDOWN_MEASURES;
+
 /// What the jobs are grouped by.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Grouping {
@@ -38,20 +40,11 @@ pub(crate) enum Measure {
 }
 
 impl Measure {
-    pub(crate) const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; BREAKDOWN_MEASURES.len()] =
         [Self::Jobs, Self::Rejected, Self::Completed, Self::Wait, Self::Turnaround, Self::Stretch, Self::RemoteShare];
-    pub(crate) const COLUMNS: [&str; 7] = [
-        "jobs",
-        "jobs_rejected",
-        "jobs_completed",
-        "mean_wait_s",
-        "mean_turnaround_s",
-        "mean_run_stretch",
-        "remote_gpu_share",
-    ];
 
     pub(crate) fn name(self) -> &'static str {
-        Self::COLUMNS[self as usize]
+        BREAKDOWN_MEASURES[self as usize]
     }
 
     pub(crate) fn is_count(self) -> bool {

@@ -3,24 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use rgpusim_metrics::BREAKDOWN_MEASURES;
 use rgpusim_sim::{Fate, Outcome};
 
 use super::Sheet;
 use crate::error::Result;
 use crate::experiment::setup::Setup;
 use crate::metrics::Career;
-
-const HEADER: [&str; 9] = [
-    "by",
-    "group",
-    "jobs",
-    "jobs_rejected",
-    "jobs_completed",
-    "mean_wait_s",
-    "mean_turnaround_s",
-    "mean_run_stretch",
-    "remote_gpu_share",
-];
 
 #[derive(Default)]
 struct Totals {
@@ -75,7 +64,7 @@ pub(crate) fn write_breakdown(path: &Path, setup: &Setup, outcome: &Outcome) -> 
             groups.entry(group).or_default().add(career);
         }
     }
-    Sheet::write(path, &HEADER, |sheet| {
+    Sheet::write(path, &[&["by", "group"][..], &BREAKDOWN_MEASURES].concat(), |sheet| {
         for ((by, name), Totals { jobs, rejected, completed, means }) in groups {
             [by, name].into_iter().for_each(|text| sheet.text(text));
             [jobs, rejected, completed].into_iter().for_each(|count| sheet.number(count));

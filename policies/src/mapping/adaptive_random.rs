@@ -31,8 +31,7 @@ impl Mapping for AdaptiveRandom {
         if self.nodes.is_empty() {
             self.nodes.extend(cluster.nodes());
         }
-        let cpus = || cluster.nodes().map(|node| cluster.cpus(node).count()).sum::<f64>();
-        let cpus_per_gpu = *self.cpus_per_gpu.get_or_insert_with(|| cpus() / cluster.gpus().len() as f64);
+        let cpus_per_gpu = *self.cpus_per_gpu.get_or_insert_with(|| cluster.total_cpus() / cluster.gpus().len() as f64);
         let data = (kernel.upload.get() + kernel.download.get()) as f64 / KILO;
         let nodes_per_rate = cluster.nodes().len() as f64 / (pool.port_rate().bytes_per_second() / KILO / MILLI);
         let millis = |seconds: f64| if seconds * MILLI < SHORTEST_KERNEL { SHORTEST_KERNEL } else { seconds * MILLI };

@@ -3,6 +3,7 @@
 use std::array;
 
 use rgpusim_sim::{GpuId, Kernel, NodeId, Pool};
+use rgpusim_units::lesser;
 
 /// The cheapest of the GPUs that have been offered.
 #[derive(Default)]
@@ -79,10 +80,4 @@ impl Cheapest {
 #[inline]
 pub(super) fn least(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(f64::INFINITY, lesser)
-}
-
-/// One instruction, unlike `f64::min`, which must look out for NaN.
-#[inline]
-fn lesser(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
 }

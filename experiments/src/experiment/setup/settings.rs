@@ -48,13 +48,15 @@ pub(super) fn check(point: &Point, scenario: &Scenario, experiment: &Experiment)
     if period > Time::ZERO && period < Time::SECOND {
         return Err(document.error_at("policy.priority.period", "must be at least a second, or zero for every event"));
     }
-    let periods = shortest_run(scenario) / period.seconds();
-    if point.config.policy.priority.changes_with_time() && period > Time::ZERO && periods > MOST_PERIODS {
-        let (periods, most) = (in_words(periods), in_words(MOST_PERIODS));
-        let cause = format!(
-            "priorities would be worked out {periods} times, over the limit of {most}; lengthen the period, or set it to zero for every event"
-        );
-        return Err(document.error_at("policy.priority.period", cause));
+    if point.config.policy.priority.changes_with_time() && period > Time::ZERO {
+        let periods = shortest_run(scenario) / period.seconds();
+        if periods > MOST_PERIODS {
+            let (periods, most) = (in_words(periods), in_words(MOST_PERIODS));
+            let cause = format!(
+                "priorities would be worked out {periods} times, over the limit of {most}; lengthen the period, or set it to zero for every event"
+            );
+            return Err(document.error_at("policy.priority.period", cause));
+        }
     }
     match &settings.recorded {
         Some(_) if settings.fidelity != Fidelity::Kernel => {

@@ -159,23 +159,18 @@ impl Search<'_> {
 
     /// When the last reservation begins that has a node or a lender in common with a stay, during it; or else its start.
     fn last_meeting(&self, profile: &AvailabilityProfile, stay: &Stay) -> Time {
-        let own: SmallVec<[NodeId; 8]> = touched_nodes(&stay.allocation).collect();
+        let own: SmallVec<[NodeId; 8]> = stay.allocation.nodes_and_lenders().collect();
         let later = profile.starts_after(stay.start);
         let during = &later[..later.partition_point(|&(time, _)| time < stay.end)];
         let last = during
             .iter()
-            .rfind(|(_, job)| touched_nodes(profile.allocation(*job, self.view)).any(|node| own.contains(&node)));
+            .rfind(|(_, job)| profile.allocation(*job, self.view).nodes_and_lenders().any(|node| own.contains(&node)));
         last.map_or(stay.start, |&(time, _)| time)
     }
 }
 
 fn steps_after(profile: &AvailabilityProfile, time: Time) -> impl Iterator<Item = &Step> {
     profile.steps().list().range(profile.steps().before(time + TICK)..).filter(move |step| step.time > time)
-}
-
-fn touched_nodes(allocation: &Allocation) -> impl Iterator<Item = NodeId> {
-    let lenders = allocation.grants().iter().filter(|grant| grant.is_remote()).map(|grant| grant.host);
-    allocation.nodes().iter().copied().chain(lenders)
 }
 
 /// The totals that are spare before the step number `next`.

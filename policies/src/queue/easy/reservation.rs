@@ -31,7 +31,7 @@ struct Place {
 impl Place {
     fn new(request: &Request, offer: &Allocation, view: &View<'_>) -> Self {
         Self {
-            nodes: NodeSet::of(view.cluster(), touched_nodes(offer)),
+            nodes: NodeSet::of(view.cluster(), offer.nodes_and_lenders()),
             remote_gpus: offer.remote_gpus(),
             needs_idle_gpus: request.gpus() > 0 && !offer.is_shared_by(request),
         }
@@ -188,7 +188,7 @@ impl Reservation {
     ) -> bool {
         let most_remote = if placement.may_decline() {
             let place = self.place(placement, view);
-            if !touched_nodes(allocation).any(|node| place.nodes.contains(node)) {
+            if !allocation.nodes_and_lenders().any(|node| place.nodes.contains(node)) {
                 return true;
             }
             Some(place.remote_gpus)
@@ -209,10 +209,6 @@ impl Reservation {
         self.profile.free_mut().release(view.cluster(), request, allocation);
         survives
     }
-}
-
-fn touched_nodes(allocation: &Allocation) -> impl Iterator<Item = rgpusim_sim::NodeId> {
-    allocation.nodes().iter().copied().chain(allocation.grants().iter().map(|grant| grant.host))
 }
 
 /// What one request may do beside a reservation. Each answer is worked out when it is first needed.

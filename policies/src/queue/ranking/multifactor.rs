@@ -32,7 +32,7 @@ impl Scale {
         let greatest = factors().fold(1.0, f64::max);
         Self {
             nodes: cluster.nodes().len() as f64,
-            cpus: cluster.nodes().map(|node| cluster.cpus(node).count()).sum::<f64>().max(f64::MIN_POSITIVE),
+            cpus: cluster.total_cpus().max(f64::MIN_POSITIVE),
             partitions: factors().map(|factor| factor / greatest).collect(),
         }
     }
