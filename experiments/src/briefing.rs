@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use rgpusim_files::{InputError, Result};
+use rgpusim_files::Result;
 
 use crate::Experiment;
 use crate::experiment::setup::{Setup, decides_admission, describe_slurm_policy};
@@ -20,7 +20,8 @@ const POINTS_AT_ONCE: usize = 256;
 /// What was read, cut and assumed, the offered load, and the jobs that can never run, in the first replication.
 #[derive(Debug)]
 pub struct Briefing {
-    heading: String,
+    /// The count of runs, unless it is replaced.
+    pub heading: String,
     lines: Vec<(Topic, String)>,
 }
 
@@ -40,7 +41,7 @@ impl Experiment {
                 merged.add(&self.sweep, point, notes?);
             }
         }
-        let more = if self.precision().is_some() { ", and more if `[precision]` needs them" } else { "" };
+        let more = if self.precision.is_some() { ", and more if `[precision]` needs them" } else { "" };
         let first = if self.replications > 1 { "; these notes describe the first" } else { "" };
         let (points, replications) =
             (count(self.sweep.len(), "configuration"), count(self.replications as usize, "replication"));
@@ -64,11 +65,10 @@ impl Experiment {
         setup.describe_surprises(&point, self, &mut notes);
         setup.describe_scheduling(&point, &mut notes);
         setup.describe_kernels(&point, &policy, &mut notes);
-        setup
-            .describe_rejections(&policy, &point.config.policy.placement, &mut notes)
-            .map_err(|cause| InputError::new(&self.name, cause))?;
+        let reasons = self.rejections(&point, &setup.scenario())?;
+        setup.describe_rejections(&reasons, &point.config.policy.placement, &mut notes);
         if self.runs() == 1 {
-            *lock(&self.briefed_setup) = Some(setup);
+            *lock(&self.known.briefed_setup) = Some(setup);
         }
         Ok(notes)
     }
@@ -126,12 +126,6 @@ impl Merged {
 }
 
 impl Briefing {
-    /// The same under another heading than the count of runs.
-    #[must_use]
-    pub fn headed(self, heading: &str) -> Self {
-        Self { heading: heading.to_owned(), ..self }
-    }
-
     /// Every note, with the source of every constant.
     pub fn full(&self) -> String {
         self.render(usize::MAX, |_| true)
@@ -149,8 +143,11 @@ impl Briefing {
             let rest =
                 (lines.len() > most_lines).then(|| format!("and {} more in notes.txt", lines.len() - most_lines));
             for (index, note) in lines.iter().take(most_lines).map(|(_, note)| note).chain(&rest).enumerate() {
-                let mut heading =
-                    if index == 0 || topic == Topic::Warning { format!("{}:", topic.heading()) } else { String::new() };
+                let mut heading = if index == 0 || topic == Topic::Warning {
+                    format!("{topic:?}:").to_lowercase()
+                } else {
+                    String::new()
+                };
                 for line in note.lines() {
                     let line: String =
                         line.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect();

@@ -33,13 +33,14 @@ impl Experiment {
         self.sweep.first_neighbour(point, |axis: &Axis| axis.name == "workload.load")
     }
 
-    /// By the first points of the series of these points. One whose search fails has none, and its runs report the failure.
-    pub(crate) fn capacities(&self, points: impl Iterator<Item = usize>) -> BTreeMap<usize, Capacity> {
+    /// The capacity at each of these points. One whose search fails has none, and its runs report the failure.
+    pub(crate) fn capacities(&self, points: impl Iterator<Item = usize>) -> impl Fn(usize) -> Option<Capacity> {
         let series: BTreeSet<usize> = points.map(|point| self.series_of(point)).collect();
         let find = |index| {
             Some((index, panic::catch_unwind(AssertUnwindSafe(|| self.capacity_of_series(index))).ok()?.ok()??))
         };
-        series.into_par_iter().filter_map(find).collect()
+        let found: BTreeMap<usize, Capacity> = series.into_par_iter().filter_map(find).collect();
+        move |point| found.get(&self.series_of(point)).copied()
     }
 
     pub(crate) fn capacity_of_series(&self, index: usize) -> Result<Option<Capacity>> {

@@ -6,7 +6,7 @@ pub(crate) use rgpusim_units::words::{count, figure};
 
 pub(crate) const HEADING_WIDTH: usize = 13;
 
-/// In the order of printing.
+/// In the order of printing. The name of each, in lower case, is its heading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Topic {
     Cluster,
@@ -16,29 +16,12 @@ pub(crate) enum Topic {
     Jobs,
     Apps,
     Load,
-    Replications,
+    /// What differs between replications.
+    Varied,
     Assumed,
     /// The full origins of the constants. These are too long for every run's terminal.
     Source,
     Warning,
-}
-
-impl Topic {
-    pub(crate) fn heading(self) -> &'static str {
-        match self {
-            Self::Cluster => "cluster",
-            Self::Network => "network",
-            Self::Calibration => "calibration",
-            Self::Policy => "policy",
-            Self::Jobs => "jobs",
-            Self::Apps => "apps",
-            Self::Load => "load",
-            Self::Replications => "varied",
-            Self::Assumed => "assumed",
-            Self::Source => "source",
-            Self::Warning => "warning",
-        }
-    }
 }
 
 #[derive(Debug, Default)]

@@ -21,14 +21,10 @@ pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub(crate) struct Resolved {
     template: String,
     /// What stands for each input in the template, and its absolute path.
-    paths: BTreeMap<String, String>,
+    pub(crate) paths: BTreeMap<String, String>,
 }
 
 impl Resolved {
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Path> {
-        self.paths.values().map(Path::new)
-    }
-
     /// The text, with the paths of the inputs relative to `folder`.
     pub(crate) fn text(&self, folder: &Path) -> Result<String> {
         let folder = fs::canonicalize(folder).map_err(Error::writing(folder))?;

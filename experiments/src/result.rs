@@ -5,18 +5,17 @@ use std::fmt;
 use rgpusim_metrics::Metrics;
 use rgpusim_sim::{Allocation, Cluster, Execution, Fate, JobSpec, Outcome, Time};
 
-use crate::experiment::Capacity;
 use crate::experiment::Point;
 use crate::experiment::setup::Setup;
-use crate::metrics::{Career, metrics};
+use crate::metrics::Career;
 
 /// The result of one run.
 pub struct RunResult {
     pub(crate) point: Point,
     pub(crate) setup: Setup,
     pub(crate) outcome: Outcome,
-    replication: u32,
-    metrics: Metrics,
+    pub(crate) replication: u32,
+    pub(crate) metrics: Metrics,
 }
 
 /// What became of one job: a row of `jobs.csv`.
@@ -61,16 +60,6 @@ pub enum JobState {
 }
 
 impl RunResult {
-    pub(crate) fn new(
-        point: Point,
-        replication: u32,
-        setup: Setup,
-        outcome: Outcome,
-        capacity: Option<Capacity>,
-    ) -> Self {
-        Self { metrics: metrics(&setup, &outcome, capacity), point, setup, outcome, replication }
-    }
-
     /// Each swept key, and `variant`, with its value in this run.
     pub fn swept(&self) -> impl Iterator<Item = (&str, &str)> {
         self.point.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))

@@ -9,10 +9,11 @@ use rgpusim_files::InputError;
 use rgpusim_sim::{JobSpec, Outcome, Queue, SimError, Simulation, simulate};
 
 use crate::error::{Error, Result};
-use crate::experiment::Capacity;
-use crate::experiment::Point;
 use crate::experiment::setup::Setup;
+use crate::experiment::{Capacity, Point};
 use crate::memo::lock;
+use crate::metrics::metrics;
+use crate::store::RunId;
 use crate::{Experiment, RunResult};
 
 /// A run that is set up, without its simulation.
@@ -28,49 +29,42 @@ pub struct Prepared {
 impl Experiment {
     /// Does the run of this number, from zero. The replications of a point follow one another.
     pub fn run(&self, run: usize) -> Result<RunResult> {
-        let series = self.series_of(self.point_of(run)?);
-        self.run_numbered(run, *self.capacities.get(series, || self.capacity_of_series(series))?)
+        let (name, run) = self.numbered(run)?;
+        let series = self.series_of(run.point);
+        self.run_point(name, run, *self.known.capacities.get(series, || self.capacity_of_series(series))?)
     }
 
     /// Does every run on rayon's threads, and gives what `keep` makes of each, in order.
     pub fn run_each<T: Send>(&self, keep: impl Fn(RunResult) -> T + Sync) -> Result<Vec<T>> {
-        if self.precision().is_some() {
+        if self.precision.is_some() {
             let cause = "a run in memory does not add replications; remove `[precision]`, and set `replications`";
             return Err(self.base.error_at("precision", cause).into());
         }
         let capacities = self.capacities(0..self.sweep.len());
-        let one =
-            |run| self.run_numbered(run, capacities.get(&self.series_of(self.point_of(run)?)).copied()).map(&keep);
+        let one = |run| {
+            self.numbered(run).and_then(|(name, run)| self.run_point(name, run, capacities(run.point))).map(&keep)
+        };
         // Gathered first, so that the error is the same on any number of threads.
         (0..self.runs()).into_par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// A run before its first event, and its queue.
     pub fn begin(&self, run: usize) -> Result<(Prepared, Simulation, Box<dyn Queue>)> {
-        let prepared = self.prepare(format!("run {run}"), self.point_of(run)?, run as u32 % self.replications)?;
+        let prepared = self.numbered(run).and_then(|(name, run)| self.prepare(&name, run))?;
         let begun = self.policy(&prepared.point)?.begin(&prepared.setup.scenario());
         let (simulation, queue) = begun.map_err(|cause| prepared.error(cause))?;
         Ok((prepared, simulation, queue))
     }
 
-    fn point_of(&self, run: usize) -> Result<usize> {
+    fn numbered(&self, run: usize) -> Result<(String, RunId)> {
         let missing = || InputError::new(&self.name, format!("there is no run {run}; the last is {}", self.runs() - 1));
-        Ok((run < self.runs()).then(|| run / self.replications as usize).ok_or_else(missing)?)
+        let point = (run < self.runs()).then(|| run / self.replications as usize).ok_or_else(missing)?;
+        Ok((format!("run {run}"), RunId { point, replication: run as u32 % self.replications }))
     }
 
-    fn run_numbered(&self, run: usize, capacity: Option<Capacity>) -> Result<RunResult> {
-        self.run_point(format!("run {run}"), self.point_of(run)?, run as u32 % self.replications, capacity)
-    }
-
-    pub(crate) fn run_point(
-        &self,
-        name: String,
-        point: usize,
-        replication: u32,
-        capacity: Option<Capacity>,
-    ) -> Result<RunResult> {
+    pub(crate) fn run_point(&self, name: String, run: RunId, capacity: Option<Capacity>) -> Result<RunResult> {
         let attempt = || {
-            let prepared = self.prepare(name.clone(), point, replication)?;
+            let prepared = self.prepare(&name, run)?;
             let outcome = simulate(&prepared.setup.scenario(), self.policy(&prepared.point)?);
             let outcome = outcome.map_err(|cause| prepared.error(cause))?;
             Ok(prepared.result(outcome, capacity))
@@ -78,21 +72,17 @@ impl Experiment {
         // Runs share only the inputs, which a policy cannot reach.
         panic::catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(Error::Panic { run: self.point(point)?.named(&name), message: text.unwrap_or("no message").to_owned() })
+            let message = text.unwrap_or("no message").to_owned();
+            Err(Error::Panic { run: self.point(run.point)?.named(&name), message })
         })
     }
 
-    fn prepare(&self, name: String, point: usize, replication: u32) -> Result<Prepared> {
+    fn prepare(&self, name: &str, RunId { point, replication }: RunId) -> Result<Prepared> {
         let point = self.point(point)?;
-        let (name, briefed) = (format!("{}, {}", self.name, point.named(&name)), lock(&self.briefed_setup).take());
+        let (name, briefed) = (format!("{}, {}", self.name, point.named(name)), lock(&self.known.briefed_setup).take());
         let setup = briefed.map_or_else(|| Setup::new(self, &point, replication), Ok);
-        Ok(Prepared {
-            setup: setup.map_err(|cause| InputError::new(&name, cause))?,
-            name,
-            point,
-            replication,
-            ids: None,
-        })
+        let setup = setup.map_err(|cause| InputError::new(&name, cause))?;
+        Ok(Prepared { name, point, replication, setup, ids: None })
     }
 }
 
@@ -121,6 +111,7 @@ impl Prepared {
     }
 
     fn result(self, outcome: Outcome, capacity: Option<Capacity>) -> RunResult {
-        RunResult::new(self.point, self.replication, self.setup, outcome, capacity)
+        let Self { point, replication, setup, .. } = self;
+        RunResult { metrics: metrics(&setup, &outcome, capacity), point, setup, outcome, replication }
     }
 }

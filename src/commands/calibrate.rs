@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
 use rgpusim_analysis::calibration;
 use rgpusim_calibrate::measure::{Effort, measure};
-use rgpusim_files::{Ledger, check_destination, check_not_input, write_atomically};
+use rgpusim_files::{check_destination, check_not_input};
 
 use super::target::Target;
-use super::{say, with_spinner};
+use super::{say, with_spinner, write_file, write_files};
 
 #[derive(Args)]
 pub(super) struct Calibrate {
@@ -32,7 +31,7 @@ impl Calibrate {
         let folder = self.out.with_file_name(format!("{name}-samples"));
         let check =
             || check_destination(&self.out, false, self.force).and(check_destination(&folder, true, self.force));
-        check_not_input(&self.out, self.target.inputs())?;
+        check_not_input(&self.out, &self.target.access.token_file)?;
         check()?;
         let server = self.target.reach()?;
         let effort = if self.quick { Effort::QUICK } else { Effort::FULL };
@@ -41,16 +40,14 @@ impl Calibrate {
         let files = calibration::files(&measured)?;
         // Another run may have finished here meanwhile.
         check()?;
-        Ledger::read(&folder, "calibrate")
-            .write(&files)
-            .with_context(|| format!("cannot write {}", folder.display()))?;
-        let (text, out) = (measured.file.encode(), self.out.display());
-        write_atomically(&self.out, text.as_bytes()).with_context(|| format!("cannot write {out}"))?;
-        Ok(say(&format!(
+        write_files(&folder, "calibrate", &files)?;
+        write_file(&self.out, &measured.file.encode())?;
+        let out = self.out.display();
+        say(&format!(
             "{}\ncalibration: {out}, for `cluster.calibration` and `rgpusim validate`\n\
              samples, plots and the wire as a link: {}\n",
             calibration::summary(&measured),
             folder.display()
-        ))?)
+        ))
     }
 }

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
 use rgpusim_experiments::STUDIES;
-use rgpusim_files::{InputError, check_destination, unknown, write_atomically};
+use rgpusim_files::{InputError, check_destination, unknown};
 
-use super::{say, study_names};
+use super::{say, study_names, write_file};
 
 #[derive(Args)]
 pub(super) struct Init {
@@ -28,7 +27,7 @@ impl Init {
             .ok_or_else(|| InputError::new("init", unknown("study", &self.study, STUDIES.names())))?;
         let name = self.out.display();
         check_destination(&self.out, false, self.force)?;
-        write_atomically(&self.out, study.content().as_bytes()).with_context(|| format!("cannot write {name}"))?;
-        Ok(say(&format!("wrote {name}; run it with: rgpusim run {name} --out out\n"))?)
+        write_file(&self.out, study.content())?;
+        say(&format!("wrote {name}; run it with: rgpusim run {name} --out out\n"))
     }
 }

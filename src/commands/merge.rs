@@ -26,7 +26,7 @@ pub(super) struct Merge {
 impl Merge {
     pub(super) fn execute(self) -> anyhow::Result<()> {
         let shards = Shards::find(&self.shards)?;
-        if shards.has_other_program() {
+        if shards.has_other_program {
             say("warning: different builds of rgpusim made these shards\n")?;
         }
         run::publish(shards.merge(&self.out, self.force)?, &self.out, self.no_report)

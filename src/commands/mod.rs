@@ -1,8 +1,6 @@
-//! The command line: one file for each command.
+//! The command line: one file for each command that does more than print.
 
 mod calibrate;
-mod check;
-mod completions;
 mod import;
 mod init;
 mod merge;
@@ -21,11 +19,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use anyhow::Context;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use indicatif::{ProgressBar, ProgressFinish};
 use rgpusim_calibrate::ValidationError;
 use rgpusim_experiments::{Experiment, STUDIES, schema};
-use rgpusim_files::InputError;
+use rgpusim_files::{InputError, Ledger, write_atomically};
 use rgpusim_report::ReportError;
 use shell_quote::{Bash, Quote};
 
@@ -46,7 +46,7 @@ enum Command {
     /// Run an experiment, and write its tables and figures
     Run(run::Run),
     /// Show what an experiment reads, its offered load, and the jobs that can never run
-    Check(check::Check),
+    Check(ExperimentArgs),
     /// Find the fewest GPUs that meet a bound on wait or turnaround, with and without remoting
     Plan(plan::PlanCommand),
     /// Predict what a remote GPU costs one application on each link, and the network that it needs
@@ -73,7 +73,10 @@ enum Command {
     /// Print the JSON Schema of the experiment file, for an editor
     Schema,
     /// Print a shell's completions
-    Completions(completions::Completions),
+    Completions {
+        /// The shell. For bash: source <(rgpusim completions bash)
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
@@ -106,9 +109,15 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
             return if usage.use_stderr() { BAD_INPUT.into() } else { ExitCode::SUCCESS };
         }
     };
-    let done = match command {
+    let Err(error) = execute(command, registry) else { return ExitCode::SUCCESS };
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    if is_bad_input(&error) { BAD_INPUT.into() } else { ExitCode::FAILURE }
+}
+
+fn execute(command: Command, registry: Registry) -> anyhow::Result<()> {
+    match command {
         Command::Run(run) => run.execute(registry),
-        Command::Check(check) => check.execute(registry),
+        Command::Check(experiment) => say(&experiment.load(registry)?.briefing()?.full()),
         Command::Plan(plan) => plan.execute(registry),
         Command::Predict(predict) => predict.execute(),
         Command::Init(init) => init.execute(),
@@ -120,16 +129,13 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
         Command::Validate(validate) => validate.execute(),
         Command::Selftest(selftest) => selftest.execute(),
         Command::Import(import) => import.execute(),
-        Command::Schema => say(&schema(&registry)).map_err(Into::into),
-        Command::Completions(completions) => completions.execute(),
-    };
-    done.map_or_else(
-        |error| {
-            let _ = writeln!(io::stderr(), "error: {error:#}");
-            if is_bad_input(&error) { BAD_INPUT.into() } else { ExitCode::FAILURE }
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        Command::Schema => say(&schema(&registry)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "rgpusim", &mut script);
+            say(&String::from_utf8(script)?)
+        }
+    }
 }
 
 fn is_bad_input(error: &anyhow::Error) -> bool {
@@ -147,6 +153,15 @@ fn new_folder(input: &Path, result: &str) -> PathBuf {
     names.find(|path| !path.exists()).unwrap_or_default()
 }
 
+fn write_file(path: &Path, text: &str) -> anyhow::Result<()> {
+    write_atomically(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// In place of those that the same command wrote there before.
+fn write_files(folder: &Path, command: &str, files: &[(String, Vec<u8>)]) -> anyhow::Result<()> {
+    Ledger::read(folder, command).write(files).with_context(|| format!("cannot write {}", folder.display()))
+}
+
 /// One word of bash.
 fn quoted(text: impl AsRef<OsStr>) -> String {
     let text = text.as_ref();
@@ -154,10 +169,10 @@ fn quoted(text: impl AsRef<OsStr>) -> String {
 }
 
 /// Prints to standard output. A reader that has gone, as `head` does, must not cost the user a run.
-fn say(text: &str) -> io::Result<()> {
+fn say(text: &str) -> anyhow::Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+        written => Ok(written?),
     }
 }
 

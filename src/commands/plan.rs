@@ -47,7 +47,8 @@ impl PlanCommand {
 
     fn plan(&self, registry: Registry) -> anyhow::Result<()> {
         let experiment = self.experiment.load(registry)?;
-        let briefing = experiment.briefing()?.headed("the full cluster, in the first replication");
+        let mut briefing = experiment.briefing()?;
+        briefing.heading = "the full cluster, in the first replication".into();
         self.check_out()?;
         if let Some(out) = &self.out {
             Ledger::read(out, "plan").check_inputs(experiment.manifest(&briefing)?.inputs())?;
@@ -76,7 +77,7 @@ impl PlanCommand {
                 .with_context(|| format!("cannot write {}", out.display()))?;
             say(&format!("curve and layouts: {}\n\n", out.display()))?;
         }
-        Ok(say(&plan::answer(&plans))?)
+        say(&plan::answer(&plans))
     }
 
     fn check_out(&self) -> Result<(), InputError> {

@@ -28,7 +28,7 @@ impl Plot {
             Ok(cause) => anyhow!("cannot write {}: {cause}", self.dir.display()),
             Err(other) => other,
         })?;
-        Ok(announce(&self.dir)?)
+        announce(&self.dir)
     }
 }
 
@@ -36,7 +36,7 @@ pub(super) fn draw(results: &Results, into: &Path) -> Result<(), ReportError> {
     results.report(&into.join(ResultFolder::PLOTS)).map(drop)
 }
 
-pub(super) fn announce(dir: &Path) -> io::Result<()> {
+pub(super) fn announce(dir: &Path) -> anyhow::Result<()> {
     let [plots, page] = [ResultFolder::PLOTS, ResultFolder::PAGE].map(|name| dir.join(name));
     say(&format!("plots: {}\nreport: {}\n", plots.display(), page.display()))
 }

@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rgpusim_analysis::predict::Findings;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, LINKS, LinkFile};
 use rgpusim_experiments::calibration_of;
-use rgpusim_files::{InputError, Ledger, check_destination};
+use rgpusim_files::{InputError, check_destination};
 use rgpusim_sim::Design;
 use rgpusim_workloads::{APPS, AppFile, KnownGpu, resemblance};
 
-use super::{new_folder, say};
+use super::{new_folder, say, write_files};
 
 /// As many as a figure can tell apart beside the designs.
 const MOST_LINKS: usize = 8;
@@ -67,8 +66,8 @@ impl Predict {
         let text = findings.text(self.remoting);
         let mut files = findings.files()?;
         files.push(("prediction.txt".into(), text.clone().into()));
-        Ledger::read(&folder, "predict").write(&files).with_context(|| format!("cannot write {}", folder.display()))?;
-        Ok(say(&format!("{text}\ntables and plots: {}\n", folder.display()))?)
+        write_files(&folder, "predict", &files)?;
+        say(&format!("{text}\ntables and plots: {}\n", folder.display()))
     }
 
     fn links(&self) -> Result<Vec<LinkFile>, InputError> {

@@ -1,6 +1,5 @@
 //! `rgpusim run`.
 
-use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -58,12 +57,12 @@ impl Run {
             let store = Store::of_shard(&self.out, manifest, shard, earlier)?;
             introduce(&briefing, &store)?;
             fill(&experiment, &store).map_err(offer_resume)?;
-            return Ok(say(&format!("shard {shard} is finished: {}\n", store.folder().display()))?);
+            return say(&format!("shard {shard} is finished: {}\n", store.folder.display()));
         }
         let Some(mut folder) = ResultFolder::open(&self.out, manifest, earlier)? else {
-            return Ok(say(&format!("nothing to resume: {} has the whole result\n", self.out.display()))?);
+            return say(&format!("nothing to resume: {} has the whole result\n", self.out.display()));
         };
-        introduce(&briefing, folder.store())?;
+        introduce(&briefing, &folder.store)?;
         let complete = || {
             replicate(&experiment, &mut folder)?;
             publish(folder, &self.out, self.no_report)
@@ -72,24 +71,24 @@ impl Run {
     }
 }
 
-fn introduce(briefing: &Briefing, store: &Store) -> io::Result<()> {
+fn introduce(briefing: &Briefing, store: &Store) -> anyhow::Result<()> {
     let warning = "warning: another build of rgpusim began this sweep; if its runs would differ now, use `--force`\n";
-    say(&format!("{}{}\n", briefing.brief(), if store.has_other_program() { warning } else { "" }))
+    say(&format!("{}{}\n", briefing.brief(), if store.has_other_program { warning } else { "" }))
 }
 
 /// Runs and stages as many replications as are asked for. Each look sees whole replications, in order, and no others,
 /// so the count depends neither on threads nor on what was kept.
 fn replicate(experiment: &Experiment, folder: &mut ResultFolder) -> anyhow::Result<()> {
-    let mut replications = experiment.replications();
+    let mut replications = experiment.replications;
     loop {
-        fill(experiment, folder.store())?;
+        fill(experiment, &folder.store)?;
         folder.gather()?;
-        let Some(precision) = experiment.precision() else { return Ok(()) };
-        match precision.next(replications, Results::read(folder.staging())?.widest_half_width()) {
+        let Some(precision) = experiment.precision else { return Ok(()) };
+        match precision.next(replications, Results::read(&folder.staging)?.widest_half_width()) {
             ControlFlow::Continue(more) => replications = more,
             ControlFlow::Break(note) => {
                 folder.note(&note)?;
-                return Ok(say(&format!("{note}\n"))?);
+                return say(&format!("{note}\n"));
             }
         }
         say(&format!("going on to {replications} replications\n"))?;
@@ -114,18 +113,18 @@ fn fill(experiment: &Experiment, store: &Store) -> anyhow::Result<()> {
     drop(progress);
     match kept.into_inner() {
         0 => Ok(()),
-        kept => Ok(say(&format!("resumed: {kept} of {} runs were finished before\n", store.runs()))?),
+        kept => say(&format!("resumed: {kept} of {} runs were finished before\n", store.runs())),
     }
 }
 
 /// Makes a result of what is staged: adds the comparison and the figures, and commits.
 pub(super) fn publish(folder: ResultFolder, out: &Path, no_report: bool) -> anyhow::Result<()> {
-    let results = Results::read(folder.staging())?;
-    results.tabulate(folder.staging())?;
+    let results = Results::read(&folder.staging)?;
+    results.tabulate(&folder.staging)?;
     let comparison = results.comparison();
     folder.add(ResultFolder::COMPARISON, &comparison)?;
     if !no_report {
-        plot::draw(&results, folder.staging())?;
+        plot::draw(&results, &folder.staging)?;
     }
     folder.commit()?;
     say(&format!("{comparison}tables: {}\n", out.display()))?;

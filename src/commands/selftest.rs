@@ -17,12 +17,12 @@ impl Selftest {
     pub(super) fn execute(self) -> anyhow::Result<()> {
         let server = self.target.reach()?;
         let mut failures = 0;
-        if let Some(device) = server.own_device() {
+        if let Some((device, _)) = &server.own {
             failures += run_suite("local", &|| Ok(Box::new(device.open(Limits::default().memory)?)))?;
         }
         failures += run_suite("remote", &|| Ok(Box::new(server.endpoint.connect()?)))?;
         anyhow::ensure!(failures == 0, "{failures} of the checks failed");
-        Ok(say("\nall checks hold\n")?)
+        say("\nall checks hold\n")
     }
 }
 

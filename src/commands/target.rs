@@ -44,7 +44,7 @@ pub(super) struct Access {
     transport: TransportName,
     /// A file that holds the server's token [default: the variable RGPUSIM_TOKEN, if it is set]
     #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
+    pub(super) token_file: Option<PathBuf>,
 }
 
 impl Access {
@@ -86,28 +86,17 @@ pub(super) struct Target {
     #[arg(long, value_name = "HOST:PORT", value_parser = with_port)]
     server: Option<String>,
     #[command(flatten)]
-    access: Access,
+    pub(super) access: Access,
 }
 
 /// A server that has answered.
 pub(super) struct Reached {
     pub(super) endpoint: Endpoint,
-    own: Option<(Device, Background)>,
-}
-
-impl Reached {
-    /// The device of this machine, unless a server was named.
-    pub(super) fn own_device(&self) -> Option<&Device> {
-        self.own.as_ref().map(|(device, _)| device)
-    }
+    /// The device of this machine and its server, unless another was named.
+    pub(super) own: Option<(Device, Background)>,
 }
 
 impl Target {
-    /// The files that it reads.
-    pub(super) fn inputs(&self) -> Option<&PathBuf> {
-        self.access.token_file.as_ref()
-    }
-
     /// Finds or starts the server, and says what it is.
     pub(super) fn reach(&self) -> anyhow::Result<Reached> {
         let transport = self.access.transport();

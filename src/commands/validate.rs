@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use clap::Args;
 use rgpusim_analysis::validation;
 use rgpusim_calibrate::{CALIBRATIONS, CalibrationFile, Validation};
-use rgpusim_files::{InputError, Ledger, check_destination};
+use rgpusim_files::{InputError, check_destination};
 
 use rgpusim_sim::App;
 use rgpusim_workloads::AppFile;
 
 use super::target::Target;
-use super::{new_folder, say, with_spinner};
+use super::{new_folder, say, with_spinner, write_files};
 
 #[derive(Args)]
 pub(super) struct Validate {
@@ -46,10 +45,8 @@ impl Validate {
         let (text, files) = validation::of(&validation, &file)?;
         // Another run may have finished here meanwhile.
         check_destination(&folder, true, self.force)?;
-        Ledger::read(&folder, "validate")
-            .write(&files)
-            .with_context(|| format!("cannot write {}", folder.display()))?;
-        Ok(say(&format!("{text}\ntable and plot: {}\n", folder.display()))?)
+        write_files(&folder, "validate", &files)?;
+        say(&format!("{text}\ntable and plot: {}\n", folder.display()))
     }
 }
 

@@ -6,7 +6,7 @@ use rgpusim_report::Mean;
 use rgpusim_units::words::{aligned, count, duration, number};
 
 use super::reading::{
-    both_kinds, energy_cost, energy_ratio, energy_span, goal, kind_name, kwh, labels, metric, metric_name, of_kind,
+    energy_cost, energy_ratio, energy_span, goal, has_both_kinds, kind_name, kwh, labels, metric, metric_name, of_kind,
     of_worse_kind, ratio, yearly_energy_cost,
 };
 
@@ -48,7 +48,7 @@ fn table(plan: &Sizing) -> Vec<String> {
         };
         let as_ratio = |mean| with_interval(mean, &|ratio| format!("{ratio:.3}"));
         let [gpu_jobs, cpu_jobs] = JobKind::ALL.map(|kind| {
-            let [time, ratio] = both_kinds(plan).map(|_| of_kind(plan, trial, kind))?;
+            let [time, ratio] = has_both_kinds(plan).then(|| of_kind(plan, trial, kind))?;
             if matches!(plan.bound, Bound::Within(_)) { as_ratio(ratio) } else { with_interval(time, &duration) }
         });
         [
@@ -96,7 +96,7 @@ fn warnings(plan: &Sizing, curve: &Curve) -> Vec<String> {
         warnings
             .push(format!("under {name} the mean is within the bound with {gpus}; more replications may confirm that"));
     }
-    let saturated = chosen.samples.iter().filter(|sample| sample.is_saturated).count();
+    let saturated = chosen.samples.iter().filter(|sample| sample.metrics.saturated == Some(true)).count();
     if saturated > 0 {
         warnings.push(format!(
             "under {name} the backlog keeps growing in {saturated} of {}, so a longer workload may need more GPUs",
@@ -118,8 +118,8 @@ fn needed_by_means(plan: &Sizing, curve: &Curve, chosen: &Trial) -> u32 {
 fn conclusion(plan: &Sizing, curve: &Curve) -> String {
     let (name, full) = (&curve.placement, &curve.trials[0]);
     let Some(chosen) = curve.chosen() else {
-        let killed = |trial: &Trial| trial.samples.iter().map(|sample| sample.killed).sum::<usize>();
-        let fault = if full.samples.iter().any(|sample| sample.rejected > 0) {
+        let killed = |trial: &Trial| trial.total(|run| run.jobs_killed);
+        let fault = if full.total(|run| run.jobs_rejected) > 0 {
             "rejects jobs that the full cluster runs under gres"
         } else if killed(full) > killed(&plan.reference) {
             "kills more jobs at their walltime than the full cluster under gres"

@@ -7,10 +7,9 @@ use rgpusim_report::{Curves, Mean, Station};
 use rgpusim_units::words::number;
 
 use super::reading::{
-    both_kinds, energy_ratio, energy_span, goal, kwh, labels, limit, metric, metric_name, of_worse_kind,
+    energy_ratio, energy_span, goal, has_both_kinds, kwh, labels, limit, metric, metric_name, of_worse_kind,
 };
 
-const NAMES: [&str; 2] = ["plan-bound", "plan-energy"];
 /// A starved cluster's waits would flatten the rest, so counts beyond so many times the bound are not drawn.
 const HEADROOM: f64 = 3.0;
 
@@ -43,11 +42,13 @@ pub(super) fn of(plan: &Sizing, suffix: &str) -> io::Result<Vec<(String, Vec<u8>
         level: Some(("bound".to_owned(), level)),
         curves: curves(&|trial| shown(trial).filter(|_| strain(trial) <= highest)),
     };
-    figure.notes.extend(both_kinds(plan).map(|_| "It shows GPU jobs or CPU jobs, whichever fare worse.".to_owned()));
+    figure
+        .notes
+        .extend(has_both_kinds(plan).then(|| "It shows GPU jobs or CPU jobs, whichever fare worse.".to_owned()));
     if best.iter().flatten().any(|trial| strain(trial) > highest) {
         figure.notes.push("Counts that miss the bound by far are only in plan.csv.".to_owned());
     }
-    let mut files = figure.files(&format!("{}{suffix}", NAMES[0]))?.to_vec();
+    let mut files = figure.files(&format!("plan-bound{suffix}"))?.to_vec();
     if let Some(full) = kwh(plan, &plan.reference) {
         let power = format!(
             "Full gres uses {} kWh {}, by the figures of power in notes.txt.",
@@ -63,7 +64,7 @@ pub(super) fn of(plan: &Sizing, suffix: &str) -> io::Result<Vec<(String, Vec<u8>
             curves: curves(&|trial| energy_ratio(plan, trial, &plan.reference)),
             ..figure
         };
-        files.extend(energy.files(&format!("{}{suffix}", NAMES[1]))?);
+        files.extend(energy.files(&format!("plan-energy{suffix}"))?);
     }
     Ok(files)
 }

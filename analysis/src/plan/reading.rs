@@ -22,8 +22,10 @@ pub fn meets(bound: Bound, pairs: &[[f64; 2]]) -> bool {
 
 /// A plan for a site holds only if the full cluster replays it.
 pub fn vet(reference: &Trial) -> Result<(), String> {
-    let wait = |whose: usize, side: usize| mean(reference, |sample| sample.waits[whose][side]).map(Mean::value);
-    check_replay([0, 1].map(|whose| wait(whose, 0).zip(wait(whose, 1))))
+    let wait = |value: fn(&Sample) -> Option<f64>| mean(reference, value).map(Mean::value);
+    let all = wait(|run| run.metrics.replayed_mean_wait_s).zip(wait(|run| run.metrics.observed_mean_wait_s));
+    let with_gpus = wait(|run| run.metrics.gpu_jobs_replayed_mean_wait_s);
+    check_replay([all, with_gpus.zip(wait(|run| run.metrics.gpu_jobs_observed_mean_wait_s))])
 }
 
 pub(super) fn limit(bound: Bound, reference: f64) -> f64 {
@@ -46,12 +48,8 @@ pub(super) fn ratio(plan: &Sizing, trial: &Trial) -> Option<Mean> {
     Mean::ratio(&trial.beside(&plan.reference)?)
 }
 
-/// The kinds of job that the plan has, if it has both.
-pub(super) fn both_kinds(plan: &Sizing) -> Option<[JobKind; 2]> {
-    JobKind::ALL
-        .iter()
-        .all(|&kind| !plan.reference.kind_beside(kind, &plan.reference).is_empty())
-        .then_some(JobKind::ALL)
+pub(super) fn has_both_kinds(plan: &Sizing) -> bool {
+    JobKind::ALL.iter().all(|&kind| !plan.reference.kind_beside(kind, &plan.reference).is_empty())
 }
 
 pub(super) fn kind_name(kind: JobKind) -> &'static str {
@@ -79,13 +77,13 @@ pub(super) fn of_worse_kind(plan: &Sizing, trial: &Trial) -> Option<([Option<Mea
 
 /// The mean seconds of the measuring window; `None` for a batch, which has none.
 pub(super) fn window(plan: &Sizing) -> Option<f64> {
-    mean(&plan.reference, |sample| Some(sample.window).filter(|&seconds| seconds > 0.0)).map(Mean::value)
+    mean(&plan.reference, |sample| Some(sample.metrics.window_s).filter(|&seconds| seconds > 0.0)).map(Mean::value)
 }
 
 /// Over the window, which is the same for every layout, or else over a batch's makespan.
 fn kwh_of_each(plan: &Sizing, trial: &Trial) -> Option<Vec<f64>> {
     let has_window = window(plan).is_some();
-    let joules = |sample: &Sample| if has_window { sample.window_energy } else { sample.energy };
+    let joules = |sample: &Sample| if has_window { sample.metrics.window_energy_j } else { sample.metrics.energy_j };
     trial.samples.iter().map(|sample| Some(joules(sample)? / JOULES_PER_KWH)).collect()
 }
 
@@ -132,7 +130,8 @@ pub(super) fn goal(plan: &Sizing) -> String {
             )
         }
     };
-    format!("{} {limit}{}", metric_name(plan), both_kinds(plan).map_or("", |_| ", for GPU jobs and for CPU jobs"))
+    let whom = if has_both_kinds(plan) { ", for GPU jobs and for CPU jobs" } else { "" };
+    format!("{} {limit}{whom}", metric_name(plan))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! `plan.csv`: one row for each layout that was tried under each placement.
 
-use rgpusim_experiments::{JobKind, Sample, Sizing, Trial};
+use rgpusim_experiments::{JobKind, Sizing, Trial};
 use rgpusim_files::guard_text;
 use rgpusim_report::Mean;
 
@@ -33,7 +33,6 @@ pub(super) fn of(plans: &[Sizing]) -> std::io::Result<Vec<u8>> {
 fn cells(plan: &Sizing, trial: &Trial) -> Vec<(&'static str, String)> {
     let value = |mean: Option<Mean>| number(mean.map(Mean::value));
     let end = |mean: Option<Mean>, end: usize| number(mean.and_then(Mean::interval).map(|ends| ends[end]));
-    let total = |count: fn(&Sample) -> usize| trial.samples.iter().map(count).sum::<usize>().to_string();
     let (measured, relative) = (metric(trial), ratio(plan, trial));
     let [gpu_jobs, cpu_jobs] = JobKind::ALL.map(|kind| of_kind(plan, trial, kind));
     vec![
@@ -53,12 +52,12 @@ fn cells(plan: &Sizing, trial: &Trial) -> Vec<(&'static str, String)> {
         ("gpu_jobs_ratio", value(gpu_jobs[1])),
         ("cpu_jobs_value_s", value(cpu_jobs[0])),
         ("cpu_jobs_ratio", value(cpu_jobs[1])),
-        ("jobs_rejected", total(|sample| sample.rejected)),
-        ("jobs_killed", total(|sample| sample.killed)),
-        ("runs_saturated", total(|sample| sample.is_saturated.into())),
+        ("jobs_rejected", trial.total(|run| run.jobs_rejected).to_string()),
+        ("jobs_killed", trial.total(|run| run.jobs_killed).to_string()),
+        ("runs_saturated", trial.total(|run| (run.saturated == Some(true)).into()).to_string()),
         ("meets_bound", trial.meets.to_string()),
-        ("energy_j", value(mean(trial, |sample| sample.energy))),
-        ("window_energy_j", value(mean(trial, |sample| sample.window_energy))),
+        ("energy_j", value(mean(trial, |sample| sample.metrics.energy_j))),
+        ("window_energy_j", value(mean(trial, |sample| sample.metrics.window_energy_j))),
         ("purchase_price", number(trial.price)),
         ("energy_cost", number(energy_cost(plan, trial))),
         ("energy_cost_per_year", number(yearly_energy_cost(plan, trial))),

@@ -75,6 +75,6 @@ impl<'a> Findings<'a> {
 
 impl Finding<'_> {
     fn slowdowns(&self) -> impl Iterator<Item = f64> {
-        self.cycles.iter().map(|cycle| cycle.total() / self.prediction.local().total())
+        self.cycles.iter().map(|cycle| cycle.total() / self.prediction.local.total())
     }
 }

@@ -13,7 +13,8 @@ const PRECISION: f64 = 1.001;
 pub(super) struct Prediction<'a> {
     app: &'a App,
     calibration: Calibration,
-    local: Breakdown,
+    /// A cycle on a local GPU.
+    pub(super) local: Breakdown,
 }
 
 /// The networks on which a slowdown stays within a bound.
@@ -50,11 +51,6 @@ impl<'a> Prediction<'a> {
     /// The layer's.
     pub(super) fn design(&self) -> Design {
         self.calibration.design
-    }
-
-    /// A cycle on a local GPU.
-    pub(super) fn local(&self) -> Breakdown {
-        self.local
     }
 
     /// A cycle behind a link of so many seconds each way, and bytes a second.

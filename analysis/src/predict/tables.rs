@@ -45,7 +45,7 @@ fn row<T: Into<String>>(first: &str, rest: impl IntoIterator<Item = T>) -> Vec<S
 impl Findings<'_> {
     /// The prediction in words, with where the time goes under one design.
     pub fn text(&self, shown: Design) -> String {
-        let (file, local) = (self.file, self.designs[0].prediction.local());
+        let (file, local) = (self.file, self.designs[0].prediction.local);
         let links: Vec<String> = self.links.iter().map(|link| link.provenance.label()).collect();
         let steps = if file.app.overlaps() { "overlap" } else { "follow one another" };
         let copies = if file.app.program().is_some() { "as recorded" } else { "at the calibration's PCIe rate" };
@@ -86,7 +86,7 @@ impl Findings<'_> {
 
     fn breakdown(&self, design: Design) -> String {
         let Finding { prediction, cycles, .. } = &self.designs[design as usize];
-        let local = prediction.local();
+        let local = prediction.local;
         // Four digits of the local cycle.
         let decimals = (-local.total().log10().floor()).clamp(0.0, 6.0) as usize;
         let line = |name: &str, cycle: &Breakdown| {
@@ -141,7 +141,7 @@ impl Findings<'_> {
         table.write_record(own.map(String::from).into_iter().chain(PARTS.map(|part| part.replace(' ', "_") + "_s")))?;
         for Finding { prediction, cycles, .. } in &self.designs {
             for (LinkFile { provenance, bandwidth, latency, .. }, cycle) in self.links.iter().zip(cycles) {
-                let (local, remote) = (prediction.local().total(), cycle.total());
+                let (local, remote) = (prediction.local.total(), cycle.total());
                 let names = [guard_text(&provenance.name).into_owned(), prediction.design().name().into()];
                 let numbers = [latency.seconds(), bandwidth.bytes_per_second(), remote / local, local, remote];
                 table.write_record(names.into_iter().chain(numbers.into_iter().chain(parts(cycle)).map(digits)))?;

@@ -5,14 +5,15 @@ pub(crate) mod setup;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rgpusim_files::{Builtins, InputError, Node, Result, Text, builtins, unknown};
 use rgpusim_policies::{Declared, Registry};
-use rgpusim_sim::{Fidelity, Policy};
+use rgpusim_sim::{Fidelity, Policy, Scenario, rejections};
 use rgpusim_workloads::SlurmConf;
+use rustc_hash::FxHashMap;
 
-use self::setup::{Apps, Overview, Rivals, Setup};
+use self::setup::{Admission, Apps, Reasons, Setup, Survey};
 use crate::config::{Config, Precision, precision};
 use crate::inputs::Inputs;
 use crate::memo::Memo;
@@ -64,19 +65,31 @@ pub struct Experiment {
     /// With the defaults and the overrides, and without the sweep.
     pub(crate) base: Node,
     pub(crate) sweep: Sweep,
-    pub(crate) replications: u32,
-    precision: Option<Precision>,
+    /// The replications to begin with.
+    pub replications: u32,
+    /// The rule that adds replications, if there is one.
+    pub precision: Option<Precision>,
     pub(crate) inputs: Inputs,
-    overview: Overview,
-    rivals: Rivals,
+    pub(crate) known: Known,
+    defaults: Node,
+    registry: Registry,
+}
+
+/// What is worked out once for many runs.
+#[derive(Default)]
+pub(crate) struct Known {
+    unswept: Memo<(), Point>,
+    survey: Memo<(), Survey>,
+    /// By the first point of a setting, one point for each way in which its series admit jobs.
+    rivals: Memo<usize, FxHashMap<Admission, usize>>,
+    /// By point and replication, the reasons for its rejected jobs by their ids.
+    rejected: Memo<(usize, u32), Reasons>,
     /// By the first point of a series, for runs that are asked for one by one.
     pub(crate) capacities: Memo<usize, Option<Capacity>>,
     /// By the text of `[apps]`.
     apps: Memo<Option<String>, Apps>,
     /// What the briefing made, if there is only one run, until that takes it. A sweep's would not fit in memory.
     pub(crate) briefed_setup: Mutex<Option<Setup>>,
-    defaults: Node,
-    registry: Registry,
 }
 
 /// What a series sustains.
@@ -153,22 +166,8 @@ impl Experiment {
             }
         }
         base.fill_from(&common);
-        let (replications, precision, overview, rivals, capacities, apps, briefed_setup) = Default::default();
-        let mut experiment = Self {
-            name,
-            base,
-            sweep,
-            replications,
-            precision,
-            inputs,
-            overview,
-            rivals,
-            capacities,
-            apps,
-            briefed_setup,
-            defaults,
-            registry,
-        };
+        let (replications, precision, known) = Default::default();
+        let mut experiment = Self { name, base, sweep, replications, precision, inputs, known, defaults, registry };
         (experiment.replications, experiment.precision) = experiment.checked_replications()?;
         experiment.check_policies()?;
         experiment.check_baseline()?;
@@ -221,16 +220,6 @@ impl Experiment {
     /// The points of the sweep times the replications.
     pub fn runs(&self) -> usize {
         self.sweep.len() * self.replications as usize
-    }
-
-    /// The replications to begin with.
-    pub fn replications(&self) -> u32 {
-        self.replications
-    }
-
-    /// The rule that adds replications, if there is one.
-    pub fn precision(&self) -> Option<Precision> {
-        self.precision
     }
 
     /// Refuses an experiment whose runs are not known in advance.
@@ -291,6 +280,11 @@ impl Experiment {
             return Err(document.error_at("cluster.serving_cpus", cause));
         }
         Ok(policy)
+    }
+
+    /// For each job, why the policy of a point could never run it.
+    pub(crate) fn rejections(&self, point: &Point, scenario: &Scenario) -> Result<Vec<Option<Arc<str>>>> {
+        rejections(scenario, &self.policy(point)?).map_err(|cause| InputError::new(&self.name, cause))
     }
 }
 

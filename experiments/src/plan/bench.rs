@@ -24,17 +24,7 @@ pub(super) struct Bench<'a> {
     pub(super) left_out: &'a LeftOut,
 }
 
-impl<'a> Bench<'a> {
-    /// The point number `index` of the sweep, under another placement.
-    pub(super) fn new(
-        experiment: &'a Experiment,
-        index: usize,
-        placement: &str,
-        left_out: &'a LeftOut,
-    ) -> Result<Self> {
-        Ok(Self { experiment, point: experiment.point_under(index, placement)?, left_out })
-    }
-
+impl Bench<'_> {
     /// The full cluster. It is made anew for each run, so that memory does not grow with the replications.
     pub(super) fn setup(&self, replication: u32) -> rgpusim_files::Result<Setup> {
         let mut setup = Setup::new(self.experiment, &self.point, replication)?;
@@ -85,7 +75,7 @@ impl<'a> Bench<'a> {
             let mut setup = self.setup(replication)?;
             setup.keep_gpus(&self.point, layout).map(|()| setup)
         };
-        let load = mean(&samples.iter().filter_map(|sample| sample.load).collect::<Vec<_>>());
+        let load = mean(&samples.iter().filter_map(|sample| sample.metrics.offered_load).collect::<Vec<_>>());
         let both =
             load.zip(self.experiment.capacity(&self.point, setup)?).map(|(load, capacity)| [load, capacity.load]);
         Ok(both.filter(|[load, capacity]| load > capacity))
@@ -99,21 +89,8 @@ impl<'a> Bench<'a> {
                 Career::all(setup, outcome).filter(|career| (career.job.shape.gpus > 0) == (kind == JobKind::Gpu));
             self.point.config.plan.metric.of(jobs.filter_map(|career| Some(career.measured()?.1)))
         };
-        Sample {
-            by_kind: JobKind::ALL.map(of_kind),
-            load: metrics.offered_load,
-            waits: [
-                [metrics.replayed_mean_wait_s, metrics.observed_mean_wait_s],
-                [metrics.gpu_jobs_replayed_mean_wait_s, metrics.gpu_jobs_observed_mean_wait_s],
-            ],
-            metric: if let Some((_, Cell::Number(number))) = bounded { number } else { None },
-            rejected: metrics.jobs_rejected as usize,
-            killed: metrics.jobs_killed as usize,
-            is_saturated: metrics.saturated == Some(true),
-            energy: metrics.energy_j,
-            window_energy: metrics.window_energy_j,
-            window: metrics.window_s,
-        }
+        let metric = if let Some((_, Cell::Number(number))) = bounded { number } else { None };
+        Sample { metric, by_kind: JobKind::ALL.map(of_kind), metrics }
     }
 
     fn error(&self, cause: SimError) -> Error {

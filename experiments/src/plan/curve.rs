@@ -1,7 +1,7 @@
 //! Shrinks one cluster under each placement.
 
 use rayon::prelude::*;
-use rgpusim_files::guard_text;
+use rgpusim_files::csv_cell;
 use rgpusim_sim::{Bytes, Cluster, JobSpec, Scenario};
 use rgpusim_workloads::NodeRow;
 
@@ -9,7 +9,7 @@ use super::bench::Bench;
 use super::layouts::{Order, orders};
 use super::reference::Reference;
 use super::search::search;
-use super::{Curve, GRES, JobKind, Judge, Trial, price, rival};
+use super::{Curve, GRES, JobKind, Judge, Trial, rival};
 use crate::Experiment;
 use crate::error::Result;
 use crate::experiment::setup::{Setup, UNNAMED};
@@ -37,7 +37,7 @@ impl<'a> Planner<'a> {
         judge: Judge<'a>,
         tried: &'a (dyn Fn() + Sync),
     ) -> Result<Self> {
-        let bench = Bench::new(experiment, index, GRES, &reference.left_out)?;
+        let bench = Bench { experiment, point: experiment.point_under(index, GRES)?, left_out: &reference.left_out };
         let (setup, kinds) = (bench.setup(0)?, bench.kinds_of_job()?);
         let orders = orders(&setup.hardware.cluster, &reference.held);
         let mut planner = Self { experiment, index, reference, judge, tried, setup, kinds, orders };
@@ -58,7 +58,8 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn curve(&self, placement: &str) -> Result<Curve> {
-        let bench = Bench::new(self.experiment, self.index, placement, &self.reference.left_out)?;
+        let point = self.experiment.point_under(self.index, placement)?;
+        let bench = Bench { experiment: self.experiment, point, left_out: &self.reference.left_out };
         let (orders, full) = (self.orders_under(&bench)?, &self.setup.hardware.cluster);
         let (floor, most) = (orders.iter().map(Order::floor).min().unwrap_or(0), full.gpus().len() as u32);
         let patience = bench.point.config.plan.patience.map_or(PATIENCE, |patience| patience.get());
@@ -88,18 +89,11 @@ impl<'a> Planner<'a> {
 
     fn trial(&self, bench: &Bench<'_>, layout: &'static str, counts: &[u32]) -> Result<Trial> {
         let (config, reference) = (&bench.point.config, &self.reference.trial);
-        let mut trial = Trial {
-            layout,
-            gpus: counts.iter().sum(),
-            hosts: counts.iter().filter(|&&gpus| gpus > 0).count(),
-            price: price(config, &self.setup.hardware.cluster.keeping_gpus(counts)),
-            samples: bench.samples(counts)?,
-            meets: false,
-            overload: None,
-        };
+        let cluster = self.setup.hardware.cluster.keeping_gpus(counts);
+        let mut trial = Trial::new(layout, config, &cluster, bench.samples(counts)?);
         // A job that is lost leaves the metric, and makes room for the others.
-        let killed = |trial: &Trial| trial.samples.iter().map(|sample| sample.killed).sum::<usize>();
-        trial.meets = trial.samples.iter().all(|sample| sample.rejected == 0)
+        let killed = |trial: &Trial| trial.total(|run| run.jobs_killed);
+        trial.meets = trial.total(|run| run.jobs_rejected) == 0
             && killed(&trial) <= killed(reference)
             && trial.beside(reference).is_some()
             && JobKind::ALL
@@ -119,22 +113,16 @@ impl<'a> Planner<'a> {
 /// The cluster in our own format of node lists.
 fn node_list(cluster: &Cluster) -> String {
     let gib = |bytes: Bytes| (bytes.get() as f64 / Bytes::GIB.get() as f64).to_string();
-    let mut list = csv::Writer::from_writer(Vec::new());
-    let mut write = |cells: [&str; 6]| list.write_record(cells).expect("memory takes rows of one length");
-    write(["name", "cpus", "memory_gib", "gpus", "gpu_memory_gib", "gpu_model"]);
+    let mut list = "name,cpus,memory_gib,gpus,gpu_memory_gib,gpu_model\n".to_owned();
     for node in cluster.nodes() {
         let model = cluster.gpus_in(node).next().map(|gpu| cluster.model(cluster.model_of(gpu)));
         // A list must state the memory, so an unlimited one becomes the most that it can.
         let memory =
             if cluster.memory(node) == NodeRow::UNLIMITED_MEMORY { Bytes::new(1 << 50) } else { cluster.memory(node) };
-        write([
-            &guard_text(cluster.name(node)),
-            &cluster.cpus(node).to_string(),
-            &gib(memory),
-            &cluster.gpus_in(node).len().to_string(),
-            &model.map(|model| gib(model.memory)).unwrap_or_default(),
-            &guard_text(model.map(|model| model.name.as_str()).filter(|&name| name != UNNAMED).unwrap_or_default()),
-        ]);
+        let (name, cpus, gpus) = (csv_cell(cluster.name(node)), cluster.cpus(node), cluster.gpus_in(node).len());
+        let gpu_memory = model.map(|model| gib(model.memory)).unwrap_or_default();
+        let model = model.map(|model| model.name.as_str()).filter(|&name| name != UNNAMED).unwrap_or_default();
+        list += &format!("{name},{cpus},{},{gpus},{gpu_memory},{}\n", gib(memory), csv_cell(model));
     }
-    String::from_utf8_lossy(&list.into_inner().unwrap_or_default()).into_owned()
+    list
 }

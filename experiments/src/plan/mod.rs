@@ -15,6 +15,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use rgpusim_files::{InputError, Positive};
+use rgpusim_metrics::Metrics;
 use rgpusim_sim::{Cluster, GpuAccess};
 
 use self::curve::Planner;
@@ -111,22 +112,8 @@ pub struct Sample {
     pub metric: Option<f64>,
     /// The same for each kind of job.
     pub by_kind: [Option<f64>; 2],
-    /// The replayed and the logged mean wait, of all jobs and of those with GPUs, if their log has its waits.
-    pub waits: [[Option<f64>; 2]; 2],
-    /// The offered load.
-    pub load: Option<f64>,
-    /// Jobs that could never run.
-    pub rejected: usize,
-    /// Jobs that were killed.
-    pub killed: usize,
-    /// Whether the backlog kept growing.
-    pub is_saturated: bool,
-    /// Joules over the makespan.
-    pub energy: Option<f64>,
-    /// Joules in the measuring window.
-    pub window_energy: Option<f64>,
-    /// That window's seconds.
-    pub window: f64,
+    /// Its row of `summary.csv`, with no capacity.
+    pub metrics: Metrics,
 }
 
 impl Curve {
@@ -137,6 +124,20 @@ impl Curve {
 }
 
 impl Trial {
+    /// One that is not judged yet.
+    fn new(layout: &'static str, config: &Config, cluster: &Cluster, samples: Vec<Sample>) -> Self {
+        let of_model = |model| config.gpu_model(&cluster.model(model).name).and_then(|entry| entry.price);
+        let prices: Vec<_> = cluster.models().map(|model| of_model(model).or(config.plan.gpu_price)).collect();
+        let price = cluster.gpus().map(|gpu| prices[cluster.model_of(gpu).index()].map(Positive::get)).sum();
+        let hosts = cluster.nodes().filter(|&node| cluster.gpus_in(node).len() > 0).count();
+        Self { layout, gpus: cluster.gpus().len() as u32, hosts, price, samples, meets: true, overload: None }
+    }
+
+    /// A count of each replication, summed.
+    pub fn total(&self, count: fn(&Metrics) -> u64) -> u64 {
+        self.samples.iter().map(|sample| count(&sample.metrics)).sum()
+    }
+
     /// The metric of one kind of job and the reference's, in the replications that have such jobs.
     pub fn kind_beside(&self, kind: JobKind, reference: &Self) -> Vec<[f64; 2]> {
         let both =
@@ -159,12 +160,6 @@ fn rival(access: Option<GpuAccess>) -> (&'static str, Option<&'static str>) {
     }
 }
 
-fn price(config: &Config, cluster: &Cluster) -> Option<f64> {
-    let of_model = |model| config.gpu_model(&cluster.model(model).name).and_then(|entry| entry.price);
-    let prices: Vec<_> = cluster.models().map(|model| of_model(model).or(config.plan.gpu_price)).collect();
-    cluster.gpus().map(|gpu| prices[cluster.model_of(gpu).index()].map(Positive::get)).sum()
-}
-
 impl Experiment {
     /// Plans each setting on rayon's threads. `vet` may refuse a reference, and `tried` is called after each layout.
     pub fn plan(
@@ -173,25 +168,23 @@ impl Experiment {
         vet: &dyn Fn(&Trial) -> std::result::Result<(), String>,
         tried: &(dyn Fn() + Sync),
     ) -> Result<Vec<Sizing>> {
-        // Each setting's first point, its swept values, and its placements.
-        let mut settings: Vec<(usize, Point, Vec<String>)> = Vec::new();
+        // By each setting's first point, its swept values and its placements.
+        let mut settings = BTreeMap::new();
         for index in 0..self.sweep.len() {
             let mut point = self.point(index)?;
             self.check_plannable(&point)?;
             point.labels.retain(|(axis, _)| axis != PLACEMENT);
             let placements = [rival(point.declared.access).0.to_owned(), point.config.policy.placement.clone()];
-            let at = settings.iter().position(|(_, other, _)| other.labels == point.labels).unwrap_or_else(|| {
-                settings.push((index, point, vec![GRES.to_owned()]));
-                settings.len() - 1
-            });
+            let first = self.sweep.first_neighbour(index, |axis| axis.name == PLACEMENT);
+            let (_, known) = settings.entry(first).or_insert((point, vec![GRES.to_owned()]));
             for placement in placements {
-                if !settings[at].2.contains(&placement) {
-                    settings[at].2.push(placement);
+                if !known.contains(&placement) {
+                    known.push(placement);
                 }
             }
         }
         let (mut references, mut plans) = (BTreeMap::new(), Vec::new());
-        for (index, Point { config, labels, .. }, placements) in settings {
+        for (index, (Point { config, labels, .. }, placements)) in settings {
             let reference = match references.entry(Reference::index(self, index)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {

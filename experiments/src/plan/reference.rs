@@ -6,7 +6,7 @@ use rgpusim_files::InputError;
 use rgpusim_sim::{Cluster, Fate, total_gpu_seconds};
 
 use super::bench::{Bench, LeftOut};
-use super::{GRES, PLACEMENT, Trial, price};
+use super::{GRES, PLACEMENT, Trial};
 use crate::Experiment;
 use crate::config::Bound;
 use crate::error::Result;
@@ -37,17 +37,12 @@ fn offers_models(axis: &Axis) -> bool {
 impl Reference {
     /// The first point with the same values as the point number `index`, except for placement and GPU models.
     pub(super) fn index(experiment: &Experiment, index: usize) -> usize {
-        let fixed = |index| {
-            let choices =
-                experiment.sweep.choices(index).filter(|(axis, _)| axis.name != PLACEMENT && !offers_models(axis));
-            choices.map(|(_, choice)| &choice.label)
-        };
-        (0..index).find(|&other| fixed(other).eq(fixed(index))).unwrap_or(index)
+        experiment.sweep.first_neighbour(index, |axis| axis.name == PLACEMENT || offers_models(axis))
     }
 
     pub(super) fn new(experiment: &Experiment, index: usize) -> Result<Self> {
         let nothing = LeftOut::new();
-        let whole = Bench::new(experiment, index, GRES, &nothing)?;
+        let whole = Bench { experiment, point: experiment.point_under(index, GRES)?, left_out: &nothing };
         let (left_out, seconds): (LeftOut, Vec<[f64; 2]>) = whole
             .each_replication(|mut setup| {
                 let (rejected, all) = (whole.rejected(&setup.scenario())?, total_gpu_seconds(&setup.jobs));
@@ -80,15 +75,8 @@ impl Reference {
         })?;
         let cluster = bench.setup(0)?.hardware.cluster;
         let held = (0..cluster.gpus().len()).map(|gpu| runs.iter().map(|(_, held)| held[gpu]).sum()).collect();
-        let trial = Trial {
-            layout: "full",
-            gpus: cluster.gpus().len() as u32,
-            hosts: cluster.nodes().filter(|&node| cluster.gpus_in(node).len() > 0).count(),
-            price: price(&bench.point.config, &cluster),
-            samples: runs.into_iter().map(|(sample, _)| sample).collect(),
-            meets: true,
-            overload: None,
-        };
+        let samples = runs.into_iter().map(|(sample, _)| sample).collect();
+        let trial = Trial::new("full", &bench.point.config, &cluster, samples);
         if trial.samples.iter().any(|sample| sample.metric.is_none()) {
             let cause = "no job that arrives after the warm-up completes, so there is nothing to bound";
             return Err(bench.point.document.error_at("model.warmup", cause).into());

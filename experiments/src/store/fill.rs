@@ -26,19 +26,15 @@ impl Experiment {
         let capacities = self.capacities(store.unsettled().filter(|run| !kept.contains(run)).map(|run| run.point));
         let failures = Mutex::new(BTreeMap::new());
         store.unsettled().par_bridge().try_for_each(|run| {
-            let (was_kept, capacity) = (kept.contains(&run), capacities.get(&self.series_of(run.point)).copied());
-            let keep = |result| store.keep(run, |folder| write_run(folder, &result));
-            let name = store.manifest.grid.name(run);
-            match if was_kept {
-                Ok(())
-            } else {
-                self.run_point(name, run.point, run.replication, capacity).and_then(keep)
-            } {
-                Err(full @ Error::Write { .. }) => return Err(full),
-                Err(failure) => drop(lock(&failures).insert(run, failure)),
-                Ok(()) => {}
+            if !kept.contains(&run) {
+                let result = self.run_point(store.manifest.grid.name(run), run, capacities(run.point));
+                match result.and_then(|result| store.keep(run, |folder| write_run(folder, &result))) {
+                    Err(full @ Error::Write { .. }) => return Err(full),
+                    Err(failure) => drop(lock(&failures).insert(run, failure)),
+                    Ok(()) => {}
+                }
             }
-            run_ended(was_kept);
+            run_ended(kept.contains(&run));
             Ok(())
         })?;
         let failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -36,10 +36,12 @@ pub enum Earlier {
 #[derive(Debug)]
 pub struct Store {
     pub(crate) manifest: Manifest,
-    pub(crate) folder: PathBuf,
+    /// Where the runs are.
+    pub folder: PathBuf,
     /// The replications that this process has seen to already.
     pub(crate) settled: u32,
-    has_other_program: bool,
+    /// Whether another executable, of the same version, began the work.
+    pub has_other_program: bool,
     /// Whether it stays even if it has no run.
     is_reserved: bool,
     _lock: Lock,
@@ -53,10 +55,10 @@ impl Store {
     }
 
     pub(crate) fn open(lock: Lock, manifest: Manifest, earlier: Earlier) -> Result<Self> {
-        let folder = lock.folder().to_owned();
+        let folder = lock.folder.clone();
         let old = if earlier == Earlier::Replace { None } else { Manifest::read(&folder)? };
         match &old {
-            None => clear(&folder).map_err(Error::writing(&folder)).and_then(|()| manifest.write(&folder))?,
+            None => clear(&folder).and_then(|()| manifest.write(&folder))?,
             Some(_) if earlier == Earlier::Refuse => {
                 let help = "`rgpusim run` goes on from them with `--resume`, and `--force` starts again";
                 let cause = "it holds the runs of an earlier command";
@@ -79,16 +81,6 @@ impl Store {
         };
         prepare().map_err(Error::writing(&store.folder))?;
         Ok(store)
-    }
-
-    /// Where the runs are.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// Whether another executable, of the same version, began the work.
-    pub fn has_other_program(&self) -> bool {
-        self.has_other_program
     }
 
     /// How many runs are to be done or found done.
@@ -133,11 +125,6 @@ impl Store {
         let first = self.folder.join(SCRATCH).join(&hash);
         fs::hard_link(file, &first).or_else(|_| fs::hard_link(&first, &link).and_then(|()| fs::rename(&link, file)))
     }
-
-    /// Forgets the runs, once a result has them.
-    pub(crate) fn clear(&self) -> Result<()> {
-        clear(&self.folder).map_err(Error::writing(&self.folder))
-    }
 }
 
 impl Drop for Store {
@@ -145,7 +132,7 @@ impl Drop for Store {
         // There is nobody to tell of a failure here. A shard that is dealt no run is finished as it is.
         let _ = remove(&self.folder.join(SCRATCH));
         if fs::remove_dir(self.folder.join(KEPT)).is_ok() && !self.is_reserved && self.runs() > 0 {
-            let _ = self.clear();
+            let _ = clear(&self.folder);
         }
     }
 }
@@ -156,8 +143,9 @@ pub(crate) fn refuse_change(folder: &Path, change: &str) -> Error {
 }
 
 /// Removes only what a store writes. The manifest goes first, and without it the rest counts for nothing.
-pub(crate) fn clear(folder: &Path) -> io::Result<()> {
-    [MANIFEST, KEPT, SCRATCH, FAILED, SO_FAR].iter().try_for_each(|entry| remove(&folder.join(entry)))
+pub(crate) fn clear(folder: &Path) -> Result<()> {
+    let entries = [MANIFEST, KEPT, SCRATCH, FAILED, SO_FAR];
+    entries.iter().try_for_each(|entry| remove(&folder.join(entry))).map_err(Error::writing(folder))
 }
 
 fn remove(path: &Path) -> io::Result<()> {

@@ -13,7 +13,7 @@ const LOCK: &str = "lock";
 /// When it is dropped, the folder goes if it is empty, and so do the empty ones that were made for it.
 #[derive(Debug)]
 pub(crate) struct Lock {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     /// How many folders to remove, from this one up.
     made: usize,
     file: Option<File>,
@@ -37,10 +37,6 @@ impl Lock {
             return Err(InputError::new(folder.display(), cause).into());
         }
         Ok(Self { folder: folder.to_owned(), made, file: Some(file) })
-    }
-
-    pub(crate) fn folder(&self) -> &Path {
-        &self.folder
     }
 }
 

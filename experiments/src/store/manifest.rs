@@ -94,7 +94,7 @@ fn flatten(key: String, value: Value, into: &mut Vec<(String, String)>) {
 impl Manifest {
     /// The real paths of the files that the experiment reads.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
-        self.resolved.inputs()
+        self.resolved.paths.values().map(Path::new)
     }
 
     /// `None` if the folder has none.

@@ -23,7 +23,8 @@ pub struct Shards {
     manifest: Manifest,
     /// By index.
     folders: Vec<PathBuf>,
-    has_other_program: bool,
+    /// Whether several executables, of one version, made them.
+    pub has_other_program: bool,
 }
 
 /// The shards that agree on the experiment and on their number.
@@ -62,11 +63,6 @@ impl Shards {
         manifest.shard = None;
         let folders = BTreeMap::from_iter(members).into_values().collect();
         Ok(Self { manifest, folders, has_other_program: programs.len() > 1 })
-    }
-
-    /// Whether several executables, of one version, made them.
-    pub fn has_other_program(&self) -> bool {
-        self.has_other_program
     }
 
     /// Stages the result in `destination`, and leaves the shards as they are.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rgpusim_files::{InputError, Ledger};
 
 use super::gather::TABLES;
-use super::kept::{listed, run_folder};
+use super::kept::{clear, listed, run_folder};
 use super::lock::Lock;
 use super::manifest::MANIFEST;
 use super::shard::RunId;
@@ -34,8 +34,10 @@ const FILES: &[&str] = &[
 #[derive(Debug)]
 pub struct ResultFolder {
     destination: PathBuf,
-    staging: PathBuf,
-    store: Store,
+    /// Where the result is until it is committed.
+    pub staging: PathBuf,
+    /// The runs so far.
+    pub store: Store,
 }
 
 impl ResultFolder {
@@ -60,7 +62,7 @@ impl ResultFolder {
     pub fn open(destination: &Path, manifest: Manifest, earlier: Earlier) -> Result<Option<Self>> {
         let lock = Lock::take(&destination.join(UNFINISHED))?;
         // Whoever left unfinished runs beside a result had asked to replace it.
-        let is_unfinished = lock.folder().join(MANIFEST).exists();
+        let is_unfinished = lock.folder.join(MANIFEST).exists();
         // `rm out/*` leaves the hidden list behind, and what has come since is not ours.
         if !is_unfinished && !destination.join(SUMMARY).exists() {
             Self::ledger(destination).discard().map_err(Error::writing(destination))?;
@@ -70,16 +72,6 @@ impl ResultFolder {
         }
         let store = Store::open(lock, manifest, earlier)?;
         Ok(Some(Self { destination: destination.to_owned(), staging: store.scratch("result")?, store }))
-    }
-
-    /// The runs so far.
-    pub fn store(&self) -> &Store {
-        &self.store
-    }
-
-    /// Where the result is until it is committed.
-    pub fn staging(&self) -> &Path {
-        &self.staging
     }
 
     /// Stages a text file.
@@ -125,7 +117,7 @@ impl ResultFolder {
 
     /// Says that the result needs nothing more. Until then it can be resumed.
     pub fn close(self) -> Result<()> {
-        self.store.clear()
+        clear(&self.store.folder)
     }
 }
 

@@ -10,7 +10,7 @@ use super::lock::Lock;
 use super::manifest::{MANIFEST, Manifest};
 use super::output::{Found, UNFINISHED, survey};
 use super::shard::Shard;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::tables::SUMMARY;
 use crate::{Earlier, Store};
 
@@ -21,10 +21,13 @@ pub(crate) const SUBMITTED: &str = "unfinished-shards";
 pub struct Submission {
     manifest: Manifest,
     count: u32,
-    folder: PathBuf,
+    /// The `--out` of the shards.
+    pub folder: PathBuf,
     earlier: Vec<PathBuf>,
-    resumes: bool,
-    replaces: bool,
+    /// Whether it goes on from earlier shards.
+    pub resumes: bool,
+    /// Whether the merge needs `--force`.
+    pub replaces: bool,
 }
 
 impl Submission {
@@ -55,21 +58,6 @@ impl Submission {
         Ok((found != Found::Same).then_some(Self { manifest, count, folder, earlier, resumes, replaces }))
     }
 
-    /// The `--out` of the shards.
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// Whether it goes on from earlier shards.
-    pub fn resumes(&self) -> bool {
-        self.resumes
-    }
-
-    /// Whether the merge needs `--force`.
-    pub fn replaces(&self) -> bool {
-        self.replaces
-    }
-
     /// Gives each shard its manifest now, so that it refuses inputs that are edited while it waits in the queue.
     pub fn lay_out(&self) -> Result<()> {
         // Nothing is discarded while any shard is running.
@@ -98,5 +86,5 @@ impl Submission {
 
 fn discard(shard: &Path) -> Result<()> {
     let _lock = Lock::take(shard)?;
-    clear(shard).map_err(Error::writing(shard))
+    clear(shard)
 }

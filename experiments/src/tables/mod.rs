@@ -18,7 +18,7 @@ use rgpusim_sim::Fidelity;
 
 pub(crate) use self::sheet::Sheet;
 use crate::RunResult;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub(crate) const SUMMARY: &str = "summary.csv";
 pub(crate) const APPS: &str = "apps.csv";
@@ -33,7 +33,8 @@ pub(crate) fn write_run(folder: &Path, result: &RunResult) -> Result<()> {
     timeline::write_timeline(&folder.join("timeline.csv"), &outcome.timeline)?;
     links::write_links(&folder.join("links.csv"), setup, outcome)?;
     if setup.settings.recorded.is_some() {
-        perfetto::write_perfetto(&folder.join("perfetto.json"), setup, &outcome.activities)?;
+        let path = folder.join("perfetto.json");
+        perfetto::write_perfetto(&path, setup, &outcome.activities).map_err(Error::writing(&path))?;
     }
     if setup.settings.fidelity == Fidelity::Kernel {
         apps::write_apps(&folder.join(APPS), setup, outcome)?;

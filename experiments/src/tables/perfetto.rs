@@ -7,17 +7,12 @@ use std::path::Path;
 use rgpusim_sim::{Activity, ActivityKind, Cluster, Time, Track, Way};
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
 use crate::experiment::setup::Setup;
 
 const GROUPS: [&str; 4] = ["GPUs", "node ports", "PCIe links", "uplinks"];
 
 /// `activities` come by track, and then by start.
-pub(crate) fn write_perfetto(path: &Path, setup: &Setup, activities: &[Activity]) -> Result<()> {
-    write(path, setup, activities).map_err(Error::writing(path))
-}
-
-fn write(path: &Path, setup: &Setup, activities: &[Activity]) -> io::Result<()> {
+pub(crate) fn write_perfetto(path: &Path, setup: &Setup, activities: &[Activity]) -> io::Result<()> {
     let (mut file, cluster, mut separator) = (BufWriter::new(File::create(path)?), &setup.hardware.cluster, "");
     file.write_all(b"{\"traceEvents\":[")?;
     let mut emit = |event: Value| write!(file, "{}\n{event}", std::mem::replace(&mut separator, ","));

@@ -10,7 +10,7 @@ use rgpusim_sim::{Bytes, Rate, Time};
 use rgpusim_workloads::{Choice, Stalls, Timeline, Treatment};
 
 use super::Output;
-use crate::commands::{quoted, say};
+use crate::commands::{quoted, say, write_file};
 
 #[derive(Args)]
 pub(in crate::commands) struct App {
@@ -82,7 +82,7 @@ impl App {
             stream_atomically(&calls, |file| app.write_sequence(file))
                 .with_context(|| format!("cannot write {}", calls.display()))?;
         }
-        output.write(&text)?;
+        write_file(&output.out, &text)?;
 
         let memory = self.gpu_memory.is_none().then(|| {
             "no trace tells how much GPU memory it needs; without `--gpu-memory` it never shares a GPU".to_owned()
@@ -91,13 +91,13 @@ impl App {
         let warnings: String = warnings.map(|warning| format!("warning: {}\n", printable(warning))).collect();
         let (path, key) = (output.reference(), toml_key(&name));
         let beside = if self.figures_only { String::new() } else { format!(" and {}", calls.display()) };
-        Ok(say(&format!(
+        say(&format!(
             "{}{warnings}\nwrote {}{beside}; try `rgpusim predict {}`, or in an experiment in this folder:\n\n\
              [apps.{key}]\nfile = {path:?}\n\n[workload]\napps = {{ {key} = 1 }}\n",
             app.summary(),
             output.out.display(),
             quoted(&path),
-        ))?)
+        ))
     }
 }
 

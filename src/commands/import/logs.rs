@@ -9,7 +9,7 @@ use rgpusim_files::InputError;
 use rgpusim_units::words::aligned;
 
 use super::Output;
-use crate::commands::say;
+use crate::commands::{say, write_file};
 
 const MOST_LOGS: usize = 100;
 
@@ -43,12 +43,12 @@ impl Link {
         let base = self.base.map(|base| LinkFile::decode(LINKS.open(&base)?)).transpose()?;
         let imported = import::link(&self.output.name()?, &read(&self.logs)?, base)?;
         let link = &imported.file;
-        self.output.write(&link.encode())?;
+        write_file(&self.output.out, &link.encode())?;
         let values = [
             ("bandwidth".to_owned(), spelling::rate(link.bandwidth)),
             ("latency".to_owned(), spelling::time(link.latency)),
         ];
-        Ok(say(&(account(&imported, &link.provenance, &values) + &usage(&self.output, "cluster.network", "link")))?)
+        say(&(account(&imported, &link.provenance, &values) + &usage(&self.output, "cluster.network", "link")))
     }
 }
 
@@ -58,7 +58,7 @@ impl Gpu {
         let base = CalibrationFile::decode(CALIBRATIONS.open(&self.base)?)?;
         let imported = import::gpu(&self.output.name()?, &read(&self.logs)?, &base)?;
         let CalibrationFile { provenance, calibration, .. } = &imported.file;
-        self.output.write(&imported.file.encode())?;
+        write_file(&self.output.out, &imported.file.encode())?;
         let mut values = Vec::new();
         for (path, costs) in [("local", &calibration.local), ("remote", &calibration.remote)] {
             for (direction, copy) in [("h2d", &costs.h2d), ("d2h", &costs.d2h)] {
@@ -68,7 +68,7 @@ impl Gpu {
             values.push((format!("{path}.sync_call"), spelling::time(costs.sync_call)));
             values.push((format!("{path}.async_call"), spelling::time(costs.async_call)));
         }
-        Ok(say(&(account(&imported, provenance, &values) + &usage(&self.output, "cluster", "calibration")))?)
+        say(&(account(&imported, provenance, &values) + &usage(&self.output, "cluster", "calibration")))
     }
 }
 

@@ -5,9 +5,8 @@ mod logs;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use clap::{Args, Subcommand};
-use rgpusim_files::{InputError, check_destination, check_not_input, write_atomically};
+use rgpusim_files::{InputError, check_destination, check_not_input};
 
 #[derive(Subcommand)]
 pub(super) enum Import {
@@ -54,10 +53,6 @@ impl Output {
             return Err(InputError::new("--name", "a name is one line of text, and not empty"));
         }
         Ok(name)
-    }
-
-    fn write(&self, text: &str) -> anyhow::Result<()> {
-        write_atomically(&self.out, text.as_bytes()).with_context(|| format!("cannot write {}", self.out.display()))
     }
 
     /// The file as an experiment names it. A bare word could be taken for the built-in of that name.

@@ -53,14 +53,14 @@ impl Submit {
         let briefing = experiment.briefing()?;
         let count = self.shards.min(experiment.runs() as u32);
         let Some(submission) = Submission::plan(&self.out, experiment.manifest(&briefing)?, count, self.force)? else {
-            return Ok(say(&format!("nothing to submit: {} has the whole result\n", self.out.display()))?);
+            return say(&format!("nothing to submit: {} has the whole result\n", self.out.display()));
         };
         say(&format!("{}\n", briefing.brief()))?;
 
         let (folder, [shards, merge]) = (self.out.join(SLURM), self.batches(&submission, count)?);
         let (array, after) = (format!("--array=1-{count}"), |id: &str| format!("--dependency=afterany:{id}"));
         if self.dry_run {
-            return Ok(say(&(shards.show(&array) + &merge.show(&after("ARRAY_ID"))))?);
+            return say(&(shards.show(&array) + &merge.show(&after("ARRAY_ID"))));
         }
         submission.lay_out()?;
         let written = fs::create_dir_all(&folder)
@@ -68,32 +68,32 @@ impl Submit {
         let queued =
             written.with_context(|| format!("cannot write {}", folder.display())).and_then(|()| shards.submit(&array));
         let array = queued.inspect_err(|_| self.withdraw(&submission, &folder))?;
-        let resumed = if submission.resumes() { ", which go on from their finished runs" } else { "" };
+        let resumed = if submission.resumes { ", which go on from their finished runs" } else { "" };
         say(&format!("job {array}: {count} shards{resumed}\n"))?;
         // After any end, so that no job waits for ever and the log names what is missing.
         let merge = merge.submit(&after(&array)).with_context(|| {
             format!("the merge is not queued; once job {array} has ended, give {} to bash", merge.path().display())
         })?;
-        Ok(say(&format!(
+        say(&format!(
             "job {merge}: their merge into {}\nlogs: {}\nIf a shard fails or runs out of time, the merge's log names it. \
              Submit again, without `--force`, to do only the rest.\n",
             self.out.display(),
             folder.display()
-        ))?)
+        ))
     }
 
     fn batches(&self, submission: &Submission, count: u32) -> anyhow::Result<[Batch; 2]> {
         // This very program, which may have the user's own policies, in the folder that relative paths start from.
         let program = quoted(env::current_exe().context("cannot find this program's file")?);
         let start = format!("cd -- {}", quoted(env::current_dir().context("cannot find the current folder")?));
-        let (out, parts) = (quoted(&self.out), quoted(submission.folder()));
+        let (out, parts) = (quoted(&self.out), quoted(&submission.folder));
         let sets: String = self.experiment.set.iter().map(|set| format!(" --set={}", quoted(set))).collect();
         let run = format!(
             "exec {program} run --shard=\"$SLURM_ARRAY_TASK_ID\"/{count} --resume --threads=\"${{SLURM_CPUS_PER_TASK:-1}}\" \
              --out={parts}{sets} -- {}",
             quoted(&self.experiment.experiment)
         );
-        let flags = [(self.no_report, " --no-report"), (submission.replaces(), " --force")];
+        let flags = [(self.no_report, " --no-report"), (submission.replaces, " --force")];
         let flags: String = flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag)).collect();
         let merge = format!("{program} merge --out={out}{flags} -- {parts}\nrm -r -- {parts}");
         let folder = real_path(&self.out.join(SLURM)).context("cannot find the folder for the results")?;
@@ -103,7 +103,7 @@ impl Submit {
 
     /// Leaves nothing of a submission that Slurm refused. The refusal matters more than a failure here.
     fn withdraw(&self, submission: &Submission, folder: &Path) {
-        if !submission.resumes() {
+        if !submission.resumes {
             let _ = submission.withdraw();
             let _ = Ledger::read(folder, "submit").write(&[]);
             let _ = fs::remove_dir(folder).and_then(|()| fs::remove_dir(&self.out));

@@ -36,7 +36,7 @@ impl Apps {
         // One name is another file in an experiment than in an override.
         let with_folder = |node: &Node| Some(node.as_path()?.display().to_string());
         let key = config.apps.as_ref().map(|apps| apps.to_value_with(&with_folder).to_string());
-        experiment.apps.get(key, || Self::new(config, &experiment.inputs))
+        experiment.known.apps.get(key, || Self::new(config, &experiment.inputs))
     }
 
     fn new(config: &Config, inputs: &Inputs) -> Result<Self> {

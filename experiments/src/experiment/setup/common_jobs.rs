@@ -1,15 +1,14 @@
 //! `workload.common_jobs`: only the jobs that every compared policy can run on every compared cluster.
 
-use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{JobSpec, Scenario, rejections};
-use rgpusim_workloads::{Seed, reshape};
+use rgpusim_files::Result;
+use rgpusim_sim::{JobSpec, Scenario};
+use rgpusim_workloads::reshape;
 
+use super::Run;
 use super::apps::Apps;
 use super::hardware::Hardware;
 use super::jobs::Tally;
 use super::performance::performance;
-use crate::Experiment;
-use crate::experiment::Point;
 use crate::notes::{Notes, Topic};
 use crate::sweep::is_below;
 
@@ -22,32 +21,23 @@ pub(crate) fn decides_admission(axis: &str) -> bool {
         || ["policy", "policy.placement", "policy.partitions", "policy.options", "workload.reshape"].contains(&axis)
 }
 
-pub(super) fn keep(
-    experiment: &Experiment,
-    point: &Point,
-    jobs: &mut Vec<JobSpec>,
-    apps: &Apps,
-    seed: Seed,
-    notes: &mut Notes,
-) -> Result<()> {
+pub(super) fn keep(run: Run<'_>, jobs: &mut Vec<JobSpec>, apps: &Apps, notes: &mut Notes) -> Result<()> {
+    let Run { experiment, point, seed } = run;
     let before = Tally::of(jobs);
     for index in experiment.distinct_points(decides_admission) {
         let other = experiment.point(index)?;
-        let hardware = Hardware::new(experiment, &other, seed, &mut Notes::default())?;
+        let theirs = Run { point: &other, ..run };
+        let hardware = Hardware::new(theirs, &mut Notes::default())?;
         let mut shaped = jobs.clone();
         if other.config.workload.reshape {
             reshape(&mut shaped, &apps.apps, &hardware.cluster);
         }
-        let performance =
-            performance(experiment, &other, &hardware.cluster, apps, (&mut shaped, None), &mut Notes::default())?
-                .0
-                .into();
+        let (performance, _) =
+            performance(theirs, &hardware.cluster, apps, (&mut shaped, None), &mut Notes::default())?;
         let (settings, apps) = (super::settings::settings(&other, seed), apps.apps.clone());
         let scenario = Scenario { cluster: hardware.cluster, performance, apps, jobs: shaped.into(), settings };
-        let reasons = rejections(&scenario, &experiment.policy(&other)?)
-            .map_err(|cause| InputError::new(&experiment.name, cause))?;
-        let mut reasons = reasons.iter();
-        jobs.retain(|_| reasons.next().is_some_and(Option::is_none));
+        let mut reasons = experiment.rejections(&other, &scenario)?.into_iter();
+        jobs.retain(|_| reasons.next() == Some(None));
     }
     if jobs.is_empty() {
         return Err(point

@@ -18,7 +18,6 @@ pub(crate) struct PowerModel {
     gpus: Vec<GpuPower>,
 }
 
-#[derive(PartialEq)]
 struct GpuPower {
     count: f64,
     idle: f64,

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use rgpusim_files::Result;
 use rgpusim_sim::{Bytes, Cluster, ClusterSpec, Topology};
-use rgpusim_workloads::{NodeRow, Seed};
+use rgpusim_workloads::NodeRow;
 
 use super::energy::PowerModel;
 use super::gpus::Gpu;
 use super::nodes::Nodes;
 use super::speeds::Speeds;
-use super::{calibrations, network, partitions};
-use crate::Experiment;
+use super::{Run, calibrations, network, partitions};
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count, figure};
 
@@ -26,7 +25,7 @@ pub(crate) struct Hardware {
 }
 
 impl Hardware {
-    pub(super) fn new(experiment: &Experiment, point: &Point, seed: Seed, notes: &mut Notes) -> Result<Self> {
+    pub(super) fn new(Run { experiment, point, seed }: Run<'_>, notes: &mut Notes) -> Result<Self> {
         let (inputs, config, speeds) = (&experiment.inputs, &point.config, Speeds::new(experiment, point)?);
         // Before any sampling, so that all replications have one link.
         let mut nodes = Nodes::listed(point, inputs, notes)?;

@@ -5,18 +5,17 @@ use std::path::Path;
 use rgpusim_files::{InputError, Result};
 use rgpusim_sim::{Cluster, GpuMemory, JobSpec, Time, total_gpu_seconds};
 use rgpusim_workloads::{
-    Counts, Fill, Generator, GpuFraction, Limit, Seed, TraceOptions, cap_runtimes, estimate_walltimes, expand_groups,
+    Counts, Fill, Generator, GpuFraction, Limit, TraceOptions, cap_runtimes, estimate_walltimes, expand_groups,
     rescale_to_load,
 };
 
+use super::Run;
 use super::apps::Apps;
 use super::hardware::Hardware;
 use super::nodes::Nodes;
 use super::trace_rows::TraceRows;
 use super::trace_shapes::{Open, time_limit};
-use crate::Experiment;
 use crate::config::LoadBasis;
-use crate::experiment::Point;
 use crate::inputs::file_name;
 use crate::notes::{Notes, Topic, count, duration, figure, percent};
 
@@ -51,19 +50,11 @@ impl Tally {
 }
 
 impl Jobs {
-    pub(super) fn new(
-        experiment: &Experiment,
-        point: &Point,
-        cluster: &Cluster,
-        apps: &Apps,
-        seed: Seed,
-        notes: &mut Notes,
-    ) -> Result<Self> {
+    pub(super) fn new(run: Run<'_>, cluster: &Cluster, apps: &Apps, notes: &mut Notes) -> Result<Self> {
+        let Run { experiment, point, seed } = run;
         let (document, config) = (&point.document, &point.config.workload);
         let mut jobs = match [config.trace.as_deref(), config.generate.as_deref(), config.jobs.as_deref()] {
-            [Some(name), None, None] => {
-                Self::from_trace(experiment, point, &experiment.inputs.file(name)?, cluster, apps, seed, notes)?
-            }
+            [Some(name), None, None] => Self::from_trace(run, &experiment.inputs.file(name)?, cluster, apps, notes)?,
             [None, Some(table), None] => {
                 let generator = Generator::decode(table, config.load.is_some(), |name| apps.find(name))?;
                 let jobs = generator.generate(seed)?;
@@ -107,15 +98,8 @@ impl Jobs {
         Self { jobs, name: name.to_owned(), rows: None, drawn: Vec::new(), window_from: None, generator: None }
     }
 
-    fn from_trace(
-        experiment: &Experiment,
-        point: &Point,
-        path: &Path,
-        cluster: &Cluster,
-        apps: &Apps,
-        seed: Seed,
-        notes: &mut Notes,
-    ) -> Result<Self> {
+    fn from_trace(run: Run<'_>, path: &Path, cluster: &Cluster, apps: &Apps, notes: &mut Notes) -> Result<Self> {
+        let Run { experiment, point, seed } = run;
         let (config, inputs) = (&point.config.workload, &experiment.inputs);
         let trace = inputs.trace(path, TraceOptions::new(config.format, config.columns.as_deref()))?;
         let find = |(name, line): &(String, usize)| {
@@ -127,7 +111,7 @@ impl Jobs {
         let rows = TraceRows::new(file_name(path), trace, notes);
         // Jobs are common to several clusters only if one cluster gives them their shapes.
         let is_open = rows.trace.records.iter().any(|record| record.counts != Counts::PerNode);
-        let unswept = || Hardware::new(experiment, &*experiment.unswept()?, seed, &mut Notes::default());
+        let unswept = || Hardware::new(Run { point: &*experiment.unswept()?, ..run }, &mut Notes::default());
         let basis = (config.common_jobs == Some(true) && is_open).then(unswept).transpose()?;
         let mut open = Open { jobs: &mut jobs, records: &rows.trace.records, notes };
         open.settle_constraints(cluster);
@@ -150,8 +134,8 @@ impl Jobs {
     }
 
     /// Applies the states, the window, and then the cap to what is left of each run time.
-    pub(super) fn cut(&mut self, experiment: &Experiment, point: &Point, seed: Seed, notes: &mut Notes) -> Result<()> {
-        let (document, config) = (&point.document, &point.config.workload);
+    pub(super) fn cut(&mut self, run: Run<'_>, notes: &mut Notes) -> Result<()> {
+        let (document, config) = (&run.point.document, &run.point.config.workload);
         if let (Some(states), Some(rows)) = (config.states.as_deref(), &mut self.rows) {
             let before = Tally::of(&self.jobs);
             let states = rows.keep_states(&mut self.jobs, states)?;
@@ -159,7 +143,7 @@ impl Jobs {
         }
         let whole = Tally::of(&self.jobs);
         if let Some(window) = config.window {
-            self.cut_window(window, experiment, point, seed, notes)?;
+            self.cut_window(window, run, notes)?;
         }
         if let Some(cap) = config.max_runtime {
             if cap == Time::ZERO {
@@ -177,15 +161,15 @@ impl Jobs {
     }
 
     /// Gives walltimes to the jobs of a trace that has none, once their run times are final.
-    pub(super) fn estimate_walltimes(&mut self, point: &Point, cluster: &Cluster, seed: Seed, notes: &mut Notes) {
-        let Some(rows) = self.rows.as_ref().filter(|_| !point.config.workload.exact_walltimes) else { return };
+    pub(super) fn estimate_walltimes(&mut self, run: Run<'_>, cluster: &Cluster, notes: &mut Notes) {
+        let Some(rows) = self.rows.as_ref().filter(|_| !run.point.config.workload.exact_walltimes) else { return };
         let is_open = || rows.records().map(|record| record.limit == Limit::Unstated);
         let open: Vec<_> =
             self.jobs.iter_mut().zip(is_open()).filter_map(|(job, is_open)| is_open.then_some(job)).collect();
         if open.is_empty() {
             return;
         }
-        let (jobs, most) = (count(open.len(), "job"), duration(estimate_walltimes(open, seed)));
+        let (jobs, most) = (count(open.len(), "job"), duration(estimate_walltimes(open, run.seed)));
         for (job, _) in self.jobs.iter_mut().zip(is_open()).filter(|&(_, is_open)| is_open) {
             job.walltime =
                 time_limit(cluster, job).map_or(job.walltime, |limit| job.walltime.min(limit).max(job.runtime));
@@ -199,17 +183,11 @@ impl Jobs {
     }
 
     /// Rescales the arrivals to `workload.load`, and gives generated ones their daily rhythm.
-    pub(super) fn set_arrivals(
-        &mut self,
-        experiment: &Experiment,
-        point: &Point,
-        seed: Seed,
-        notes: &mut Notes,
-    ) -> Result<()> {
-        if let Some(load) = point.config.workload.load {
-            let (cpus, gpus) = load_basis(experiment, point, seed)?;
+    pub(super) fn set_arrivals(&mut self, run: Run<'_>, notes: &mut Notes) -> Result<()> {
+        if let Some(load) = run.point.config.workload.load {
+            let (cpus, gpus) = load_basis(run)?;
             let factor = rescale_to_load(&mut self.jobs, load.get(), cpus, gpus)
-                .map_err(|cause| point.document.error_at("workload.load", cause))?;
+                .map_err(|cause| run.point.document.error_at("workload.load", cause))?;
             if self.generator.is_none() {
                 notes.add(
                     Topic::Load,
@@ -229,7 +207,7 @@ impl Jobs {
 }
 
 /// The CPUs and the GPUs on which the load is fixed.
-pub(super) fn load_basis(experiment: &Experiment, point: &Point, seed: Seed) -> Result<(f64, f64)> {
+pub(super) fn load_basis(Run { experiment, point, seed }: Run<'_>) -> Result<(f64, f64)> {
     let unswept = (point.config.workload.load_basis == LoadBasis::Unswept).then(|| experiment.unswept()).transpose()?;
     let nodes = Nodes::new(unswept.as_deref().unwrap_or(point), &experiment.inputs, seed, &mut Notes::default())?;
     Ok((nodes.cpus(), nodes.gpus() as f64))

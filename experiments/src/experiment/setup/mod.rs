@@ -40,10 +40,10 @@ pub(crate) use common_jobs::decides_admission;
 pub(crate) use gpus::{Gpu, UNNAMED};
 use hardware::Hardware;
 use jobs::Jobs;
-pub(super) use overview::Overview;
+pub(super) use overview::Survey;
 pub(crate) use remarks::describe_slurm_policy;
-pub(super) use set_aside::Rivals;
 pub(crate) use set_aside::need;
+pub(super) use set_aside::{Admission, Reasons};
 pub(crate) use trace_rows::TraceRows;
 
 /// Everything that one run simulates.
@@ -69,6 +69,14 @@ pub(crate) struct Setup {
     is_packing: bool,
 }
 
+/// The run that is being set up.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    experiment: &'a Experiment,
+    point: &'a Point,
+    seed: Seed,
+}
+
 impl Setup {
     pub(crate) fn new(experiment: &Experiment, point: &Point, replication: u32) -> Result<Self> {
         let mut setup = Self::alone(experiment, point, replication)?;
@@ -81,23 +89,23 @@ impl Setup {
     /// As if no other series were compared with it.
     fn alone(experiment: &Experiment, point: &Point, replication: u32) -> Result<Self> {
         let config = &point.config;
-        let seed = Seed { experiment: config.seed, replication };
+        let run = Run { experiment, point, seed: Seed { experiment: config.seed, replication } };
         let mut notes = Notes::default();
-        let hardware = Hardware::new(experiment, point, seed, &mut notes)?;
+        let hardware = Hardware::new(run, &mut notes)?;
         let apps = Apps::of(experiment, config)?;
-        let mut jobs = Jobs::new(experiment, point, &hardware.cluster, &apps, seed, &mut notes)?;
+        let mut jobs = Jobs::new(run, &hardware.cluster, &apps, &mut notes)?;
         let trace = jobs.rows.as_ref().map(|rows| &*rows.trace);
         let (performance, recordings) =
-            performance::performance(experiment, point, &hardware.cluster, &apps, (&mut jobs.jobs, trace), &mut notes)?;
-        jobs.cut(experiment, point, seed, &mut notes)?;
-        jobs.estimate_walltimes(point, &hardware.cluster, seed, &mut notes);
+            performance::performance(run, &hardware.cluster, &apps, (&mut jobs.jobs, trace), &mut notes)?;
+        jobs.cut(run, &mut notes)?;
+        jobs.estimate_walltimes(run, &hardware.cluster, &mut notes);
         let recorded = jobs.jobs.len();
         if config.workload.common_jobs == Some(true) {
-            common_jobs::keep(experiment, point, &mut jobs.jobs, &apps, seed, &mut notes)?;
+            common_jobs::keep(run, &mut jobs.jobs, &apps, &mut notes)?;
             jobs.account("not every compared policy and cluster can run it");
         }
-        packing::apply(point, &mut jobs, &apps.apps, &hardware.cluster, seed, &mut notes)?;
-        jobs.set_arrivals(experiment, point, seed, &mut notes)?;
+        packing::apply(run, &mut jobs, &apps.apps, &hardware.cluster, &mut notes)?;
+        jobs.set_arrivals(run, &mut notes)?;
         let Jobs { mut jobs, name: workload_name, rows, drawn, window_from, .. } = jobs;
         let has_lost_jobs = jobs.len() < recorded;
         observed::keep_if_comparable(point, &mut jobs, has_lost_jobs, &mut notes);
@@ -109,11 +117,11 @@ impl Setup {
         apps.describe(&jobs, &performance, &mut notes);
         apps.warn_of_series(&jobs, config.model.fidelity, point.declared.is_pool, &mut notes);
         let load = offered_load(&jobs, &apps.apps, &hardware.cluster);
-        let settings = settings::settings(point, seed);
+        let settings = settings::settings(point, run.seed);
         let is_packing = config.workload.pack_to.is_some();
         let mut setup = Self {
             hardware,
-            performance: performance.into(),
+            performance,
             apps: apps.apps.clone(),
             jobs: jobs.into(),
             submitted: 0,

@@ -29,15 +29,9 @@ pub(super) const NODE_KEYS: [&str; 8] = [
     "gpu_models",
 ];
 
-#[derive(Default)]
-pub(crate) struct Overview {
-    unswept: Memo<(), Point>,
-    survey: Memo<(), Survey>,
-}
-
 /// The hardware of all points.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(crate) struct Survey {
     /// The GPUs of each distinct cluster, before any sampling.
     pub(super) inventories: BTreeSet<Inventory>,
     /// By model, the fastest links of any cluster that has it.
@@ -88,7 +82,7 @@ impl Experiment {
             let mut keys = axis.choices.iter().flat_map(|choice| &choice.overrides);
             keys.any(|(key, _)| (key == "cluster" || is_below(key, "cluster")) && applies(axis, key))
         };
-        self.overview.unswept.get((), || {
+        self.known.unswept.get((), || {
             let candidates = self.sweep.neighbours(0, shapes_cluster);
             let mut sizes = Vec::new();
             for &index in candidates.iter().filter(|_| candidates.len() > 1) {
@@ -101,7 +95,7 @@ impl Experiment {
     }
 
     pub(super) fn survey(&self) -> Result<Arc<Survey>> {
-        self.overview.survey.get((), || {
+        self.known.survey.get((), || {
             let (mut survey, inventories) = (Survey::default(), Memo::default());
             let is_hardware =
                 |axis: &str| ["cluster", "gpu_models"].iter().any(|&table| axis == table || is_below(axis, table));

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use rgpusim_files::Result;
 use rgpusim_sim::{App, Bytes, Cluster, Fate, JobSpec, Outcome, Time};
-use rgpusim_workloads::{Seed, TraceFormat, inflate};
+use rgpusim_workloads::{TraceFormat, inflate};
 
-use super::Setup;
 use super::jobs::Jobs;
+use super::{Run, Setup};
 use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count};
 
@@ -16,15 +16,8 @@ fn part(job: &JobSpec, apps: &[App], capacity: Bytes) -> f64 {
     (job.gpu_memory_with(apps).on(capacity) as f64 / capacity.get() as f64).min(1.0)
 }
 
-pub(super) fn apply(
-    point: &Point,
-    source: &mut Jobs,
-    apps: &[App],
-    cluster: &Cluster,
-    seed: Seed,
-    notes: &mut Notes,
-) -> Result<()> {
-    let (document, config) = (&point.document, &point.config);
+pub(super) fn apply(run: Run<'_>, source: &mut Jobs, apps: &[App], cluster: &Cluster, notes: &mut Notes) -> Result<()> {
+    let Point { document, config, declared, .. } = run.point;
     let Some(ratio) = config.workload.pack_to.map(|ratio| ratio.get()) else {
         if config.workload.format == Some(TraceFormat::Alibaba2023Requests) {
             return Err(
@@ -44,7 +37,7 @@ pub(super) fn apply(
     let memory: f64 = cluster.gpus().map(|gpu| cluster.model(cluster.model_of(gpu)).memory.get() as f64).sum();
     let demand = |job: &JobSpec| f64::from(job.shape.gpus) * part(job, apps, Bytes::new((memory / gpus) as u64));
     let (before, mut jobs) = (source.jobs.len(), source.jobs.clone());
-    let copies = inflate(&mut jobs, demand, ratio * gpus, seed).map_err(|cause| refuse(&cause))?;
+    let copies = inflate(&mut jobs, demand, ratio * gpus, run.seed).map_err(|cause| refuse(&cause))?;
     for job in &mut jobs {
         (job.submit, job.runtime, job.walltime) = (Time::ZERO, Time::INPUT_LIMIT, Time::INPUT_LIMIT);
         job.observed_wait = None;
@@ -62,7 +55,7 @@ pub(super) fn apply(
             count(before, "job"),
         ),
     );
-    if point.declared.blocks {
+    if declared.blocks {
         notes.add(Topic::Warning, "the first job that does not fit ends the packing; try `policy.queue = \"greedy\"`");
     }
     Ok(())

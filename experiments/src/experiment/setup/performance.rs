@@ -9,6 +9,7 @@ use rgpusim_sim::{App, Cluster, GpuCosts, GpuMemory, JobSpec, Performance, Recor
 use rgpusim_workloads::Trace;
 use rustc_hash::FxHashMap;
 
+use super::Run;
 use super::apps::Apps;
 use super::calibrations::calibration;
 use super::gpus::Gpu;
@@ -42,13 +43,12 @@ impl Recorded {
 
 /// Gives each job its recording.
 pub(super) fn performance(
-    experiment: &Experiment,
-    point: &Point,
+    Run { experiment, point, .. }: Run<'_>,
     cluster: &Cluster,
     apps: &Apps,
     (jobs, trace): (&mut [JobSpec], Option<&Trace>),
     notes: &mut Notes,
-) -> Result<(Performance, Recorded)> {
+) -> Result<(Arc<Performance>, Recorded)> {
     let speeds = Speeds::new(experiment, point)?;
     let logged = trace.map(|trace| logged_models(experiment, point, &speeds, trace)).transpose()?.unwrap_or_default();
     let models = speeds.survey.links.keys().chain(logged.values()).chain([&speeds.reference.name]);
@@ -77,7 +77,7 @@ pub(super) fn performance(
             );
         }
     }
-    Ok((performance, recorded))
+    Ok((performance.into(), recorded))
 }
 
 /// The model that each job held by its log, or else that of its first node, by the job's id.

@@ -1,18 +1,17 @@
 //! The jobs that one series of a comparison cannot run. They would delay the others' jobs, so every series rejects them.
 
 use std::collections::hash_map::Entry;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use rgpusim_files::{InputError, Result};
-use rgpusim_sim::{GpuMemory, JobSpec, Scenario, Shape, rejections};
+use rgpusim_files::Result;
+use rgpusim_sim::{GpuMemory, JobSpec, Scenario, Shape};
 use rustc_hash::FxHashMap;
 
 use super::overview::{NODE_KEYS, values_of};
 use super::{Setup, decides_admission};
 use crate::Experiment;
 use crate::experiment::Point;
-use crate::memo::Memo;
 use crate::sweep::{Axis, VARIANT};
 
 const POLICY_KEYS: [&str; 2] = ["policy.placement", "policy.partitions"];
@@ -22,7 +21,7 @@ const FIT_KEYS: [&str; 5] =
 /// Series that differ in these have other jobs under the same ids.
 const JOB_KEYS: [&str; 5] = ["seed", "workload.trace", "workload.columns", "workload.generate", "workload.jobs"];
 
-type Reasons = FxHashMap<Arc<str>, Arc<str>>;
+pub(crate) type Reasons = FxHashMap<Arc<str>, Arc<str>>;
 
 /// What admission goes by, apart from a job's walltime.
 pub(crate) type Need = (Shape, Option<usize>, Option<GpuMemory>, Option<Arc<[String]>>, Option<Arc<str>>);
@@ -31,17 +30,9 @@ pub(crate) fn need(job: &JobSpec) -> Need {
     (job.shape, job.app, job.gpu_memory, job.gpu_models.clone(), job.partition.clone())
 }
 
-#[derive(Default)]
-pub(crate) struct Rivals {
-    /// By the first point of a setting, one point for each way in which its series admit jobs.
-    of_setting: Memo<usize, FxHashMap<Admission, usize>>,
-    /// By point and replication, the reasons for its rejected jobs by their ids.
-    rejected: Memo<(usize, u32), Reasons>,
-}
-
 /// Digests of a point's keys.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Admission {
+pub(crate) struct Admission {
     jobs: u64,
     fit: u64,
     policy: u64,
@@ -49,11 +40,7 @@ struct Admission {
 
 impl Admission {
     fn of(point: &Point) -> Self {
-        let digest = |text: String| {
-            let mut hasher = DefaultHasher::new();
-            text.hash(&mut hasher);
-            hasher.finish()
-        };
+        let digest = |text: String| BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
         let fit = digest(values_of(point, &NODE_KEYS) + &values_of(point, &FIT_KEYS));
         let options =
             point.declared.placement_options.iter().map(|key| values_of(point, &[&format!("policy.options.{key}")]));
@@ -64,12 +51,12 @@ impl Admission {
 
 impl Setup {
     pub(super) fn set_aside(&mut self, experiment: &Experiment, point: &Point, replication: u32) -> Result<()> {
-        let (sweep, known) = (&experiment.sweep, &experiment.rivals);
+        let (sweep, known) = (&experiment.sweep, &experiment.known);
         let varies = |axis: &Axis| sweep.is_of_series(axis) && (axis.name == VARIANT || decides_admission(&axis.name));
         if !sweep.axes.iter().any(varies) {
             return Ok(());
         }
-        let rivals = known.of_setting.get(sweep.first_neighbour(point.index, varies), || -> Result<_> {
+        let rivals = known.rivals.get(sweep.first_neighbour(point.index, varies), || -> Result<_> {
             let points = sweep.neighbours(point.index, varies).into_iter().rev();
             points.map(|index| Ok((Admission::of(&experiment.point(index)?), index))).collect()
         })?;
@@ -137,8 +124,7 @@ fn rejected_by(experiment: &Experiment, index: usize, replication: u32) -> Resul
 }
 
 fn reasons(experiment: &Experiment, rival: &Point, scenario: &Scenario) -> Result<Vec<Option<Arc<str>>>> {
-    let reasons =
-        rejections(scenario, &experiment.policy(rival)?).map_err(|cause| InputError::new(&experiment.name, cause))?;
+    let reasons = experiment.rejections(rival, scenario)?;
     let labels = experiment.sweep.choices(rival.index).filter(|(axis, _)| experiment.sweep.is_of_series(axis));
     let labels = labels.filter(|(axis, _)| axis.name == VARIANT || decides_admission(&axis.name));
     let series = labels.map(|(_, choice)| choice.label.as_str()).collect::<Vec<_>>().join(" / ");

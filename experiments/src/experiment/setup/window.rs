@@ -2,22 +2,15 @@
 
 use rgpusim_files::Result;
 use rgpusim_sim::{Time, arrival_span};
-use rgpusim_workloads::{Seed, Window};
+use rgpusim_workloads::Window;
 
+use super::Run;
 use super::jobs::{Jobs, Tally, load_basis};
-use crate::Experiment;
-use crate::experiment::Point;
 use crate::notes::{Notes, Topic, count, duration, percent};
 
 impl Jobs {
-    pub(super) fn cut_window(
-        &mut self,
-        mut window: Window,
-        experiment: &Experiment,
-        point: &Point,
-        seed: Seed,
-        notes: &mut Notes,
-    ) -> Result<()> {
+    pub(super) fn cut_window(&mut self, mut window: Window, run: Run<'_>, notes: &mut Notes) -> Result<()> {
+        let Run { point, seed, .. } = run;
         let (document, whole) = (&point.document, Tally::of(&self.jobs));
         let Some(rows) = &self.rows else {
             return Err(document.error_at(
@@ -48,7 +41,7 @@ impl Jobs {
                     "one with under {sparse} of the usual number of jobs is drawn again. Windows may overlap, and the \
                      intervals hold for this part of the trace, not for future work"
                 );
-                notes.add(Topic::Replications, format!("each takes {length} out of {whole}; {scope}"));
+                notes.add(Topic::Varied, format!("each takes {length} out of {whole}; {scope}"));
             }
         }
         self.window_from = Some(window.from);
@@ -58,7 +51,7 @@ impl Jobs {
         let place = if length.is_some() { "that was drawn".to_owned() } else { format!("from {from} to {to}") };
         self.account(&format!("outside the window {place}"));
         // The cluster that was logged may be far larger than this one.
-        let ((cpus, gpus), load) = (load_basis(experiment, point, seed)?, point.config.workload.load);
+        let ((cpus, gpus), load) = (load_basis(run)?, point.config.workload.load);
         let (under_way, load) = (carried.count(), load.map_or(1.0, |load| load.get().min(1.0)));
         let thinned = carried.thin_to(&mut self.jobs, cpus, load * gpus);
         if self.jobs.is_empty() {

@@ -1,8 +1,9 @@
 //! The jobs that can never run.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use rgpusim_sim::{JobSpec, Policy, SimError, rejections, total_gpu_seconds};
+use rgpusim_sim::{JobSpec, total_gpu_seconds};
 
 use crate::experiment::setup::Setup;
 use crate::notes::{Notes, Topic, count, percent};
@@ -10,18 +11,11 @@ use crate::notes::{Notes, Topic, count, percent};
 const REASONS_SHOWN: usize = 3;
 
 impl Setup {
-    /// Warns of the jobs that `policy` rejects, by their commonest reasons.
-    pub(crate) fn describe_rejections(
-        &self,
-        policy: &Policy,
-        placement: &str,
-        notes: &mut Notes,
-    ) -> Result<(), SimError> {
-        let reasons = rejections(&self.scenario(), policy)?;
+    /// Warns of the jobs that have a reason to be rejected, by the commonest reasons.
+    pub(crate) fn describe_rejections(&self, reasons: &[Option<Arc<str>>], placement: &str, notes: &mut Notes) {
         let mut by_reason: BTreeMap<&str, Vec<&JobSpec>> = BTreeMap::new();
         let mut set_aside = Vec::new();
-        for (job, reason) in self.jobs.iter().zip(&reasons).filter_map(|(job, reason)| Some((job, reason.as_deref()?)))
-        {
+        for (job, reason) in self.jobs.iter().zip(reasons).filter_map(|(job, reason)| Some((job, reason.as_deref()?))) {
             if job.set_aside.as_deref() == Some(reason) {
                 &mut set_aside
             } else {
@@ -37,7 +31,7 @@ impl Setup {
             );
         }
         if by_reason.is_empty() {
-            return Ok(());
+            return;
         }
         let rejected = || by_reason.values().flatten().copied();
         let (gpu_seconds, all) = (rejected().map(JobSpec::gpu_seconds).sum(), total_gpu_seconds(&self.jobs));
@@ -57,6 +51,5 @@ impl Setup {
             );
         }
         notes.add(Topic::Warning, text);
-        Ok(())
     }
 }

@@ -29,7 +29,7 @@ impl Setup {
     pub(crate) fn describe_replications(&self, point: &Point, notes: &mut Notes) {
         let varied = self.varied(point);
         if !varied.is_empty() {
-            return notes.add(Topic::Replications, format!("each redraws: {}", varied.join(", ")));
+            return notes.add(Topic::Varied, format!("each redraws: {}", varied.join(", ")));
         }
         let way_out = if self.rows.is_some() { "; try `workload.window.length`" } else { "" };
         let (placement, mapping) = (&point.config.policy.placement, &point.config.policy.mapping);
