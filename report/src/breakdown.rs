@@ -6,11 +6,11 @@ use std::path::Path;
 use rgpusim_files::Result;
 use rgpusim_metrics::BREAKDOWN_MEASURES;
 
-use crate::fairness::{Unfair, leaves_out_alike};
+use crate::fairness::{Withheld, leaves_out_alike};
 use crate::grouping::{Group, Setting, Study};
 use crate::interval::Estimate;
 use crate::job_groups::{Grouping, Measure, Parts};
-use crate::paired::{Paired, Withheld};
+use crate::paired::Paired;
 use crate::plain_csv::PlainCsv;
 use crate::summary::Run;
 
@@ -52,7 +52,7 @@ impl Group {
     /// Over the replications in which it is defined, and how many those are.
     pub(crate) fn part_estimate(&self, grouping: Grouping, name: &str, measure: Measure) -> (Option<Estimate>, usize) {
         let values: Vec<f64> = self.runs.iter().filter_map(|run| run.part(grouping, name, measure)).collect();
-        (Estimate::mean(&values), values.len())
+        (Estimate::of(&values), values.len())
     }
 }
 
@@ -85,13 +85,13 @@ impl Setting {
         let is_wait = matches!(measure, Measure::Wait | Measure::Turnaround);
         let unfair = if is_wait { self.unfairness_of_waits(group) } else { self.unfairness(group) }.or_else(|| {
             if pairs(Measure::Jobs).iter().any(|[one, other]| one != other) {
-                return Some(Unfair::OtherWork("the group's jobs differ"));
+                return Some(Withheld::OtherWork("the group's jobs differ"));
             }
             let is_fair = measure.is_count() || leaves_out_alike(completed(0), completed(1));
-            (!is_fair).then_some(Unfair::OtherWork("the group's completed jobs differ"))
+            (!is_fair).then_some(Withheld::OtherWork("the group's completed jobs differ"))
         });
         match (unfair, pairs(measure)) {
-            (Some(why), _) => Paired::withheld(Withheld::Unfair(why)),
+            (Some(why), _) => Paired::withheld(why),
             (None, pairs) if pairs.is_empty() => Paired::withheld(Withheld::Undefined),
             (None, pairs) => Paired::of(&pairs),
         }

@@ -1,4 +1,4 @@
-//! Figures of a quantity against a count, one curve for each placement, and the means that they show.
+//! Figures of a quantity against a count, one curve for each placement.
 
 use std::io;
 
@@ -9,39 +9,13 @@ use crate::words::printable;
 
 const BOUND: Style = Style::plain(0xb2182b);
 
-/// A mean over replications, or a ratio of two, with its 95 % interval where there is one.
-#[derive(Debug, Clone, Copy)]
-pub struct Mean(Estimate);
-
-impl Mean {
-    /// `None` of no values.
-    pub fn of(values: &[f64]) -> Option<Self> {
-        Estimate::mean(values).map(Self)
-    }
-
-    /// The mean of the first of each pair over that of the second; `None` if the latter is zero.
-    pub fn ratio(pairs: &[[f64; 2]]) -> Option<Self> {
-        Estimate::ratio(pairs).map(Self)
-    }
-
-    /// The estimate.
-    pub fn value(self) -> f64 {
-        self.0.value
-    }
-
-    /// Its low and high end.
-    pub fn interval(self) -> Option<[f64; 2]> {
-        self.0.interval.ok()
-    }
-}
-
 /// A point of a curve.
 #[derive(Debug, Clone, Copy)]
 pub struct Station {
     /// Across.
     pub count: u32,
     /// Upwards.
-    pub value: Mean,
+    pub value: Estimate,
     /// Whether its marker is filled.
     pub is_filled: bool,
 }
@@ -70,14 +44,10 @@ pub struct Curves {
 impl Curves {
     /// The files `NAME.svg` and `NAME.png`.
     pub fn files(&self, name: &str) -> io::Result<[(String, Vec<u8>); 2]> {
-        self.figure().files(name)
-    }
-
-    fn figure(&self) -> Figure {
         let all = || self.curves.iter().flat_map(|(_, stations)| stations);
         let [fewest, most] = extent(all().map(|station| station.count.into()));
         let x = Axis::linear(printable(&self.x), (fewest - 1.0).max(0.0), most + 1.0, 1.0);
-        let levels = all().flat_map(|station| station.value.0.ends()).chain(self.level.iter().map(|level| level.1));
+        let levels = all().flat_map(|station| station.value.ends()).chain(self.level.iter().map(|level| level.1));
         let [low, high] = extent(levels.map(|level| level.max(0.0)));
         let margin = (0.03 * (high - low)).max(0.005);
         // Ratios lie near 1, where an axis from zero would hide them.
@@ -90,13 +60,12 @@ impl Curves {
         for (placement, stations) in &self.curves {
             let own = PLACEMENTS.iter().position(|name| name == placement);
             let style = STYLES[own.or_else(|| spare.next()).unwrap_or(0)];
-            let at = |station: &Station| (f64::from(station.count), station.value.value());
+            let at = |station: &Station| (f64::from(station.count), station.value.value);
             legend.push((printable(placement), Swatch::Line(style)));
             marks.push((style, Mark::Line(stations.iter().map(at).collect())));
             for station in stations {
-                let interval = station.value.0.interval.map(|ends| ends.map(|end| end.max(0.0)));
-                marks
-                    .push((style, Mark::Whisker { x: at(station).0, value: Estimate { interval, ..station.value.0 } }));
+                let interval = station.value.interval.map(|ends| ends.map(|end| end.max(0.0)));
+                marks.push((style, Mark::Whisker { x: at(station).0, value: Estimate { interval, ..station.value } }));
                 marks.push((style, Mark::Marker { at: at(station), filled: station.is_filled }));
             }
         }
@@ -114,6 +83,7 @@ impl Curves {
             notes: self.notes.iter().map(|note| printable(note)).collect(),
             ..Figure::default()
         }
+        .files(name)
     }
 }
 

@@ -28,36 +28,82 @@ pub(crate) enum Judge {
     Packed,
 }
 
-/// Why a series cannot be compared with the baseline.
+/// Why there is no ratio. With any but a zero baseline there is no difference either.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Unfair {
+pub(crate) enum Withheld {
     /// With what differs.
     OtherWork(&'static str),
     OtherRejections,
     /// For waits and turnarounds.
     Unsettled,
     NotTheSite(Miss),
+    Undefined,
+    ZeroBaseline,
 }
 
-impl Unfair {
-    pub(crate) const KILLED: Self = Self::OtherWork(KILLED_DIFFER);
+impl Withheld {
     /// For what is measured on the completed jobs alone.
     pub(crate) const UNFINISHED: Self = Self::OtherWork("the numbers of unfinished jobs differ");
+
+    /// The reason, and what to change.
+    pub(crate) fn with_advice(self) -> String {
+        let advice = match self {
+            Self::OtherRejections => " Leave out `workload.common_jobs`, or try `workload.reshape = true`.",
+            Self::OtherWork(KILLED_DIFFER) => {
+                " Give the jobs longer walltimes, or leave out `policy.kill_at_walltime`."
+            }
+            Self::NotTheSite(_) => {
+                " The site has rules that the experiment lacks. To take the log only as a list of jobs, set \
+             `workload.replay = false`."
+            }
+            _ => "",
+        };
+        format!("{}.{advice}", self.reason())
+    }
+
+    pub(crate) fn reason(self) -> String {
+        match self {
+            Self::OtherWork(what) => format!("the work was not the same as the baseline's ({what})"),
+            Self::OtherRejections => "the rejected jobs are not the baseline's".into(),
+            Self::Unsettled => "the waits have not settled, as the load is near or above the capacity".into(),
+            Self::NotTheSite(miss) => {
+                let (whose, replayed, logged) = (miss.whose, duration(miss.replayed), duration(miss.logged));
+                format!(
+                    "the replay is not the site, as its {whose} wait {replayed} on average where the log's waited {logged}"
+                )
+            }
+            Self::Undefined => "the metric is not defined in every replication".into(),
+            Self::ZeroBaseline => "the metric is zero for the baseline".into(),
+        }
+    }
 }
 
 impl Judge {
-    pub(crate) fn name(self) -> &'static str {
+    /// Its metric, its name, and a name that is short enough for a cell.
+    fn facts(self) -> (Metric, &'static str, &'static str) {
         match self {
-            Self::Makespan => "makespan",
-            Self::WholeThroughput => "throughput",
-            Self::Goodput => "GPU goodput",
-            Self::TotalGoodput => "GPU work",
-            Self::SteadyThroughput => "steady throughput",
-            Self::Turnaround => "mean turnaround",
-            Self::Utilization => "GPU utilisation",
-            Self::KernelRate => "kernel throughput",
-            Self::Packed => "packed share of GPUs",
+            Self::Makespan => (Metric::MAKESPAN, "makespan", "makespan"),
+            Self::WholeThroughput => (Metric::THROUGHPUT, "throughput", "jobs/h"),
+            Self::Goodput => (Metric::GOODPUT, "GPU goodput", "goodput"),
+            Self::TotalGoodput => (Metric::TOTAL_GOODPUT, "GPU work", "GPU work"),
+            Self::SteadyThroughput => (Metric::STEADY_THROUGHPUT, "steady throughput", "steady jobs/h"),
+            Self::Turnaround => (Metric::TURNAROUND, "mean turnaround", "turnaround"),
+            Self::Utilization => (Metric::UTILIZATION, "GPU utilisation", "GPUs busy"),
+            Self::KernelRate => (Metric::KERNEL_RATE, "kernel throughput", "kernels/s"),
+            Self::Packed => (Metric::PACKED, "packed share of GPUs", "GPUs packed"),
         }
+    }
+
+    pub(crate) fn metric(self) -> Metric {
+        self.facts().0
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.facts().1
+    }
+
+    pub(crate) fn short_name(self) -> &'static str {
+        self.facts().2
     }
 
     pub(crate) fn in_words(self, value: f64) -> String {
@@ -73,20 +119,6 @@ impl Judge {
     /// A change with the sign that makes more better.
     pub(crate) fn gain(self, change: f64) -> f64 {
         if matches!(self, Self::Makespan | Self::Turnaround) { -change } else { change }
-    }
-
-    pub(crate) fn metric(self) -> Metric {
-        match self {
-            Self::Makespan => Metric::MAKESPAN,
-            Self::WholeThroughput => Metric::THROUGHPUT,
-            Self::Goodput => Metric::GOODPUT,
-            Self::TotalGoodput => Metric::TOTAL_GOODPUT,
-            Self::SteadyThroughput => Metric::STEADY_THROUGHPUT,
-            Self::Turnaround => Metric::TURNAROUND,
-            Self::Utilization => Metric::UTILIZATION,
-            Self::KernelRate => Metric::KERNEL_RATE,
-            Self::Packed => Metric::PACKED,
-        }
     }
 }
 
@@ -176,31 +208,31 @@ impl Setting {
     }
 
     /// `None` if `group` may be compared with the baseline.
-    pub(crate) fn unfairness(&self, group: &Group) -> Option<Unfair> {
-        self.replay_miss.map(Unfair::NotTheSite).or_else(|| group.unfairness(self.baseline()))
+    pub(crate) fn unfairness(&self, group: &Group) -> Option<Withheld> {
+        self.replay_miss.map(Withheld::NotTheSite).or_else(|| group.unfairness(self.baseline()))
     }
 
     /// The same for what is measured on the completed jobs alone.
-    pub(crate) fn unfairness_of_waits(&self, group: &Group) -> Option<Unfair> {
+    pub(crate) fn unfairness_of_waits(&self, group: &Group) -> Option<Withheld> {
         let is_unsettled = group.is_unsettled() || self.baseline().is_unsettled();
-        self.unfairness(group).or(is_unsettled.then_some(Unfair::Unsettled))
+        self.unfairness(group).or(is_unsettled.then_some(Withheld::Unsettled))
     }
 }
 
 impl Group {
     /// `None` if this may be compared with `baseline`.
-    pub(crate) fn unfairness(&self, baseline: &Group) -> Option<Unfair> {
+    pub(crate) fn unfairness(&self, baseline: &Group) -> Option<Withheld> {
         if !self.runs.iter().map(|run| run.replication).eq(baseline.runs.iter().map(|run| run.replication)) {
-            return Some(Unfair::OtherWork("the replications differ"));
+            return Some(Withheld::OtherWork("the replications differ"));
         }
         if let Some(what) = self.runs.iter().zip(&baseline.runs).find_map(|(one, other)| other_work(one, other)) {
-            return Some(Unfair::OtherWork(what));
+            return Some(Withheld::OtherWork(what));
         }
         let mut pairs = self.runs.iter().zip(&baseline.runs);
         let rejects_others = |(one, other)| {
             [Metric::REJECTED, Metric::GPU_REJECTED_SHARE].iter().any(|&metric| differs(one, other, metric))
         };
-        pairs.any(rejects_others).then_some(Unfair::OtherRejections)
+        pairs.any(rejects_others).then_some(Withheld::OtherRejections)
     }
 }
 

@@ -84,6 +84,10 @@ impl Study {
         self.settings.iter().flat_map(|setting| &setting.groups)
     }
 
+    pub(crate) fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.groups().flat_map(|group| &group.runs)
+    }
+
     /// The setting with the highest load. Of those that differ only by rounding, it is that of the greatest values.
     pub(crate) fn busiest(&self) -> &Setting {
         self.busiest_of(|_| true).unwrap_or(&self.settings[0])
@@ -218,16 +222,11 @@ impl Group {
     }
 
     pub(crate) fn estimate_of(&self, measure: impl Fn(&Run) -> Option<f64>) -> Option<Estimate> {
-        Estimate::mean(&self.runs.iter().map(measure).collect::<Option<Vec<_>>>()?)
+        Estimate::of(&self.runs.iter().map(measure).collect::<Option<Vec<_>>>()?)
     }
 
     pub(crate) fn mean(&self, metric: Metric) -> Option<f64> {
         Some(self.runs.iter().map(|run| run.get(metric)).sum::<Option<f64>>()? / self.runs.len() as f64)
-    }
-
-    /// Whether the replications differ in any result.
-    pub(crate) fn varies(&self) -> bool {
-        self.runs.iter().any(|run| !run.has_results_of(&self.runs[0]))
     }
 
     pub(crate) fn mean_jobs(&self) -> f64 {
@@ -240,7 +239,8 @@ impl Group {
 
     /// Whether it is saturated, or so near its capacity that its waits would go on changing in a longer run.
     pub(crate) fn is_unsettled(&self) -> bool {
-        self.is_saturated() || self.load_over_capacity().is_some_and(|part| part > SETTLES_UP_TO)
+        let load = self.mean(Metric::LOAD).zip(self.mean(Metric::CAPACITY));
+        self.is_saturated() || load.is_some_and(|(load, capacity)| load / capacity > SETTLES_UP_TO)
     }
 
     /// Whether its backlog is for want of CPUs. Jobs that crowd the GPUs hold their CPUs for longer too.
@@ -248,10 +248,6 @@ impl Group {
         self.is_unsettled()
             && self.mean(Metric::CAPACITY_CPUS) >= Some(FULL)
             && self.mean(Metric::UTILIZATION.in_window()) < Some(FULL)
-    }
-
-    fn load_over_capacity(&self) -> Option<f64> {
-        Some(self.mean(Metric::LOAD)? / self.mean(Metric::CAPACITY)?)
     }
 
     pub(crate) fn access(&self) -> Access {

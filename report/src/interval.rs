@@ -7,8 +7,9 @@ const QUANTILE: f64 = 0.975;
 /// A standard error below this part of the values is only the rounding of the tables.
 const ROUNDING: f64 = 1e-10;
 
+/// A mean over replications, or a ratio of two, with its 95 % interval where there is one.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Estimate {
+pub struct Estimate {
     pub(crate) value: f64,
     /// Low and high.
     pub(crate) interval: Result<[f64; 2], NoInterval>,
@@ -38,8 +39,8 @@ impl Estimate {
         Self { value, interval: Err(NoInterval::OneRun) }
     }
 
-    /// `None` of no values.
-    pub(crate) fn mean(values: &[f64]) -> Option<Self> {
+    /// The mean; `None` of no values.
+    pub fn of(values: &[f64]) -> Option<Self> {
         (!values.is_empty()).then(|| Self::student(values, mean(values).abs()))
     }
 
@@ -53,7 +54,7 @@ impl Estimate {
     ///
     /// The interval holds each `r` for which Student's interval of `first - r * second` holds zero (Fieller, 1954).
     /// So it holds 1 exactly when that of the difference holds 0.
-    pub(crate) fn ratio(pairs: &[[f64; 2]]) -> Option<Self> {
+    pub fn ratio(pairs: &[[f64; 2]]) -> Option<Self> {
         let [tops, bases] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).collect::<Vec<_>>());
         let base = Some(mean(&bases)).filter(|&base| base > 0.0)?;
         let value = Some(mean(&tops) / base).filter(|value| value.is_finite())?;
@@ -76,6 +77,16 @@ impl Estimate {
         let value = mean(values);
         let half_width = critical(values, scale).map(|t| t * covariance_of_means(values, values).sqrt());
         Self { value, interval: half_width.map(|half| [value - half, value + half]) }
+    }
+
+    /// The estimate itself.
+    pub fn value(self) -> f64 {
+        self.value
+    }
+
+    /// Its low and high end.
+    pub fn interval(self) -> Option<[f64; 2]> {
+        self.interval.ok()
     }
 
     /// The value itself where there is no interval.
@@ -143,7 +154,7 @@ mod tests {
             };
             let pairs: Vec<[f64; 2]> = (0..replications).map(|_| pair()).collect();
             let firsts: Vec<f64> = pairs.iter().map(|pair| pair[0]).collect();
-            let estimates = [Estimate::mean(&firsts), Some(Estimate::difference(&pairs)), Estimate::ratio(&pairs)];
+            let estimates = [Estimate::of(&firsts), Some(Estimate::difference(&pairs)), Estimate::ratio(&pairs)];
             for ((count, estimate), answer) in covered.iter_mut().zip(estimates).zip([80.0, -20.0, 0.8]) {
                 let [low, high] = estimate.unwrap().interval.unwrap_or([0.0, f64::INFINITY]);
                 *count += u32::from((low..high).contains(&answer));
@@ -179,20 +190,20 @@ mod tests {
     fn the_ends_are_those_of_the_textbook() {
         // Student's t is 4.3027 at 2 degrees of freedom, and the standard error of 9, 10, 11 is the root of 1/3.
         let half = 4.302_652_73 / 3f64.sqrt();
-        let [low, high] = Estimate::mean(&[9.0, 10.0, 11.0]).unwrap().ends();
+        let [low, high] = Estimate::of(&[9.0, 10.0, 11.0]).unwrap().ends();
         assert!((low - (10.0 - half)).abs() < 1e-6 && (high - (10.0 + half)).abs() < 1e-6);
         // By Fieller's definition, at each end Student's interval of `first - end * second` just touches zero.
         let pairs = [[7.0, 9.0], [8.5, 10.0], [8.0, 11.5]];
         for (side, end) in Estimate::ratio(&pairs).unwrap().interval.unwrap().into_iter().enumerate() {
             let rests = pairs.map(|[first, second]| first - end * second);
-            assert!(Estimate::mean(&rests).unwrap().ends()[side].abs() < 1e-9);
+            assert!(Estimate::of(&rests).unwrap().ends()[side].abs() < 1e-9);
         }
     }
 
     #[test]
     fn what_does_not_vary_or_cannot_be_bounded_has_no_interval() {
-        assert_eq!(Estimate::mean(&[0.1]).unwrap().interval, Err(NoInterval::OneRun));
-        assert_eq!(Estimate::mean(&[0.1; 3]).unwrap().interval, Err(NoInterval::Constant));
+        assert_eq!(Estimate::of(&[0.1]).unwrap().interval, Err(NoInterval::OneRun));
+        assert_eq!(Estimate::of(&[0.1; 3]).unwrap().interval, Err(NoInterval::Constant));
         assert_eq!(Estimate::difference(&[[0.3, 0.2], [0.8, 0.7]]).interval, Err(NoInterval::Constant));
         assert_eq!(Estimate::ratio(&[[0.1, 0.3], [0.7, 2.1]]).unwrap().interval, Err(NoInterval::Constant));
         assert_eq!(Estimate::ratio(&[[1.0, 1.0], [2.0, 9.0]]).unwrap().interval, Err(NoInterval::Unbounded));

@@ -44,8 +44,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use rgpusim_files::{InputError, write_atomically};
 
-pub use crate::curves::{Curves, Mean, Station};
+pub use crate::curves::{Curves, Station};
 use crate::grouping::Study;
+pub use crate::interval::Estimate as Mean;
 pub use crate::paired::check_replay;
 pub use crate::plot::{Look, Plot, Points, Scale};
 
@@ -116,9 +117,9 @@ impl Results {
 
     /// As [`Results::draw`], and writes `report.html` beside that folder. Returns that file.
     pub fn report(&self, plots: &Path) -> Result<PathBuf, ReportError> {
-        let (figures, page) = (figures::all(&self.study, &self.dir)?, html::Page::read(&self.study, &self.dir)?);
+        let (figures, notes) = (figures::all(&self.study, &self.dir)?, html::Notes::read(&self.dir)?);
         Self::write_figures(&figures, plots)?;
-        write(plots.with_file_name("report.html"), page.render(&figures))
+        write(plots.with_file_name("report.html"), html::render(&self.study, &notes, &figures))
     }
 
     fn write_figures(figures: &[(String, chart::Figure)], into: &Path) -> Result<Vec<PathBuf>, ReportError> {

@@ -76,10 +76,6 @@ pub struct Plot {
 impl Plot {
     /// The files `NAME.svg` and `NAME.png`.
     pub fn files(&self, name: &str) -> io::Result<[(String, Vec<u8>); 2]> {
-        self.figure().files(name)
-    }
-
-    fn figure(&self) -> Figure {
         let all = || self.panels.iter().flat_map(|(_, series)| series).flat_map(|series| &series.points);
         let swatch = |(index, (name, look)): (usize, &(String, Look))| {
             let style = STYLES[index].looking(*look != Look::Markers, *look != Look::Line);
@@ -101,6 +97,7 @@ impl Plot {
             warnings: lines(&self.warnings),
             notes: lines(&self.notes),
         }
+        .files(name)
     }
 
     fn panel(&self, title: &str, series: &[Points]) -> Panel {

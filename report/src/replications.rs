@@ -1,6 +1,6 @@
 //! Says what the replications are: how many, what they redrew, and whether that gave intervals.
 
-use crate::grouping::{Group, Setting, Study};
+use crate::grouping::Study;
 use crate::words::{distinct, printable};
 
 /// Drawing these anew leaves the jobs those of one trace or list.
@@ -16,12 +16,12 @@ impl Study {
 
     /// What the runs say that they drew from the seed. Earlier releases do not say.
     fn varied(&self) -> Vec<&str> {
-        let runs = self.settings.iter().flat_map(Setting::runs);
-        distinct(runs.flat_map(|run| run.varied.split(';')).map(str::trim).filter(|what| !what.is_empty()))
+        distinct(self.runs().flat_map(|run| run.varied.split(';')).map(str::trim).filter(|what| !what.is_empty()))
     }
 
+    /// Whether some replications differ in any result.
     pub(crate) fn has_intervals(&self) -> bool {
-        self.groups().any(Group::varies)
+        self.groups().any(|group| group.runs.iter().any(|run| !run.has_results_of(&group.runs[0])))
     }
 
     /// A sentence or two for a table or a figure. `intervals` says how these are shown there.

@@ -10,14 +10,10 @@ use crate::job_groups::Parts;
 use crate::plain_csv::PlainCsv;
 
 const FINAL_STATES: [Metric; 4] = [Metric::COMPLETED, Metric::REJECTED, Metric::KILLED, Metric::UNFINISHED];
-/// Every release has written these.
-const REQUIRED: [Metric; 20] = [
-    Metric::COMPLETED,
-    Metric::REJECTED,
-    Metric::KILLED,
-    Metric::UNFINISHED,
-    Metric::WINDOW,
-    Metric::ARRIVALS,
+/// Like the final states, these have a value in every row.
+const FILLED: [Metric; 3] = [Metric::WINDOW, Metric::ARRIVALS, Metric::GPUS];
+/// Every release has written those, and these too.
+const REQUIRED: [Metric; 13] = [
     Metric::DRAINED,
     Metric::MAKESPAN,
     Metric::THROUGHPUT,
@@ -29,13 +25,12 @@ const REQUIRED: [Metric; 20] = [
     Metric::UTILIZATION,
     Metric::STRANDED,
     Metric::REMOTE_SHARE,
-    Metric::GPUS,
     Metric::GPU_SECONDS,
     Metric::GPU_REJECTED_SHARE,
 ];
 
 fn may_be_empty(metric: Metric) -> bool {
-    ![Metric::WINDOW, Metric::ARRIVALS, Metric::GPUS].contains(&metric) && !FINAL_STATES.contains(&metric)
+    !FILLED.contains(&metric) && !FINAL_STATES.contains(&metric)
 }
 
 /// The GPUs that a run's placement gave.
@@ -126,7 +121,8 @@ pub(crate) fn read(dir: &Path) -> Result<Summary> {
     let table = PlainCsv::read(&dir.join("summary.csv"))?;
     let [folder, replication, placement, calibration, link, saturated] =
         table.columns(["run", "replication", "placement", "calibration", "link", "saturated"])?;
-    let is_read = |metric: &&Metric| REQUIRED.contains(metric) || table.header.iter().any(|name| name == metric.name());
+    let is_required = |metric: Metric| !may_be_empty(metric) || REQUIRED.contains(&metric);
+    let is_read = |metric: &&Metric| is_required(**metric) || table.header.iter().any(|name| name == metric.name());
     let metrics =
         Metric::COLUMNS.iter().filter(is_read).map(|&metric| Ok((metric, table.columns([metric.name()])?[0])));
     let metrics: Vec<(Metric, usize)> = metrics.collect::<Result<_>>()?;

@@ -1,5 +1,7 @@
 //! A drawing as a list of shapes, from which the SVG and the PNG are both made. Units are SVG pixels, with y downwards.
 
+pub(super) use plotters::style::text_anchor::HPos;
+
 use crate::words::printable;
 
 pub(crate) type Point = (f64, f64);
@@ -7,6 +9,7 @@ pub(crate) type Point = (f64, f64);
 pub(crate) type Rgb = u32;
 
 pub(super) const INK: Rgb = 0x1a1a1a;
+pub(super) const WHITE: Rgb = 0xffffff;
 
 pub(crate) struct Canvas {
     pub(super) width: f64,
@@ -25,20 +28,13 @@ pub(super) struct Lettering {
     pub(super) size: f64,
     pub(super) colour: Rgb,
     /// The point of the baseline by which the text is placed.
-    pub(super) anchor: Anchor,
+    pub(super) anchor: HPos,
     /// plotters turns text only by right angles.
     pub(super) reads_upwards: bool,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Anchor {
-    Start,
-    Middle,
-    End,
-}
-
 impl Lettering {
-    pub(super) const fn new(size: f64, anchor: Anchor) -> Self {
+    pub(super) const fn new(size: f64, anchor: HPos) -> Self {
         Self { size, colour: INK, anchor, reads_upwards: false }
     }
 

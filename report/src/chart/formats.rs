@@ -43,7 +43,7 @@ impl Canvas {
 
 #[cfg(test)]
 mod tests {
-    use super::super::canvas::{Anchor, INK, Lettering};
+    use super::super::canvas::{HPos, INK, Lettering};
     use super::*;
 
     fn canvas(draw: impl Fn(&mut Canvas)) -> Canvas {
@@ -67,10 +67,10 @@ mod tests {
     #[test]
     fn text_has_the_same_size_and_baseline_in_both_formats() {
         // Of 2048 units, an H is 1540 by 1493, with ink from 201 to 1339. With an em of 102.4, each is 0.05.
-        let look = Lettering::new(102.4, Anchor::Start);
+        let look = Lettering::new(102.4, HPos::Left);
         let level = canvas(|canvas| canvas.text("HH", (10.0, 150.0), look));
         assert_inked(&level, [10.0 + 10.05, 150.0 - 74.65, 10.0 + 77.0 + 66.95, 150.0]);
-        let upwards = Lettering { reads_upwards: true, anchor: Anchor::End, ..look };
+        let upwards = Lettering { reads_upwards: true, anchor: HPos::Right, ..look };
         let turned = canvas(|canvas| canvas.text("H", (150.0, 10.0), upwards));
         assert_inked(&turned, [150.0 - 74.65, 10.0 + 77.0 - 66.95, 150.0, 10.0 + 77.0 - 10.05]);
         // At 50 to 1, the em is 5120, and the baseline is 3609 + 0.76 * 5120 = 7500.

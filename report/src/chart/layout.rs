@@ -1,6 +1,6 @@
 //! Lays a figure out from top to bottom. The canvas grows to hold it, so no text can cover the data.
 
-use super::canvas::{Anchor, Canvas, INK, Lettering, Rgb};
+use super::canvas::{Canvas, HPos, INK, Lettering, Rgb};
 use super::marks::Frame;
 use super::{Figure, Mark, Panel, Swatch, font};
 
@@ -16,13 +16,13 @@ const ROOMY: f64 = 120.0;
 const LONGEST_TURNED: f64 = 170.0;
 const MAX_PARAGRAPH_LINES: usize = 8;
 
-const TITLE: Lettering = Lettering::new(17.0, Anchor::Start);
-const BODY: Lettering = Lettering::new(13.0, Anchor::Start);
+const TITLE: Lettering = Lettering::new(17.0, HPos::Left);
+const BODY: Lettering = Lettering::new(13.0, HPos::Left);
 const WARNING: Lettering = Lettering { colour: 0xa32000, ..BODY };
-const NOTE: Lettering = Lettering { colour: 0x555555, ..Lettering::new(11.0, Anchor::Start) };
-const AXIS_LABEL: Lettering = Lettering::new(14.0, Anchor::Middle);
-const CENTRED: Lettering = Lettering::new(13.0, Anchor::Middle);
-const FLUSH_RIGHT: Lettering = Lettering::new(13.0, Anchor::End);
+const NOTE: Lettering = Lettering { colour: 0x555555, ..Lettering::new(11.0, HPos::Left) };
+const AXIS_LABEL: Lettering = Lettering::new(14.0, HPos::Center);
+const CENTRED: Lettering = Lettering::new(13.0, HPos::Center);
+const FLUSH_RIGHT: Lettering = Lettering::new(13.0, HPos::Right);
 
 impl Figure {
     /// The files `NAME.svg` and `NAME.png`.

@@ -1,12 +1,11 @@
 //! Draws the bars, lines, markers and areas of one panel.
 
-use super::canvas::{Anchor, Canvas, INK, Lettering, Point, Rgb, Shape};
+use super::canvas::{Canvas, HPos, INK, Lettering, Point, Rgb, Shape, WHITE};
 use super::{Axis, Mark, Style};
 use crate::interval::Estimate;
 
-const WHITE: Rgb = 0xffffff;
 const HATCH_SPACING: f64 = 8.0;
-const VALUE: Lettering = Lettering::new(12.0, Anchor::Middle);
+const VALUE: Lettering = Lettering::new(12.0, HPos::Center);
 
 /// A panel's place on the canvas.
 pub(super) struct Frame<'a> {

@@ -5,7 +5,7 @@ use std::io;
 use plotters::prelude::{Color, DrawingBackend, FontTransform, RGBColor, WHITE};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::canvas::{Anchor, Canvas, Lettering, Point, Rgb, Shape};
+use super::canvas::{Canvas, Lettering, Point, Rgb, Shape};
 use super::{dashes, font};
 
 /// plotters divides a font's size by this when it writes SVG.
@@ -95,15 +95,15 @@ impl<B: DrawingBackend<ErrorType: 'static>> Painter<B> {
     }
 
     fn write(&mut self, text: &str, (x, y): Point, look: Lettering) -> io::Result<()> {
-        let (side, share_before) = match look.anchor {
-            Anchor::Start => (HPos::Left, 0.0),
-            Anchor::Middle => (HPos::Center, 0.5),
-            Anchor::End => (HPos::Right, 1.0),
+        let share_before = match look.anchor {
+            HPos::Left => 0.0,
+            HPos::Center => 0.5,
+            HPos::Right => 1.0,
         };
         let (em, turn) =
             (look.size * self.scale, if look.reads_upwards { FontTransform::Rotate270 } else { FontTransform::None });
         let (size, rise, side, pieces) = match self.medium {
-            Medium::Vector => (SVG_FONT_DIVISOR * em, SVG_BASELINE * look.size, side, vec![(text, 0.0)]),
+            Medium::Vector => (SVG_FONT_DIVISOR * em, SVG_BASELINE * look.size, look.anchor, vec![(text, 0.0)]),
             // Here plotters drops the space to the left of each letter, so they are placed one by one. Its baseline is
             // half the size down, and is ragged unless that is a whole pixel.
             Medium::Raster => {

@@ -1,10 +1,9 @@
 //! Rectangles that may hold text: the cells of a heat map and the boxes of a Gantt chart.
 
-use super::canvas::{Anchor, Canvas, INK, Lettering, Point, Rgb};
+use super::canvas::{Canvas, HPos, INK, Lettering, Point, Rgb, WHITE};
 use super::marks::Frame;
 use super::{Axis, Style, font};
 
-const WHITE: Rgb = 0xffffff;
 const SIZES: [f64; 2] = [12.0, 9.5];
 /// The white between two tiles, if they are large enough to spare it.
 const GAP: f64 = 1.0;
@@ -35,7 +34,7 @@ impl Frame<'_> {
             let fitted = size * (room / font::width(line, size)).min(1.0);
             let (half, below) = (font::width(line, fitted) / 2.0 + 0.5, y + 1.1 * size);
             canvas.fill(vec![(x - half, y), (x + half, y), (x + half, below), (x - half, below)], style.colour);
-            canvas.text(line, (x, y + 0.9 * size), Lettering { colour, ..Lettering::new(fitted, Anchor::Middle) });
+            canvas.text(line, (x, y + 0.9 * size), Lettering { colour, ..Lettering::new(fitted, HPos::Center) });
             y = below;
         }
     }

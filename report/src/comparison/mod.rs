@@ -13,10 +13,9 @@ use self::columns::{Column, align, paragraph};
 pub(crate) use self::groups::table as csv_by_group;
 pub(crate) use self::remarks::remarks;
 pub(crate) use self::table::table as csv;
-use crate::fairness::Judge;
+use crate::fairness::{Judge, Withheld};
 use crate::grouping::{Group, Setting, Study, sources, span};
 use crate::interval::{Estimate, NoInterval};
-use crate::paired::Withheld;
 use crate::summary::Metric;
 use crate::words::{self, distinct, duration, number, percent, printable};
 
@@ -63,16 +62,15 @@ pub(crate) fn of(study: &Study) -> String {
         closing.push("`capacity` is the highest offered load that a series sustains.".into());
     }
     closing.extend(shown.iter().any(Setting::plays_kernels).then(|| kernels::LEGEND.into()));
-    closing.push(sources(study.settings.iter().flat_map(Setting::runs)));
+    closing.push(sources(study.runs()));
     blocks.push(closing.iter().flat_map(|text| paragraph(text)).collect());
     blocks.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
 /// The series of one setting, against its baseline.
 fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
-    let rows: Vec<Row<'_>> =
-        setting.groups.iter().map(|group| Row { label: study.label(group).into(), setting, group }).collect();
-    let (mut versus, mut notes) = (precision(&rows), Vec::new());
+    let rows = series_rows(study, setting);
+    let mut versus = precision(&rows);
     let mut criterion = criterion(setting.judge()).to_owned();
     if rows.len() > 1 {
         let baseline = study.label(setting.baseline());
@@ -85,16 +83,23 @@ fn series_table(study: &Study, setting: &Setting) -> Vec<String> {
         if is_long {
             criterion += &format!(" The baseline is {baseline}.");
         }
-        notes = withheld_ratios(&rows);
-        if study.has_intervals() {
-            notes.extend(missing_intervals(&rows));
-        }
-        notes.extend(turnarounds_below_saturation(setting, &rows));
-        if setting.runs().all(|run| run.get(Metric::WAIT) == Some(0.0)) {
-            notes.push(NO_WAITS.into());
-        }
     }
+    let notes = ratio_notes(study, setting, &rows).chain(no_waits(setting)).collect();
     table(&[heading(study, setting), criterion], &study.series_heading, &rows, leading_columns(&rows), versus, notes)
+}
+
+fn series_rows<'a>(study: &Study, setting: &'a Setting) -> Vec<Row<'a>> {
+    setting.groups.iter().map(|group| Row { label: study.label(group).into(), setting, group }).collect()
+}
+
+/// What the ratios of a setting lack, and what they hide.
+fn ratio_notes(study: &Study, setting: &Setting, rows: &[Row<'_>]) -> impl Iterator<Item = String> {
+    let missing = missing_intervals(rows).into_iter().filter(|_| study.has_intervals());
+    withheld_ratios(rows).into_iter().chain(missing).chain(turnarounds_below_saturation(setting, rows))
+}
+
+fn no_waits(setting: &Setting) -> Option<String> {
+    (setting.groups.len() > 1 && setting.runs().all(|run| run.get(Metric::WAIT) == Some(0.0))).then(|| NO_WAITS.into())
 }
 
 /// One series in several settings, which differ in their work or their cluster and so have no ratio.
@@ -180,10 +185,8 @@ fn leading_columns(rows: &[Row<'_>]) -> Vec<Column> {
             columns.push(metric_column("GPUs", rows, Metric::GPUS, words::count));
         }
         columns.push(match judge {
-            Judge::Makespan => metric_column("makespan", rows, judge.metric(), duration),
-            Judge::Turnaround => metric_column("turnaround", rows, judge.metric(), duration),
-            Judge::Goodput => metric_column("goodput", rows, judge.metric(), number),
-            Judge::TotalGoodput => metric_column("GPU work", rows, judge.metric(), number),
+            Judge::Makespan | Judge::Turnaround => metric_column(judge.short_name(), rows, judge.metric(), duration),
+            Judge::Goodput | Judge::TotalGoodput => metric_column(judge.short_name(), rows, judge.metric(), number),
             Judge::Packed => metric_column("packed", rows, judge.metric(), percent),
             Judge::SteadyThroughput if rows.iter().any(|row| row.setting.is_batch()) => {
                 metric_column("steady", rows, judge.metric(), number)

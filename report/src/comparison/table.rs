@@ -26,7 +26,7 @@ pub(super) const STATISTICS: [&str; 11] = [
 
 pub(crate) fn table(study: &Study) -> io::Result<Vec<u8>> {
     let own = ["series", "baseline", "metric", "judges", "saturated", "replications"];
-    let rows = study.compared().map(|Compared { setting, group, metric, judges, mean, paired }| {
+    let rows = study.compared().map(|Compared { setting, group, metric, judges, paired }| {
         let baseline = setting.baseline();
         let own = [
             study.label(group).into(),
@@ -36,7 +36,7 @@ pub(crate) fn table(study: &Study) -> io::Result<Vec<u8>> {
             (group.is_saturated() || baseline.is_saturated()).to_string(),
             group.runs.len().to_string(),
         ];
-        [&setting.values[..], &group.values, &own, &statistics(mean, paired)].concat()
+        [&setting.values[..], &group.values, &own, &statistics(group.estimate(metric), paired)].concat()
     });
     csv(study, own.into_iter().chain(STATISTICS), rows)
 }

@@ -83,25 +83,10 @@ impl<'a> Cell<'a> {
                 (step.map_or(LEVEL, |step| Style::plain(colours[step])), value)
             }
         };
-        let metric = (names_metric && self.change.is_some()).then(|| name(self.judge).into());
+        let metric = (names_metric && self.change.is_some()).then(|| self.judge.short_name().into());
         let (x, y) = (x as f64, y as f64);
         let corners = [(x - 0.5, y + 0.5), (x + 0.5, y - 0.5)];
         (style, Mark::Tile(Tile { corners, text: [value].into_iter().chain(metric).collect() }))
-    }
-}
-
-/// Short enough for a cell.
-fn name(judge: Judge) -> &'static str {
-    match judge {
-        Judge::Makespan => "makespan",
-        Judge::WholeThroughput => "jobs/h",
-        Judge::Goodput => "goodput",
-        Judge::TotalGoodput => "GPU work",
-        Judge::SteadyThroughput => "steady jobs/h",
-        Judge::Turnaround => "turnaround",
-        Judge::Utilization => "GPUs busy",
-        Judge::KernelRate => "kernels/s",
-        Judge::Packed => "GPUs packed",
     }
 }
 

@@ -1,6 +1,6 @@
 //! Figures of the paired change against the baseline: by setting, and by group of jobs.
 
-use super::sweep::{MAX_CATEGORIES, MAX_PANELS, key_axis};
+use super::sweep::{MAX_CATEGORIES, MAX_PANELS, dotted, key_axis};
 use super::{Cast, omitted};
 use crate::chart::{Axis, Figure, Mark, Panel, Style, Swatch};
 use crate::grouping::{Group, Setting, sources};
@@ -102,6 +102,7 @@ fn figure(cast: &Cast<'_>, settings: &[&Setting], metric: &str, x: Axis, panes: 
     let study = cast.study;
     let changes: Vec<Option<Estimate>> =
         panes.iter().flat_map(|pane| &pane.1).flat_map(|series| &series.1).map(|dot| dot.1).collect();
+    let is_unbounded = |change: &Option<Estimate>| change.is_some_and(|it| it.interval == Err(NoInterval::Unbounded));
     let panel = |(title, series): Pane| {
         let (count, mut marks) = (series.len() as f64, vec![(ZERO_LINE, Mark::Line(vec![(x.min, 0.0), (x.max, 0.0)]))]);
         for (rank, (series, dots)) in series.into_iter().enumerate() {
@@ -111,8 +112,9 @@ fn figure(cast: &Cast<'_>, settings: &[&Setting], metric: &str, x: Axis, panes: 
                 _ => 0.0,
             };
             let aside = (rank as f64 - (count - 1.0) / 2.0) * step;
-            let dots = dots.into_iter().map(|(place, change)| (x.shifted(place, aside), change)).collect();
-            marks.extend(self::marks(dots, !x.is_categorical).into_iter().map(|mark| (cast.styles[series], mark)));
+            let dots = dots.into_iter().map(|(place, change)| (x.shifted(place, aside), change, is_unbounded(&change)));
+            let drawn = dotted(dots.collect(), |dots| !x.is_categorical && dots > 1);
+            marks.extend(drawn.into_iter().map(|mark| (cast.styles[series], mark)));
         }
         Panel { title, marks }
     };
@@ -136,27 +138,11 @@ fn figure(cast: &Cast<'_>, settings: &[&Setting], metric: &str, x: Axis, panes: 
     figure
         .warnings
         .extend((withheld > 0).then(|| format!("{withheld} of {all} ratios are withheld, and are left out.")));
-    if changes.iter().flatten().any(|change| change.interval == Err(NoInterval::Unbounded)) {
+    if changes.iter().any(is_unbounded) {
         figure.warnings.push("Filled markers: the interval is unbounded, as the baseline varies too much.".into());
     }
     figure
         .notes
         .extend([study.replications_in_words(WHISKERS), sources(settings.iter().flat_map(|setting| setting.runs()))]);
     figure
-}
-
-fn marks(mut dots: Vec<Dot>, are_joined: bool) -> Vec<Mark> {
-    dots.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut marks = Vec::new();
-    for stretch in dots.split(|dot| dot.1.is_none()) {
-        let changes = stretch.iter().filter_map(|&(x, change)| Some((x, change?)));
-        for (x, value) in changes.clone() {
-            let filled = value.interval == Err(NoInterval::Unbounded);
-            marks.extend([Mark::Whisker { x, value }, Mark::Marker { at: (x, value.value), filled }]);
-        }
-        if are_joined && stretch.len() > 1 {
-            marks.push(Mark::Line(changes.map(|(x, change)| (x, change.value)).collect()));
-        }
-    }
-    marks
 }

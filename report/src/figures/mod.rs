@@ -15,10 +15,9 @@ use rgpusim_files::Result;
 
 use self::quantity::Quantity;
 use crate::chart::{Figure, STYLES, Style, Swatch};
-use crate::fairness::Unfair;
+use crate::fairness::Withheld;
 use crate::grouping::{Setting, Study};
 use crate::job_groups::Grouping;
-use crate::paired::Withheld;
 use crate::summary::Metric;
 use crate::words::{distinct, list};
 
@@ -142,7 +141,7 @@ impl<'a> Cast<'a> {
 
     /// What a reader of any figure of `settings` must be told.
     fn warnings(&self, settings: &[&Setting]) -> Vec<String> {
-        let unfair = |is_meant: fn(Unfair) -> bool| {
+        let unfair = |is_meant: fn(Withheld) -> bool| {
             list(settings.iter().flat_map(|setting| {
                 let groups = setting.groups.iter().filter(move |group| setting.unfairness(group).is_some_and(is_meant));
                 groups.map(|group| self.study.label(group).to_owned())
@@ -151,14 +150,14 @@ impl<'a> Cast<'a> {
         let baseline = list(settings.iter().map(|setting| self.study.label(setting.baseline()).to_owned()));
         let place = if settings.len() > 1 { " in some or all settings" } else { "" };
         let findings = [
-            (unfair(|why| why == Unfair::OtherRejections), "rejected a different part of the work than"),
-            (unfair(|why| matches!(why, Unfair::OtherWork(_))), "did not get the same work as"),
+            (unfair(|why| why == Withheld::OtherRejections), "rejected a different part of the work than"),
+            (unfair(|why| matches!(why, Withheld::OtherWork(_))), "did not get the same work as"),
         ];
         let findings = findings.into_iter().filter(|(series, _)| !series.is_empty());
         let mut warnings: Vec<String> =
             findings.map(|(series, what)| format!("Not like for like{place}: {series} {what} {baseline}.")).collect();
         if let Some(waits) = settings.iter().find_map(|setting| setting.replay_miss) {
-            warnings.push(format!("No ratio: {}.", Withheld::Unfair(Unfair::NotTheSite(waits)).reason()));
+            warnings.push(format!("No ratio: {}.", Withheld::NotTheSite(waits).reason()));
         }
         warnings.extend(omitted(self.styles.len(), self.study.series_labels.len(), "series"));
         warnings

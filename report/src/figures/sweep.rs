@@ -178,29 +178,34 @@ pub(super) fn lines(cast: &Cast<'_>, quantity: Quantity, key: usize) -> Figure {
     let name = &cast.study.setting_keys[key];
     let (x, places) = key_axis(name, &distinct(cast.study.settings.iter().map(|setting| setting.values[key].as_str())));
     let grid = Grid::new(cast, quantity, Some(key), places.len());
-    let figure = grid.figure(cast, |series, mut samples| {
+    let figure = grid.figure(cast, |series, samples| {
         // Between categories there is no scale to falsify, so series step aside for each other.
         let count = cast.styles.len() as f64;
         let aside = if x.is_categorical { (series as f64 - (count - 1.0) / 2.0) * DODGE.min(0.5 / count) } else { 0.0 };
-        samples.sort_by(|a, b| places[a.at].total_cmp(&places[b.at]));
-        let mut marks = Vec::new();
-        // A line breaks where a value is missing, rather than invent one.
-        for stretch in samples.split(|sample| sample.value.is_none()).filter(|stretch| !stretch.is_empty()) {
-            let mut line = Vec::new();
-            for (sample, value) in stretch.iter().filter_map(|sample| Some((sample, sample.value?))) {
-                let at = (places[sample.at] + aside, value.value);
-                line.push(at);
-                marks.extend([Mark::Whisker { x: at.0, value }, Mark::Marker { at, filled: sample.has_backlog }]);
-            }
-            marks.push(Mark::Line(line));
-        }
-        marks
+        let dots = samples.iter().map(|sample| (places[sample.at] + aside, sample.value, sample.has_backlog));
+        dotted(dots.collect(), |dots| dots > 0)
     });
     let title = match key_label(name, &grid.values) {
         "" => quantity.title().into(),
         label => format!("{} against {label}", quantity.title()),
     };
     Figure { title, legend: cast.legend(Swatch::Line), x, ..figure }
+}
+
+/// A whisker and a marker for each place, value and whether it is filled, and a line where so many dots `are_joined`.
+pub(super) fn dotted(mut dots: Vec<(f64, Option<Estimate>, bool)>, are_joined: impl Fn(usize) -> bool) -> Vec<Mark> {
+    dots.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut marks = Vec::new();
+    // A line breaks where a value is missing, rather than invent one.
+    for stretch in dots.split(|dot| dot.1.is_none()) {
+        let mut line = Vec::new();
+        for (x, value, filled) in stretch.iter().filter_map(|&(x, value, filled)| Some((x, value?, filled))) {
+            line.push((x, value.value));
+            marks.extend([Mark::Whisker { x, value }, Mark::Marker { at: (x, value.value), filled }]);
+        }
+        marks.extend(are_joined(line.len()).then_some(Mark::Line(line)));
+    }
+    marks
 }
 
 /// The axis of a swept key, and the place of each of its values that has room.

@@ -5,17 +5,15 @@ mod table;
 
 use std::collections::HashSet;
 use std::io;
-use std::path::Path;
 
 use minijinja::{Environment, context};
-use rgpusim_files::Result;
 use serde::Serialize;
 
-use self::notes::Notes;
+pub(crate) use self::notes::Notes;
 use self::table::Table;
 use crate::chart::Figure;
 use crate::figures::{BREAK_EVEN, GANTT, LINK_USE};
-use crate::grouping::{Setting, Study, sources, span};
+use crate::grouping::{Study, sources, span};
 use crate::summary::Metric;
 use crate::words::printable;
 use crate::{comparison, finding};
@@ -31,54 +29,40 @@ struct Picture<'a> {
     svg: String,
 }
 
-pub(crate) struct Page<'a> {
-    study: &'a Study,
-    notes: Notes,
-}
-
-impl<'a> Page<'a> {
-    pub(crate) fn read(study: &'a Study, dir: &Path) -> Result<Self> {
-        Ok(Self { study, notes: Notes::read(dir)? })
-    }
-
-    pub(crate) fn render(&self, figures: &[(String, Figure)]) -> io::Result<Vec<u8>> {
-        let study = self.study;
-        let mut ranked: Vec<_> = figures.iter().collect();
-        ranked.sort_by_key(|(name, _)| ![BREAK_EVEN, GANTT, LINK_USE].contains(&name.as_str()));
-        let (mut pictures, mut left_out, mut room) = (Vec::new(), Vec::new(), FIGURE_BUDGET);
-        for (name, figure) in ranked {
-            let svg = String::from_utf8(figure.draw().svg()?).map_err(io::Error::other)?;
-            match room.checked_sub(svg.len()) {
-                Some(rest) => {
-                    pictures.push(Picture { name, title: printable(&figure.title), svg });
-                    room = rest;
-                }
-                None => left_out.push(name),
+pub(crate) fn render(study: &Study, notes: &Notes, figures: &[(String, Figure)]) -> io::Result<Vec<u8>> {
+    let mut ranked: Vec<_> = figures.iter().collect();
+    ranked.sort_by_key(|(name, _)| ![BREAK_EVEN, GANTT, LINK_USE].contains(&name.as_str()));
+    let (mut pictures, mut left_out, mut room) = (Vec::new(), Vec::new(), FIGURE_BUDGET);
+    for (name, figure) in ranked {
+        let svg = String::from_utf8(figure.draw().svg()?).map_err(io::Error::other)?;
+        match room.checked_sub(svg.len()) {
+            Some(rest) => {
+                pictures.push(Picture { name, title: printable(&figure.title), svg });
+                room = rest;
             }
+            None => left_out.push(name),
         }
-        let [gantt, links] = [GANTT, LINK_USE].map(|name| pictures.extract_if(.., |one| one.name == name).next());
-
-        let of_figures = figures.iter().flat_map(|(name, figure)| figure.warnings.iter().map(move |text| (name, text)));
-        let mut seen = HashSet::new();
-        let of_figures = of_figures.filter(|(_, text)| seen.insert(*text));
-        let mut warnings = [self.notes.warnings.clone(), comparison::remarks(study)].concat();
-        warnings.extend(of_figures.map(|(name, text)| printable(&format!("Figure {name}: {text}"))));
-
-        let runs = || study.settings.iter().flat_map(Setting::runs);
-        let values = context! {
-            finding => finding::of(study),
-            replications => study.replications_in_words("Intervals are 95 %, and those of a change are paired by replication."),
-            sources => sources(runs()),
-            span => span(&study.settings),
-            has_link_use => runs().any(|run| run.get(Metric::MAX_PORT_USE).is_some()),
-            table => Table::new(study),
-            notes => self.notes,
-            style => include_str!("page.css"),
-            script => include_str!("sort.js"),
-            pictures, left_out, gantt, links, warnings,
-        };
-        // The name's ending is what makes minijinja escape.
-        let page = Environment::new().render_named_str("page.html", include_str!("page.html"), values);
-        Ok(page.map_err(io::Error::other)?.into_bytes())
     }
+    let [gantt, links] = [GANTT, LINK_USE].map(|name| pictures.extract_if(.., |one| one.name == name).next());
+
+    let of_figures = figures.iter().flat_map(|(name, figure)| figure.warnings.iter().map(move |text| (name, text)));
+    let mut seen = HashSet::new();
+    let of_figures = of_figures.filter(|(_, text)| seen.insert(*text));
+    let mut warnings = [notes.warnings.clone(), comparison::remarks(study)].concat();
+    warnings.extend(of_figures.map(|(name, text)| printable(&format!("Figure {name}: {text}"))));
+
+    let values = context! {
+    finding => finding::of(study),
+    replications => study.replications_in_words("Intervals are 95 %, and those of a change are paired by replication."),
+    sources => sources(study.runs()),
+    span => span(&study.settings),
+    has_link_use => study.runs().any(|run| run.get(Metric::MAX_PORT_USE).is_some()),
+    table => Table::new(study),
+    style => include_str!("page.css"),
+    script => include_str!("sort.js"),
+    notes, pictures, left_out, gantt, links, warnings,
+    };
+    // The name's ending is what makes minijinja escape.
+    let page = Environment::new().render_named_str("page.html", include_str!("page.html"), values);
+    Ok(page.map_err(io::Error::other)?.into_bytes())
 }

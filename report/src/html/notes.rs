@@ -12,7 +12,7 @@ const MISSING: &str =
     "The folder has no notes.txt, so what was cut and assumed, and the run's warnings, are not known.";
 
 #[derive(Default, Serialize)]
-pub(super) struct Notes {
+pub(crate) struct Notes {
     /// How many runs there were.
     heading: String,
     /// Of the calibration, the network and the other constants.
@@ -30,7 +30,7 @@ struct Topic {
 }
 
 impl Notes {
-    pub(super) fn read(dir: &Path) -> Result<Self> {
+    pub(crate) fn read(dir: &Path) -> Result<Self> {
         let path = dir.join("notes.txt");
         if !path.exists() {
             return Ok(Self { warnings: vec![MISSING.into()], ..Self::default() });
