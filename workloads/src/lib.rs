@@ -33,7 +33,7 @@ pub use random::Seed;
 pub use read::format::{TraceFormat, TraceOptions, read_trace};
 pub use read::trace::{Counts, GpuShares, Limit, Record, Remark, Trace};
 pub use slurm::{SlurmConf, expand_hosts};
-pub use timeline::{Census, Choice, ImportedApp, Stalls, Timeline, Treatment};
+pub use timeline::{Choice, ImportedApp, Stalls, Timeline, Treatment};
 
 /// The most jobs in a workload.
 const MAX_JOBS: u32 = 20_000_000;

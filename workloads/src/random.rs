@@ -41,3 +41,13 @@ impl Seed {
         rng
     }
 }
+
+/// The item at `quantile` of the items' summed weights; `None` if there are none.
+pub(crate) fn weighted<T>(items: &[T], weight: impl Fn(&T) -> f64, quantile: f64) -> Option<&T> {
+    let mut rest = quantile * items.iter().map(&weight).sum::<f64>();
+    let passed = items.iter().find(|item| {
+        rest -= weight(item);
+        rest < 0.0
+    });
+    passed.or(items.last())
+}

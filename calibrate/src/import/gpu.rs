@@ -27,22 +27,22 @@ pub fn gpu(name: &str, logs: &[Log], base: &CalibrationFile) -> Result<Imported<
     transfers.sort_by_key(|transfer| transfer.size);
 
     let base_local = &base.calibration.local;
-    let mut measure = |direction, base_cost: &CopyCost| {
-        let key = format!("local.{}", key(direction));
+    let mut measure = |direction, key: &str, base_cost: &CopyCost| {
         let rows: Vec<_> = transfers.iter().copied().filter(|transfer| transfer.direction == direction).collect();
         let fallback = (base_cost.latency, borrowed(&base.provenance, &format!("{key}.latency")));
         if rows.is_empty() {
-            sources.push((key, assumed("not in the logs; taken to be like the other direction".to_owned())));
+            sources.push((key.to_owned(), assumed("not in the logs; taken to be like the other direction".to_owned())));
             return Ok(None);
         }
-        copy_cost(&key, &rows, fallback, &mut sources, &mut warnings).map(Some)
+        copy_cost(key, &rows, fallback, &mut sources, &mut warnings).map(Some)
     };
-    let (h2d, d2h) =
-        match (measure(Direction::ToDevice, &base_local.h2d)?, measure(Direction::ToHost, &base_local.d2h)?) {
-            (Some(h2d), Some(d2h)) => (h2d, d2h),
-            (Some(only), None) | (None, Some(only)) => (only.clone(), only),
-            (None, None) => return Err(InputError::new("import", "no log was given")),
-        };
+    let h2d = measure(Direction::ToDevice, "local.h2d", &base_local.h2d)?;
+    let d2h = measure(Direction::ToHost, "local.d2h", &base_local.d2h)?;
+    let (h2d, d2h) = match (h2d, d2h) {
+        (Some(h2d), Some(d2h)) => (h2d, d2h),
+        (Some(only), None) | (None, Some(only)) => (only.clone(), only),
+        (None, None) => return Err(InputError::new("import", "no log was given")),
+    };
     let local = PathCosts { h2d, d2h, ..base_local.clone() };
     let remote = remoting::add_layer(&local, base)?;
 
@@ -65,13 +65,6 @@ pub fn gpu(name: &str, logs: &[Log], base: &CalibrationFile) -> Result<Imported<
         measurement: None,
     };
     Ok(Imported { file, read, warnings })
-}
-
-fn key(direction: Direction) -> &'static str {
-    match direction {
-        Direction::ToDevice => "h2d",
-        Direction::ToHost => "d2h",
-    }
 }
 
 fn read_logs<'a>(logs: &'a [Log], read: &mut Vec<String>, warnings: &mut Vec<String>) -> Result<Vec<Transfer<'a>>> {

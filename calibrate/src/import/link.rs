@@ -4,7 +4,7 @@ use rgpusim_files::Result;
 use rgpusim_sim::{Bytes, Rate, Source, Time};
 
 use super::log::{Line, Log};
-use super::series::{Quantity, Reading, Sample, Series};
+use super::series::{Quantity, Reading, Sample};
 use super::{AGREEMENT, Imported, borrowed, imported, osu, perftest, provenance, spread};
 use crate::{LINKS, LinkFile, spelling};
 
@@ -87,7 +87,7 @@ impl<'a> Evidence<'a> {
         let (Reading { series, unusable, warnings }, name) = (reading(log)?, log.file_name());
         self.warnings.extend(warnings.iter().map(|warning| format!("{name}: {warning}")));
         self.warnings.extend(unusable.iter().map(|(title, why)| format!("{name}: left out `{}`: {why}", title.text)));
-        for Series { test, mut samples } in series {
+        for (test, mut samples) in series {
             samples.sort_by_key(|sample| sample.size);
             let sizes: Vec<_> = samples.chunk_by(|a, b| a.size == b.size).collect();
             let (smallest, largest) = (sizes[0], sizes[sizes.len() - 1]);

@@ -33,16 +33,11 @@ pub(super) struct Sample<'a> {
     pub(super) line: Line<'a>,
 }
 
-/// The rows of one test in one log. A size repeats if the test did, or if both ends printed it.
-pub(super) struct Series<'a> {
-    pub(super) test: Test,
-    pub(super) samples: Vec<Sample<'a>>,
-}
-
 /// All that one log says of a network.
 #[derive(Default)]
 pub(super) struct Reading<'a> {
-    pub(super) series: Vec<Series<'a>>,
+    /// The rows of each test. A size repeats if the test did, or if both ends printed it.
+    pub(super) series: Vec<(Test, Vec<Sample<'a>>)>,
     /// The title of each test that says nothing of one direction of a link, and why.
     pub(super) unusable: Vec<(Line<'a>, &'static str)>,
     pub(super) warnings: Vec<&'static str>,
@@ -55,9 +50,9 @@ pub(super) const GPU_MEMORY: &str =
 
 impl<'a> Reading<'a> {
     pub(super) fn add(&mut self, test: Test, sample: Sample<'a>) {
-        match self.series.iter_mut().find(|series| series.test == test) {
-            Some(series) => series.samples.push(sample),
-            None => self.series.push(Series { test, samples: vec![sample] }),
+        match self.series.iter_mut().find(|(own, _)| *own == test) {
+            Some((_, samples)) => samples.push(sample),
+            None => self.series.push((test, vec![sample])),
         }
     }
 

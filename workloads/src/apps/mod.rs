@@ -11,7 +11,7 @@ pub use self::file::AppFile;
 pub(crate) use self::file::encode;
 pub(crate) use self::sequence_file::SequenceWriter;
 pub use self::sequence_file::read_sequence;
-use crate::random::{Purpose, Seed};
+use crate::random::{Purpose, Seed, weighted};
 
 /// The apps that come with rgpusim.
 pub const APPS: Builtins = builtins!(
@@ -69,12 +69,7 @@ impl AppMix {
     }
 
     fn at(&self, quantile: f64) -> Option<usize> {
-        let mut rest = quantile * self.weights.iter().map(|(_, weight)| weight).sum::<f64>();
-        let passed = self.weights.iter().find(|(_, weight)| {
-            rest -= weight;
-            rest < 0.0
-        });
-        passed.or(self.weights.last()).map(|&(app, _)| app)
+        weighted(&self.weights, |&(_, weight)| weight, quantile).map(|&(app, _)| app)
     }
 }
 

@@ -13,7 +13,7 @@ pub use formats::NodeFormat;
 type GpusInNode = Count<0, { ClusterSpec::MAX_GPUS_PER_NODE }>;
 
 /// One node of a list.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct NodeRow {
     /// Its name.
@@ -50,21 +50,7 @@ impl NodeRow {
 
     /// A node whose GPUs are of no stated kind.
     pub fn new(name: &str, cpus: Cpus, memory: Bytes, gpus: u32) -> Self {
-        Self {
-            name: name.to_owned(),
-            cpus,
-            memory,
-            gpus,
-            gpu_memory: None,
-            gpu_model: None,
-            origin: 0,
-            weight: 1,
-            features: Arc::default(),
-            shares_per_gpu: [0; 2],
-            ports: None,
-            partitions: Vec::new(),
-            switch: None,
-        }
+        Self { name: name.to_owned(), cpus, memory, gpus, weight: 1, ..Self::default() }
     }
 
     /// Refuses names that would fill the memory once the row stands for many nodes. Gives the key at fault and the cause.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::random::{Purpose, Seed};
+use crate::random::{Purpose, Seed, weighted};
 use crate::read::GpusPerNode;
 
 /// One value, or several with their weights.
@@ -39,12 +39,7 @@ impl<T: Copy> Drawn<T> {
     }
 
     fn at(&self, quantile: f64) -> T {
-        let mut rest = quantile * self.0.iter().map(|choice| choice.1).sum::<f64>();
-        let passed = self.0.iter().find(|choice| {
-            rest -= choice.1;
-            rest < 0.0
-        });
-        passed.unwrap_or(&self.0[self.0.len() - 1]).0
+        weighted(&self.0, |choice| choice.1, quantile).expect("some value has a positive weight").0
     }
 }
 

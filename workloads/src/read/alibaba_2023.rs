@@ -29,13 +29,6 @@ const REQUESTS: Layout = Layout {
     optional: &["gpu_spec", "qos", "pod_phase", "creation_time", "deletion_time", "scheduled_time"],
 };
 
-fn size(row: &Row<'_>, cpus: Column, memory: Column) -> Result<(Cpus, Bytes)> {
-    Ok((
-        row.number(cpus, |text| Cpus::parse_in(text, Cpus::MILLI))?,
-        row.number(memory, |text| Bytes::parse_in(text, Bytes::MIB))?,
-    ))
-}
-
 /// The trace's README shows an empty cell as `nan`, and so do copies that went through pandas.
 pub(super) fn filled<'a>(row: &'a Row<'_>, column: Column) -> Option<&'a str> {
     row.optional_text(column).filter(|text| !text.eq_ignore_ascii_case("nan"))
@@ -48,7 +41,8 @@ fn request_reader(table: &Table<'_>) -> impl FnMut(&Row<'_>) -> Result<JobSpec> 
     let mut model_lists: FxHashMap<String, Arc<[String]>> = FxHashMap::default();
     move |row| {
         let id = row.text(name)?;
-        let (cpus, memory) = size(row, cpus, memory)?;
+        let cpus = row.number(cpus, |text| Cpus::parse_in(text, Cpus::MILLI))?;
+        let memory = row.number(memory, |text| Bytes::parse_in(text, Bytes::MIB))?;
         let shape = Shape { nodes: 1, cpus, memory, gpus: row.number(gpus, GpusPerNode::parse)? };
         let part = row.number(gpu_milli, Count::<0, 1000>::parse)? as u16;
         if shape.gpus > 0 && part == 0 {

@@ -58,10 +58,6 @@ struct Profile {
     delay: Option<f64>,
 }
 
-pub(super) fn recognises(source: &TraceFile<'_>) -> bool {
-    json::is_json(source.text)
-}
-
 impl Part<'_> {
     fn time(self, key: &str, seconds: f64) -> Result<Time> {
         Time::parse_seconds(&seconds.to_string()).map_err(|cause| self.error(format!("`{key}`: {cause}")))
@@ -82,7 +78,8 @@ impl Part<'_> {
 
 pub(super) fn read(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let text = source.text;
-    let workload: Workload<'_> = json::parse(text, "a Batsim workload")?;
+    let workload: Workload<'_> =
+        serde_json::from_str(text.content()).map_err(|error| json::refusal(text, "a Batsim workload", &error))?;
     let runtimes = workload.profiles.iter().map(|(name, &json)| Ok((name, Part { text, json }.runtime()?)));
     let runtimes: BTreeMap<_, _> = runtimes.collect::<Result<_>>()?;
     for (line, part) in Part::each(text, workload.jobs) {

@@ -68,7 +68,7 @@ const BY_CONTENT: &[(TraceFormat, Recogniser, Reader)] = &[
     (TraceFormat::Alibaba2023Requests, |_| false, alibaba_2023::read_requests),
     (TraceFormat::Swf, swf::recognises, swf::read),
     (TraceFormat::Sacct, sacct::recognises, sacct::read),
-    (TraceFormat::Batsim, batsim::recognises, batsim::read),
+    (TraceFormat::Batsim, |source| json::is_json(source.text), batsim::read),
 ];
 
 /// The formats that are known by their header.

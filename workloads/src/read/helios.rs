@@ -52,7 +52,7 @@ pub(super) fn read_log(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()>
         let state;
         [job.user, job.partition, state] = names.map(|column| trace.name(row.optional_text(column)));
 
-        trace.add(job, Record { state, start, limit: Limit::Unstated, counts, has_cpus: true, ..Record::on_line(line) })
+        trace.add(job, Record { state, start, limit: Limit::Unstated, counts, ..Record::on_line(line) })
     })
 }
 
@@ -77,6 +77,6 @@ pub(super) fn read_converted(table: &Table<'_>, trace: &mut Builder<'_>) -> Resu
         job.gpu_models = row.optional_text(model).map(|model| [model.to_owned()].into());
         let state;
         [job.user, job.partition, state] = names.map(|column| trace.name(row.optional_text(column)));
-        trace.add(job, Record { state, start: None, limit, counts, has_cpus: false, ..Record::on_line(line) })
+        trace.add(job, Record { state, limit, counts, has_cpus: false, ..Record::on_line(line) })
     })
 }

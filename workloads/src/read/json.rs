@@ -9,10 +9,6 @@ pub(super) fn is_json(text: &Text) -> bool {
 }
 
 /// `what` follows "this JSON is not".
-pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a Text, what: &str) -> Result<T> {
-    serde_json::from_str(text.content()).map_err(|error| refusal(text, what, &error))
-}
-
 pub(super) fn refusal(text: &Text, what: &str, error: &serde_json::Error) -> InputError {
     text.error_on_line(error.line(), format!("this JSON is not {what}: {}", without_place(error)))
 }

@@ -11,10 +11,6 @@ pub(super) const JOBS: Layout = Layout {
     optional: &["walltime", "memory_gib", "gpu_memory_gib", "app", "partition", "user", "account"],
 };
 
-fn whole_cpus(text: &str) -> std::result::Result<Cpus, rgpusim_sim::QuantityError> {
-    Cpus::parse_in(text, Cpus::ONE)
-}
-
 fn gib(text: &str) -> std::result::Result<Bytes, rgpusim_sim::QuantityError> {
     Bytes::parse_in(text, Bytes::GIB)
 }
@@ -28,7 +24,7 @@ pub(super) fn read_jobs(table: &Table<'_>, trace: &mut Builder<'_>) -> Result<()
         let nodes = row.number(nodes, NodeCount::parse)?;
         let shape = Shape {
             nodes,
-            cpus: row.number(cpus, whole_cpus)?,
+            cpus: row.number(cpus, |text| Cpus::parse_in(text, Cpus::ONE))?,
             memory: row.optional_number(memory, gib)?.unwrap_or_default(),
             gpus: nodes * row.number(gpus, GpusPerNode::parse)?,
         };

@@ -1,6 +1,6 @@
 //! The Standard Workload Format of the Parallel Workloads Archive (Chapin et al., JSSPP 1999).
 
-use rgpusim_files::{Count, Result};
+use rgpusim_files::{Count, Result, Text};
 use rgpusim_sim::{Bytes, Cpus, JobSpec, QuantityError, Shape, Time};
 
 use super::TraceFile;
@@ -29,13 +29,19 @@ fn machine_size(comment: &str) -> Option<String> {
     ["MaxNodes", "MaxProcs"].contains(&key.trim()).then(|| format!("{} {}", key.trim(), value.trim()))
 }
 
-struct Fields<'a>(Vec<&'a str>);
+/// The row on one line of a log.
+struct Fields<'a> {
+    log: &'a Text,
+    line: usize,
+    words: Vec<&'a str>,
+}
 
 impl Fields<'_> {
     /// Fields count from 1, as in the standard, and −1 is unknown.
     #[inline]
     fn text(&self, number: usize) -> Option<&str> {
-        Some(self.0[number - 1]).filter(|&text| !(text == "-1" || text.starts_with('-') && text.parse() == Ok(-1.0)))
+        Some(self.words[number - 1])
+            .filter(|&text| !(text == "-1" || text.starts_with('-') && text.parse() == Ok(-1.0)))
     }
 
     fn get<T, E: std::fmt::Display>(
@@ -43,8 +49,9 @@ impl Fields<'_> {
         number: usize,
         name: &str,
         parse: impl FnOnce(&str) -> std::result::Result<T, E>,
-    ) -> std::result::Result<Option<T>, String> {
-        self.text(number).map(parse).transpose().map_err(|cause| format!("field {number}, the {name}: {cause}"))
+    ) -> Result<Option<T>> {
+        let value = self.text(number).map(parse).transpose();
+        value.map_err(|cause| self.log.error_on_line(self.line, format!("field {number}, the {name}: {cause}")))
     }
 }
 
@@ -54,52 +61,33 @@ fn seconds(text: &str) -> std::result::Result<Time, QuantityError> {
     whole.ok().filter(|&time| time <= Time::INPUT_LIMIT).map_or_else(|| Time::parse_seconds(text), Ok)
 }
 
-/// The numbers of a row, each `None` if it is unknown.
-struct Numbers {
-    submit: Option<Time>,
-    wait: Option<Time>,
-    runtime: Option<Time>,
-    allocated: Option<u32>,
-    requested: Option<u32>,
-    walltime: Option<Time>,
-    memory_each: Option<Bytes>,
-    status: Option<u32>,
-}
-
-impl Numbers {
-    fn parse(fields: &Fields<'_>) -> std::result::Result<Self, String> {
-        Ok(Self {
-            submit: fields.get(2, "submit time", seconds)?,
-            wait: fields.get(3, "wait", seconds)?,
-            runtime: fields.get(4, "run time", seconds)?,
-            allocated: fields.get(5, "allocated processors", Processors::parse)?.filter(|&count| count > 0),
-            requested: fields.get(8, "requested processors", Processors::parse)?.filter(|&count| count > 0),
-            walltime: fields.get(9, "requested time", seconds)?.filter(|&time| time > Time::ZERO),
-            memory_each: fields.get(10, "requested memory", |text| Bytes::parse_in(text, KIB))?,
-            status: fields.get(11, "status", Count::<0, 5>::parse)?,
-        })
-    }
-}
-
 pub(super) fn read(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()> {
     let (mut sizes, mut width, mut unrequested, mut dependent) = (Vec::new(), None, 0, 0);
-    let (log, mut fields) = (source.text.content(), Fields(Vec::new()));
+    let (log, mut fields) = (source.text.content(), Fields { log: source.text, line: 0, words: Vec::new() });
     trace.expect(log.lines().count().min(log.len() / (2 * FIELDS)));
     for (line, content) in (1..).zip(log.lines()) {
         let (row, comment) = content.split_once(';').unwrap_or((content, ""));
         if !comment.is_empty() && sizes.len() < 2 {
             sizes.extend(machine_size(comment));
         }
-        split_words(row, &mut fields.0);
-        let Some(&id) = fields.0.first() else { continue };
+        fields.line = line;
+        split_words(row, &mut fields.words);
+        let Some(&id) = fields.words.first() else { continue };
         // Some tools add fields of their own, but then to every row.
-        let width = *width.get_or_insert(fields.0.len().max(FIELDS));
-        if fields.0.len() != width {
-            let cause = format!("the row has {} fields with spaces between, and SWF needs {width}", fields.0.len());
+        let width = *width.get_or_insert(fields.words.len().max(FIELDS));
+        if fields.words.len() != width {
+            let cause = format!("the row has {} fields with spaces between, and SWF needs {width}", fields.words.len());
             return Err(source.text.error_on_line(line, cause));
         }
-        let job = Numbers::parse(&fields).map_err(|cause| source.text.error_on_line(line, cause))?;
-        let usable = match (job.status, job.submit, job.runtime, job.requested.or(job.allocated)) {
+        let submit = fields.get(2, "submit time", seconds)?;
+        let wait = fields.get(3, "wait", seconds)?;
+        let runtime = fields.get(4, "run time", seconds)?;
+        let allocated = fields.get(5, "allocated processors", Processors::parse)?.filter(|&count| count > 0);
+        let requested = fields.get(8, "requested processors", Processors::parse)?.filter(|&count| count > 0);
+        let walltime = fields.get(9, "requested time", seconds)?.filter(|&time| time > Time::ZERO);
+        let memory_each = fields.get(10, "requested memory", |text| Bytes::parse_in(text, KIB))?;
+        let status = fields.get(11, "status", Count::<0, 5>::parse)?;
+        let usable = match (status, submit, runtime, requested.or(allocated)) {
             (Some(2..=4), ..) => Err("one part of a swapped job, which has a row for the whole"),
             (_, None, ..) => Err("no submission time is recorded"),
             (.., None, _) => Err("no run time is recorded"),
@@ -113,23 +101,20 @@ pub(super) fn read(source: &TraceFile<'_>, trace: &mut Builder<'_>) -> Result<()
                 continue;
             }
         };
-        unrequested += usize::from(job.requested.is_none());
+        unrequested += usize::from(requested.is_none());
         dependent += usize::from(fields.text(17).is_some_and(|before| before != "0"));
-        let memory = Bytes::new(job.memory_each.unwrap_or_default().get().saturating_mul(processors));
+        let memory = Bytes::new(memory_each.unwrap_or_default().get().saturating_mul(processors));
         let shape = Shape { nodes: 1, cpus: Cpus::from_milli(processors * 1000), memory, gpus: 0 };
         let mut spec = JobSpec::new(id, submit, runtime, shape);
-        let limit = Limit::state(&mut spec, job.walltime);
+        let limit = Limit::state(&mut spec, walltime);
         [spec.user, spec.account, spec.partition] = [12, 13, 16].map(|number| trace.name(fields.text(number)));
-        let state = trace.name(job.status.map(|status| match status {
+        let state = trace.name(status.map(|status| match status {
             0 => "failed",
             1 => "completed",
             _ => "cancelled",
         }));
-        let start = job.wait.map(|wait| submit + wait);
-        trace.add(
-            spec,
-            Record { state, start, limit, counts: Counts::Totals, has_cpus: true, ..Record::on_line(line) },
-        )?;
+        let start = wait.map(|wait| submit + wait);
+        trace.add(spec, Record { state, start, limit, counts: Counts::Totals, ..Record::on_line(line) })?;
     }
     if !sizes.is_empty() {
         trace.note(format!("the log's header says {}", sizes.join(" and ")));

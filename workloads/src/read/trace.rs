@@ -22,10 +22,11 @@ pub struct Remark {
 }
 
 /// What a file says of a job's walltime.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Limit {
     /// It is the job's.
+    #[default]
     Stated,
     /// Nothing. It is the run time until [`estimate_walltimes`](crate::estimate_walltimes) gives it another.
     Unstated,
@@ -44,10 +45,11 @@ impl Limit {
 }
 
 /// What the numbers of a job's shape mean.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Counts {
     /// What they always do.
+    #[default]
     PerNode,
     /// The file gives no number of nodes: the shape is one node that holds the job's totals.
     Totals,
@@ -66,7 +68,7 @@ pub struct GpuShares {
 }
 
 /// What a file says of a job beyond its [`JobSpec`].
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Record {
     /// Its line in the file.
@@ -92,17 +94,7 @@ pub struct Record {
 impl Record {
     /// A job whose walltime and shape are complete, and of whose real run nothing is known.
     pub(crate) fn on_line(line: usize) -> Self {
-        Self {
-            line,
-            state: None,
-            start: None,
-            limit: Limit::Stated,
-            counts: Counts::PerNode,
-            has_cpus: true,
-            node: None,
-            gpu_model: None,
-            shares: None,
-        }
+        Self { line, has_cpus: true, ..Self::default() }
     }
 }
 

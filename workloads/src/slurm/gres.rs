@@ -7,7 +7,6 @@ use rgpusim_sim::ClusterSpec;
 
 use super::syntax::{Record, Setting};
 use super::values::U32;
-use crate::SHARES;
 
 /// A node's GPUs by lower-case type, which is empty for those of none.
 pub(super) type Gpus = BTreeMap<String, u32>;
@@ -48,12 +47,6 @@ pub(super) fn of_node(line: &Record) -> Result<(Gpus, BTreeMap<String, u32>)> {
         }
     }
     Ok((gpus, others))
-}
-
-/// How many of each of the [`SHARES`] one of a node's GPUs has.
-pub(super) fn shares_per_gpu(line: &Record) -> Result<[u32; 2]> {
-    let (gpus, others) = of_node(line)?;
-    Ok(SHARES.map(|name| others.get(name).and_then(|count| count.checked_div(total(&gpus))).unwrap_or(0)))
 }
 
 pub(super) fn total(gpus: &Gpus) -> u32 {

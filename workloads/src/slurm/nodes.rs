@@ -11,8 +11,7 @@ use super::sections::Sections;
 use super::syntax::{Record, Setting};
 use super::values::U32;
 use super::{Report, gres, machine, some_of};
-use crate::feature_of;
-use crate::{NodeRow, SHARES, resemblance};
+use crate::{NodeRow, SHARES, feature_of, resemblance};
 
 /// Host lists are short to write and long to hold, so all those of a configuration have one limit.
 const MAX_LISTED: usize = ClusterSpec::MAX_MEMBERS;
@@ -123,7 +122,9 @@ impl Nodes {
 }
 
 fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRow> {
-    let (head, (mut gpus, _)) = (line.head(), gres::of_node(line)?);
+    let (head, (mut gpus, others)) = (line.head(), gres::of_node(line)?);
+    let shares_per_gpu =
+        SHARES.map(|name| others.get(name).and_then(|count| count.checked_div(gres::total(&gpus))).unwrap_or(0));
     let memory = match machine::memory(line)? {
         _ if !counts_memory => NodeRow::UNLIMITED_MEMORY,
         Some(memory) => memory,
@@ -147,7 +148,7 @@ fn row(line: &Record, counts_memory: bool, report: &mut Report) -> Result<NodeRo
         let (stated, taken) = (gres::describe(&gpus), gres::describe(&[(kind.clone(), gres::total(&gpus))].into()));
         report.warn(&head.place, format!("a node has GPUs of one model here, so the {stated} count as {taken}, and jobs that ask for the other types cannot run on it"));
     }
-    let (features, shares_per_gpu) = (line.get("Feature").or(line.get("Features")), gres::shares_per_gpu(line)?);
+    let features = line.get("Feature").or(line.get("Features"));
     let features =
         features.iter().flat_map(|list| list.value.split(',')).filter(|name| !name.is_empty()).map(str::to_owned);
     let offered =

@@ -19,13 +19,13 @@ const MAX_STEPS: usize = 1_000_000;
 const MAX_NAME_BYTES: usize = 256;
 const MAX_WORK_BYTES: u64 = 1 << 50;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Thread {
     pub(super) process: u64,
     pub(super) id: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Stream {
     /// Zero if the trace does not tell.
     pub(super) process: u64,
@@ -97,15 +97,10 @@ impl Activity {
 }
 
 /// Numbers things from zero, in the order of their first appearance.
+#[derive(Default)]
 pub(super) struct Numbering<T> {
     pub(super) items: Vec<T>,
     numbers: FxHashMap<T, u16>,
-}
-
-impl<T> Default for Numbering<T> {
-    fn default() -> Self {
-        Self { items: Vec::new(), numbers: FxHashMap::default() }
-    }
 }
 
 impl<T: Clone + Eq + Hash> Numbering<T> {

@@ -31,7 +31,7 @@ use rgpusim_files::Result;
 use rgpusim_sim::Time;
 
 pub use app::{ImportedApp, Treatment};
-pub use census::Census;
+use census::Census;
 use recording::Recording;
 pub use sequence::Stalls;
 
@@ -40,7 +40,7 @@ pub use sequence::Stalls;
 pub struct Timeline {
     recording: Recording,
     /// What it holds, and what the trace cannot tell.
-    pub census: Census,
+    census: Census,
 }
 
 /// The part of a trace to read. Steps and times that are given together narrow each other.

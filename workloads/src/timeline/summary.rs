@@ -6,6 +6,8 @@ use rgpusim_files::printable;
 
 use super::Census;
 use super::numbers::{duration, list, percent, runs, share, size};
+use super::recording::WorkKind::{DeviceCopy, Download, Exchange, Memset, Upload};
+use super::sums::{COLLECTIVES, KERNELS};
 
 impl fmt::Display for Census {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -26,20 +28,18 @@ impl fmt::Display for Census {
             line("window", format!("{from} to {to}, with {kept} of the trace's GPU-busy time"))?;
         }
         line("span", duration(self.span.nanos()))?;
-        let busy = percent(share(self.busy_time, self.span));
-        line("GPU busy", format!("{}, {busy} of the span", duration(self.busy_time.nanos())))?;
+        let (sums, busy_time) = (&self.sums, self.sums.busy.total());
+        let busy = percent(share(busy_time, self.span));
+        line("GPU busy", format!("{}, {busy} of the span", duration(busy_time.nanos())))?;
         line("calls", self.calls_by_role())?;
         if !self.unknown_calls.is_empty() {
             line("unknown calls", list(self.unknown_calls.iter().map(|(name, count)| format!("{count} {name}"))))?;
         }
-        line("kernels", format!("{}, running for {}", self.kernels, duration(self.kernel_time.nanos())))?;
+        line("kernels", format!("{}, running for {}", sums.count(KERNELS), duration(sums.kernels.total().nanos())))?;
         line("collectives", self.collectives_in_words())?;
-        line("memsets", self.memsets.to_string())?;
-        for (label, count, bytes) in [
-            ("uploads", self.uploads, self.upload_bytes.get()),
-            ("downloads", self.downloads, self.download_bytes.get()),
-            ("device copies", self.device_copies, self.device_copy_bytes.get()),
-        ] {
+        line("memsets", sums.count(&[Memset]).to_string())?;
+        for (label, kind) in [("uploads", Upload), ("downloads", Download), ("device copies", DeviceCopy)] {
+            let (count, bytes) = (sums.count(&[kind]), sums.bytes(kind));
             line(label, if count == 0 { "0".into() } else { format!("{count}, moving {}", exact_size(bytes)) })?;
         }
         Ok(())
@@ -59,11 +59,13 @@ impl Census {
     }
 
     fn collectives_in_words(&self) -> String {
-        let all = format!("{}, {} of the time in kernels", self.collectives, percent(self.collective_share()));
-        match self.sized_collectives {
-            _ if self.collectives == 0 => all,
+        let (sums, count) = (&self.sums, self.sums.count(COLLECTIVES));
+        let part = percent(share(sums.collectives.total(), sums.kernels.total()));
+        let all = format!("{count}, {part} of the time in kernels");
+        match sums.count(&[Exchange]) {
+            _ if count == 0 => all,
             0 => format!("{all}; none with a size"),
-            sized => format!("{all}; {sized} with a size, sending {}", exact_size(self.exchange_bytes.get())),
+            sized => format!("{all}; {sized} with a size, sending {}", exact_size(sums.bytes(Exchange))),
         }
     }
 }

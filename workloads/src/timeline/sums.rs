@@ -1,11 +1,15 @@
 //! Adds up a recording's GPU work in one pass.
 
-use rgpusim_sim::{Bytes, Coverage};
+use rgpusim_sim::Coverage;
 
+use super::recording::WorkKind::{Collective, Download, Exchange, Kernel, Upload};
 use super::recording::{Work, WorkKind};
 
 /// From this size on, a copy's time is its bandwidth's and not its latency's.
 const LARGE_COPY_BYTES: u64 = 1 << 20;
+
+pub(super) const KERNELS: &[WorkKind] = &[Kernel, Collective, Exchange];
+pub(super) const COLLECTIVES: &[WorkKind] = &[Collective, Exchange];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Sums {
@@ -26,14 +30,13 @@ pub(super) struct Sums {
 impl Sums {
     /// In the order of its start.
     pub(super) fn add(&mut self, work: &Work) {
-        use WorkKind::{Collective, Download, Exchange, Kernel, Upload};
         let kind = work.kind;
         self.counts[kind as usize] += 1;
         self.bytes[kind as usize] = self.bytes[kind as usize].saturating_add(work.bytes);
         let coverages = [
             (&mut self.busy, true),
-            (&mut self.kernels, matches!(kind, Kernel | Collective | Exchange)),
-            (&mut self.collectives, matches!(kind, Collective | Exchange)),
+            (&mut self.kernels, KERNELS.contains(&kind)),
+            (&mut self.collectives, COLLECTIVES.contains(&kind)),
             (&mut self.within_device, !matches!(kind, Upload | Download | Exchange)),
         ];
         coverages.into_iter().filter(|(_, counts)| *counts).for_each(|(coverage, _)| work.cover(coverage));
@@ -48,7 +51,7 @@ impl Sums {
         kinds.iter().map(|&kind| self.counts[kind as usize]).sum()
     }
 
-    pub(super) fn bytes(&self, kind: WorkKind) -> Bytes {
-        Bytes::new(self.bytes[kind as usize])
+    pub(super) fn bytes(&self, kind: WorkKind) -> u64 {
+        self.bytes[kind as usize]
     }
 }

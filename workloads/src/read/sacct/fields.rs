@@ -1,76 +1,50 @@
 //! The fields of sacct that matter, and what their cells look like.
 
+use self::Field::*;
 use super::values::{amount, duration, moment};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Field {
-    Account,
-    AllocCpus,
-    AllocNodes,
-    AllocTres,
-    AllocGres,
-    Cluster,
-    Constraints,
-    Elapsed,
-    ElapsedRaw,
-    Eligible,
-    End,
-    JobId,
-    JobIdRaw,
-    NCpus,
-    NNodes,
-    NodeList,
-    Partition,
-    ReqCpus,
-    ReqGres,
-    ReqMem,
-    ReqNodes,
-    ReqTres,
-    Start,
-    State,
-    Submit,
-    Suspended,
-    Timelimit,
-    TimelimitRaw,
-    Uid,
-    User,
+/// Declares the fields and their names at once, so that a field's number is its place in `NAMES`.
+macro_rules! fields {
+    ($($field:ident = $name:literal,)*) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(super) enum Field { $($field),* }
+        pub(super) const NAMES: [(Field, &str); [$($name),*].len()] = [$(($field, $name)),*];
+    };
 }
 
-use Field::*;
-
-/// In sacct's order, which decides what an abbreviation means.
-pub(super) const NAMES: [(Field, &str); 30] = [
-    (Account, "Account"),
-    (AllocCpus, "AllocCPUS"),
-    (AllocNodes, "AllocNodes"),
-    (AllocTres, "AllocTRES"),
-    (AllocGres, "AllocGRES"),
-    (Cluster, "Cluster"),
-    (Constraints, "Constraints"),
-    (Elapsed, "Elapsed"),
-    (ElapsedRaw, "ElapsedRaw"),
-    (Eligible, "Eligible"),
-    (End, "End"),
-    (JobId, "JobID"),
-    (JobIdRaw, "JobIDRaw"),
-    (NCpus, "NCPUS"),
-    (NNodes, "NNodes"),
-    (NodeList, "NodeList"),
-    (Partition, "Partition"),
-    (ReqCpus, "ReqCPUS"),
-    (ReqGres, "ReqGRES"),
-    (ReqMem, "ReqMem"),
-    (ReqNodes, "ReqNodes"),
-    (ReqTres, "ReqTRES"),
-    (Start, "Start"),
-    (State, "State"),
-    (Submit, "Submit"),
-    (Suspended, "Suspended"),
-    (Timelimit, "Timelimit"),
-    (TimelimitRaw, "TimelimitRaw"),
-    (Uid, "UID"),
-    (User, "User"),
-];
+// In sacct's order, which decides what an abbreviation means.
+fields! {
+    Account = "Account",
+    AllocCpus = "AllocCPUS",
+    AllocNodes = "AllocNodes",
+    AllocTres = "AllocTRES",
+    AllocGres = "AllocGRES",
+    Cluster = "Cluster",
+    Constraints = "Constraints",
+    Elapsed = "Elapsed",
+    ElapsedRaw = "ElapsedRaw",
+    Eligible = "Eligible",
+    End = "End",
+    JobId = "JobID",
+    JobIdRaw = "JobIDRaw",
+    NCpus = "NCPUS",
+    NNodes = "NNodes",
+    NodeList = "NodeList",
+    Partition = "Partition",
+    ReqCpus = "ReqCPUS",
+    ReqGres = "ReqGRES",
+    ReqMem = "ReqMem",
+    ReqNodes = "ReqNodes",
+    ReqTres = "ReqTRES",
+    Start = "Start",
+    State = "State",
+    Submit = "Submit",
+    Suspended = "Suspended",
+    Timelimit = "Timelimit",
+    TimelimitRaw = "TimelimitRaw",
+    Uid = "UID",
+    User = "User",
+}
 
 /// Fields that users fill. sacct prints a delimiter or a line break in them as it is.
 const FREE_TEXT: [&str; 11] = [

@@ -121,7 +121,7 @@ fn for_each_row<'a>(
 ) -> Result<Vec<&'a str>> {
     let Some(table) = json else { return rows::for_each_row(source, visit) };
     for (line, cells) in &table.rows {
-        visit(&Row::new(source.text, *line, cells.each_ref().map(Option::as_deref)))?;
+        visit(&Row { text: source.text, line: *line, cells: cells.each_ref().map(Option::as_deref) })?;
     }
     Ok(table.unused.iter().copied().collect())
 }

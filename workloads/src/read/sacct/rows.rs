@@ -10,16 +10,12 @@ const NO_HEADER: &str = "this has no header of sacct's; give the fields of its -
                          `workload.columns = \"JobID,Submit,Start,End,AllocTRES\"`, or export without --noheader";
 
 pub(super) struct Row<'a> {
-    text: &'a Text,
+    pub(super) text: &'a Text,
     pub(super) line: usize,
-    cells: [Option<&'a str>; NAMES.len()],
+    pub(super) cells: [Option<&'a str>; NAMES.len()],
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn new(text: &'a Text, line: usize, cells: [Option<&'a str>; NAMES.len()]) -> Self {
-        Self { text, line, cells }
-    }
-
     /// Whether the export has the field, filled or not.
     pub(super) fn has(&self, field: Field) -> bool {
         self.cells[field as usize].is_some()

@@ -4,6 +4,8 @@ use super::Census;
 use crate::timeline::numbers::{percent, share, size};
 use crate::timeline::quirk::Quirk;
 use crate::timeline::recording::Recording;
+use crate::timeline::recording::WorkKind::{Collective, DeviceCopy, Download, Upload};
+use crate::timeline::sums::COLLECTIVES;
 
 const MOSTLY_IDLE_SHARE: f64 = 0.05;
 /// In bytes a second. The upper is about the most that PCIe 3 gives, which the default calibration has.
@@ -54,12 +56,12 @@ fn work_without_calls(census: &Census, count: usize, all: usize) -> Option<Strin
 }
 
 fn unsized_copies(census: &Census) -> Option<String> {
-    let (count, all) = (census.sums.unsized_copies, census.uploads + census.downloads + census.device_copies);
+    let (count, all) = (census.sums.unsized_copies, census.sums.count(&[Upload, Download, DeviceCopy]));
     (count > 0).then(|| format!("the trace gives no size for {count} of {all} copies, which count as 0 bytes"))
 }
 
 fn unsized_collectives(census: &Census) -> Option<String> {
-    let (count, all) = (census.collectives - census.sized_collectives, census.collectives);
+    let (count, all) = (census.sums.count(&[Collective]), census.sums.count(COLLECTIVES));
     (count > 0).then(|| {
         format!(
             "the trace gives no size for {count} of {all} collectives, which count as plain kernels; torch.profiler \
@@ -91,7 +93,7 @@ fn fast_copies(census: &Census) -> Option<String> {
 }
 
 fn mostly_idle(census: &Census) -> Option<String> {
-    let busy = share(census.busy_time, census.span);
+    let busy = share(census.sums.busy.total(), census.span);
     (busy < MOSTLY_IDLE_SHARE).then(|| {
         format!(
             "the GPU is busy for only {} of the span; if the rest is start-up, choose a window with --step, or --from \

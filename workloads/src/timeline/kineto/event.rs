@@ -88,7 +88,7 @@ impl Event {
                 _ => Route::in_name(name),
             };
             let bytes = whole(&args.size).or(whole(&args.bytes)).unwrap_or(0);
-            reader.links.add_copy(self.thread().process, correlation as u32, AskedCopy { route, bytes });
+            reader.links.copies.push(((self.thread().process, correlation as u32), AskedCopy { route, bytes }));
         }
         Ok(())
     }

@@ -33,15 +33,11 @@ pub(super) struct AskedCopy {
 pub(super) struct Links {
     pub(super) world_size: Option<u32>,
     /// By process and correlation id.
-    copies: Vec<((u64, u32), AskedCopy)>,
+    pub(super) copies: Vec<((u64, u32), AskedCopy)>,
     annotations: Vec<Annotation>,
 }
 
 impl Links {
-    pub(super) fn add_copy(&mut self, process: u64, correlation: u32, copy: AskedCopy) {
-        self.copies.push(((process, correlation), copy));
-    }
-
     pub(super) fn add_annotation(&mut self, annotation: Annotation) -> Result<(), Fault> {
         check_room(self.annotations.len(), MAX_ANNOTATIONS, "`nccl:` ranges")?;
         self.annotations.push(annotation);

@@ -30,6 +30,7 @@ const SHORTEST_POLL: u64 = 200_000;
 const SLOW_LAUNCH: u64 = 100_000;
 const FULL_QUEUE: usize = 128;
 
+#[derive(Default)]
 pub(super) struct Builder {
     steps: Tape<Step>,
     /// The step after those, which can still take work and waits.
@@ -52,20 +53,7 @@ pub(super) struct Builder {
 
 impl Builder {
     pub(super) fn new(stalls: Stalls, shows_waits: bool) -> Self {
-        Self {
-            steps: Tape::default(),
-            last: None,
-            issued: 0,
-            streams: Streams::default(),
-            helpers: Helpers::default(),
-            stalls,
-            clock: 0,
-            skew: SKEW[0],
-            shows_waits,
-            under_way: FxHashMap::default(),
-            dispatching: 0,
-            dispatched: 0,
-        }
+        Self { stalls, shows_waits, skew: SKEW[0], ..Self::default() }
     }
 
     /// `own` is the work that it issued. A call of no known role is sent without waiting only if it has some.
@@ -193,7 +181,7 @@ impl Builder {
                 let woke = |mark: &Mark| mark.end > call.start + BACK_TO_BACK && mark.end + LONGEST_WAKING >= call.end;
                 // After a fence, the stream also waits for work that may have ended long before.
                 let is_known = role == Some(Role::Wait)
-                    && !streams.is_fenced()
+                    && !streams.is_fenced
                     && ended().any(|mark| woke(&mark) && mark.end <= call.end);
                 ended().filter(|mark| !is_known || mark.end + LONGEST_WAKING >= call.end).collect()
             }

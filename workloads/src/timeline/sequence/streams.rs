@@ -43,7 +43,7 @@ pub(super) struct Streams {
     /// By a stream and another, the last work of the other that the first has waited for.
     seen: FxHashMap<(u16, u16), u32>,
     /// Whether a stream has been told to wait since the last work. The next work is taken to be on that stream.
-    is_fenced: bool,
+    pub(super) is_fenced: bool,
     /// Whether the trace has shown an event being recorded. Some profilers leave those calls out.
     shows_events: bool,
 }
@@ -103,10 +103,6 @@ impl Streams {
         for stream in &mut self.streams {
             stream.fenced_upload = stream.recent.back().and_then(|last| last.last_upload);
         }
-    }
-
-    pub(super) fn is_fenced(&self) -> bool {
-        self.is_fenced
     }
 
     /// The event may be in any stream.

@@ -26,7 +26,7 @@ fn the_lowest_device_is_chosen_with_only_its_calls() {
     assert_eq!((calls, recording.work.to_vec()[0].stream), (vec![(4, 0), (5, 1)], 0));
 
     let other = read_with(two_devices(), &Choice { device: Some(3), ..Choice::default() }).unwrap().census;
-    assert_eq!((other.calls, other.kernels, other.span), (4, 2, micros(90)));
+    assert_eq!((other.calls, other.sums.count(KERNELS), other.span), (4, 2, micros(90)));
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn the_work_of_a_merged_trace_follows_its_call() {
     let second = call("cudaLaunchKernel", 1, [20, 21], 1).replace("\"pid\": 9", "\"pid\": 4");
     let text = trace(&[call("cudaLaunchKernel", 1, [0, 1], 1), kernel(0, [2, 5], 1), second, kernel(0, [22, 30], 1)]);
     let census = read(text).census;
-    assert_eq!((census.process, census.other_processes, census.kernel_time), (Some(4), vec![9], micros(8)));
+    assert_eq!((census.process, census.other_processes, census.sums.kernels.total()), (Some(4), vec![9], micros(8)));
 }
 
 fn three_steps() -> String {
@@ -55,7 +55,7 @@ fn a_step_keeps_what_overlaps_it() {
     let Timeline { recording, census } =
         read_with(three_steps(), &Choice { steps: Some(5..=5), ..Choice::default() }).unwrap();
     // 30 us of the copy's 120, out of 200 busy in all. The kernel only touches the step's edge.
-    assert_eq!((census.kernels, census.upload_bytes.get(), census.busy_share_kept), (0, 300, 0.15));
+    assert_eq!((census.sums.count(KERNELS), census.sums.bytes(Upload), census.busy_share_kept), (0, 300, 0.15));
     assert_eq!(
         (census.steps, census.window, census.span),
         (vec![4, 5, 6], Some(micros(100)..micros(200)), micros(100))
@@ -111,7 +111,8 @@ proptest! {
         let choice = Choice { from: Some(micros(from)), to: Some(micros(from + length)), ..Choice::default() };
         match read_with(text, &choice) {
             Ok(Timeline { recording, census }) => {
-                prop_assert_eq!([census.kernel_time, census.busy_time], [covered(true), covered(false)]);
+                let times = [census.sums.kernels.total(), census.sums.busy.total()];
+                prop_assert_eq!(times, [covered(true), covered(false)]);
                 prop_assert_eq!(census.span, micros(length.min(80 - from)));
                 prop_assert!(recording.work.to_vec().iter().all(|work| work.start <= work.end && work.end <= recording.span));
             }

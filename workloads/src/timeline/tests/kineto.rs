@@ -86,7 +86,7 @@ fn hip_gives_the_size_of_a_copy_on_its_call() {
     };
     let call = event("cuda_runtime", "hipMemcpyWithStream", 1, [0, 9], r#""correlation": 3, "size": "4096""#);
     let census = read(trace(&[upload(3), upload(4), call])).census;
-    assert_eq!((census.device, census.uploads, census.upload_bytes.get()), (2, 2, 4096));
+    assert_eq!((census.device, census.sums.count(&[Upload]), census.sums.bytes(Upload)), (2, 2, 4096));
     assert!(warns(&census, "no size for 1 of 2 copies") && warns(&census, "only launches"));
 }
 
@@ -106,8 +106,12 @@ fn a_collective_sends_its_share_of_a_ring() {
         let args = format!(r#""Collective name": "{name}", "In msg nelems": 100, "dtype": "Float", "Group size": 4"#);
         let collective = event("kernel", "ncclDevKernel_Generic", 7, [0, 10], &format!(r#""device": 0, {args}"#));
         let census = read(trace(&[collective, kernel(0, [5, 40], 0)])).census;
-        assert_eq!((census.kernels, census.sized_collectives, census.exchange_bytes.get()), (2, 1, bytes), "{name}");
-        assert_eq!(census.collective_share(), 0.25);
+        assert_eq!(
+            (census.sums.count(KERNELS), census.sums.count(&[Exchange]), census.sums.bytes(Exchange)),
+            (2, 1, bytes),
+            "{name}"
+        );
+        assert_eq!(share(census.sums.collectives.total(), census.sums.kernels.total()), 0.25);
     }
 }
 
@@ -123,10 +127,13 @@ fn an_annotation_sizes_the_collectives_launched_within_it() {
         call("cudaLaunchKernel", 1, [21, 22], 4),
     ];
     let text = trace(&[&events[..], &[1, 2, 3, 4].map(nccl)].concat());
-    assert_eq!(read(&text).census.sized_collectives, 0);
+    assert_eq!(read(&text).census.sums.count(&[Exchange]), 0);
     // 2 × 7/8 of 400 B, shared by two kernels.
     let census = read(text.replace("\n]}", r#"], "distributedInfo": {"world_size": 8}}"#)).census;
-    assert_eq!((census.collectives, census.sized_collectives, census.exchange_bytes.get()), (4, 2, 700));
+    assert_eq!(
+        (census.sums.count(COLLECTIVES), census.sums.count(&[Exchange]), census.sums.bytes(Exchange)),
+        (4, 2, 700)
+    );
     assert!(warns(&census, "all 8 ranks") && warns(&census, "no size for 2 of 4 collectives"));
 }
 
@@ -135,7 +142,7 @@ fn odd_copies_and_an_idle_gpu_get_cautions() {
     // 2 MB in 4 ms.
     let slow = copy("Memcpy HtoD", [0, 4000], 2_000_000);
     let census = read(trace(&[slow, copy("Memcpy PtoP", [99_999, 100_000], 7), copy("Memcpy HtoH", [0, 1], 9)])).census;
-    assert_eq!(census.device_copy_bytes.get(), 7);
+    assert_eq!(census.sums.bytes(DeviceCopy), 7);
     for words in ["only 500 MB/s", "only 4.0 % of the span", "between GPUs", "host to host", "no API calls"] {
         assert!(warns(&census, words), "{words}");
     }

@@ -49,10 +49,7 @@ fn a_copy_of_hips_goes_the_way_that_its_call_says() {
     ]
     .concat();
     let census = read(trace(&events)).census;
-    assert_eq!(
-        [census.upload_bytes, census.download_bytes, census.device_copy_bytes].map(|bytes| bytes.get()),
-        [9000, 2000, 4000]
-    );
+    assert_eq!([Upload, Download, DeviceCopy].map(|kind| census.sums.bytes(kind)), [9000, 2000, 4000]);
     assert!(!warns(&census, "unknown direction"));
     // `hipMemcpyDefault` leaves it open.
     events.extend(copy(9, "hipMemcpy", r#", "kind": 4"#, "gpu_memcpy"));
@@ -72,7 +69,7 @@ fn an_event_without_a_time_stamp_does_not_stretch_the_span() {
     let timed = [call("cudaLaunchKernel", 1, [BOOT, BOOT + 2], 1), kernel(0, [BOOT + 10, BOOT + 50], 1)];
     for untimed in [kernel(0, [0, 0], 2), kernel(0, [0, BOOT + 20], 2), call("cudaMalloc", 1, [0, 0], 2)] {
         let census = read(trace(&[&timed[..], &[untimed]].concat())).census;
-        assert_eq!((census.span, census.kernel_time), (micros(50), micros(40)));
+        assert_eq!((census.span, census.sums.kernels.total()), (micros(50), micros(40)));
         assert!(warns(&census, "time stamp of zero"));
     }
     assert_refused(trace(&[timed[0].clone(), kernel(0, [0, 0], 1)]), &["time stamp of zero"]);
@@ -110,7 +107,7 @@ fn a_frames_name_may_hold_any_byte() {
     let (before, after) = whole.split_once("NAME").unwrap();
     for name in [&br"C:\users\me\lib\x.py"[..], br"\u12\ud800", b"\x01\x1b\t\n", b"caf\xe9", br#"a \"b\" \\"#] {
         let timeline = read([before.as_bytes(), name, after.as_bytes()].concat());
-        assert_eq!(timeline.census.upload_bytes.get(), 500);
+        assert_eq!(timeline.census.sums.bytes(Upload), 500);
         assert_eq!(timeline.recording.work.to_vec()[0].memory, crate::timeline::recording::HostMemory::Pinned);
     }
 }

@@ -13,6 +13,9 @@ use std::io::Write;
 use rgpusim_files::Result;
 use rgpusim_sim::Time;
 
+use super::numbers::share;
+use super::recording::WorkKind::{DeviceCopy, Download, Exchange, Memset, Upload};
+use super::sums::{COLLECTIVES, KERNELS};
 use super::{Census, Choice, Timeline};
 
 fn read_with(content: impl AsRef<[u8]>, choice: &Choice) -> Result<Timeline> {

@@ -37,13 +37,18 @@ fn the_busiest_process_of_an_export_is_read() {
     assert_eq!(read(gzip(database(EXPORT))).census, census);
     assert_eq!((census.process, &census.other_processes, &census.steps), (Some(6), &vec![5], &vec![1, 2]));
     assert_eq!(census.device_name.as_deref(), Some("NVIDIA H100"));
-    assert_eq!((census.asynchronous_calls, census.kernels, census.collectives, census.memsets), (1, 2, 1, 0));
     assert_eq!(
-        [census.upload_bytes, census.download_bytes, census.device_copy_bytes].map(|sum| sum.get()),
-        [64, 4096, 8]
+        (
+            census.asynchronous_calls,
+            census.sums.count(KERNELS),
+            census.sums.count(COLLECTIVES),
+            census.sums.count(&[Memset])
+        ),
+        (1, 2, 1, 0)
     );
+    assert_eq!([Upload, Download, DeviceCopy].map(|kind| census.sums.bytes(kind)), [64, 4096, 8]);
     // 80 ns of NCCL, 20 of a graph, and three copies of 10.
-    assert_eq!([census.kernel_time, census.busy_time, census.span].map(Time::nanos), [100, 130, 300]);
+    assert_eq!([census.sums.kernels.total(), census.sums.busy.total(), census.span].map(Time::nanos), [100, 130, 300]);
     assert!(["CUDA graph", "managed memory", "between GPUs"].iter().all(|words| warns(&census, words)));
     assert!(recording.work.to_vec().iter().any(|work| work.memory == HostMemory::Pinned));
 }
@@ -52,9 +57,9 @@ fn the_busiest_process_of_an_export_is_read() {
 fn another_process_or_an_nvtx_step_can_be_chosen() {
     let census = |choice| read_with(database(EXPORT), &choice).unwrap().census;
     let other = census(Choice { process: Some(5), ..Choice::default() });
-    assert_eq!((other.calls, other.kernels, other.span.nanos()), (1, 1, 30));
+    assert_eq!((other.calls, other.sums.count(KERNELS), other.span.nanos()), (1, 1, 30));
     let step = census(Choice { steps: Some(2..=2), ..Choice::default() });
-    assert_eq!((step.kernels, step.uploads, step.span.nanos()), (0, 1, 150));
+    assert_eq!((step.sums.count(KERNELS), step.sums.count(&[Upload]), step.span.nanos()), (0, 1, 150));
 }
 
 #[test]

@@ -17,15 +17,15 @@ s,us,KB,,,,,,
 fn each_column_has_its_own_unit() {
     let Timeline { recording, census } = read(TRACE);
     assert_eq!((census.device_name.as_deref(), census.process), (Some("Tesla K40m"), Some(77)));
-    assert_eq!((census.kernels, census.memsets, &census.other_devices), (1, 1, &vec![1]));
-    assert_eq!([census.upload_bytes.get(), census.download_bytes.get()], [1536, 4]);
-    assert_eq!([census.busy_time.nanos(), census.span.nanos()], [51_500, 100_000]);
+    assert_eq!((census.sums.count(KERNELS), census.sums.count(&[Memset]), &census.other_devices), (1, 1, &vec![1]));
+    assert_eq!([census.sums.bytes(Upload), census.sums.bytes(Download)], [1536, 4]);
+    assert_eq!([census.sums.busy.total().nanos(), census.span.nanos()], [51_500, 100_000]);
     assert_eq!(
         [recording.work.to_vec()[0].memory, recording.work.to_vec()[3].memory],
         [HostMemory::Pinned, HostMemory::Pageable]
     );
     assert!(warns(&census, "no API calls"));
-    assert_eq!(read(TRACE.replace("KB", "MB")).census.upload_bytes.get(), 3 << 19);
+    assert_eq!(read(TRACE.replace("KB", "MB")).census.sums.bytes(Upload), 3 << 19);
 }
 
 #[test]
@@ -46,7 +46,10 @@ fn a_spreadsheet_may_save_it_again() {
 fn each_process_has_its_own_part() {
     let second = TRACE.replace("[Vector addition]\n==77", "==78").replace("s,us", "s,ms");
     let census = read(format!("{TRACE}\n{second}")).census;
-    assert_eq!((census.process, census.other_processes, census.kernel_time), (Some(78), vec![77], micros(30_000)));
+    assert_eq!(
+        (census.process, census.other_processes, census.sums.kernels.total()),
+        (Some(78), vec![77], micros(30_000))
+    );
 }
 
 #[test]
@@ -55,7 +58,7 @@ fn calls_and_migrations_may_stand_among_the_rows() {
                 0,2,,,,cudaLaunchKernel (add),12\n3,4,K40 (0),7,,add,12\n\
                 3,1,K40 (0),,4,[Unified Memory Memcpy HtoD],\n";
     let census = read(text).census;
-    assert_eq!((census.asynchronous_calls, census.kernels, census.upload_bytes.get()), (1, 1, 4096));
+    assert_eq!((census.asynchronous_calls, census.sums.count(KERNELS), census.sums.bytes(Upload)), (1, 1, 4096));
     assert!(warns(&census, "managed memory") && warns(&census, "call of 1 of its 2"));
 }
 
