@@ -52,15 +52,15 @@ pub(crate) fn render(study: &Study, notes: &Notes, figures: &[(String, Figure)])
     warnings.extend(of_figures.map(|(name, text)| printable(&format!("Figure {name}: {text}"))));
 
     let values = context! {
-    finding => finding::of(study),
-    replications => study.replications_in_words("Intervals are 95 %, and those of a change are paired by replication."),
-    sources => sources(study.runs()),
-    span => span(&study.settings),
-    has_link_use => study.runs().any(|run| run.get(Metric::MAX_PORT_USE).is_some()),
-    table => Table::new(study),
-    style => include_str!("page.css"),
-    script => include_str!("sort.js"),
-    notes, pictures, left_out, gantt, links, warnings,
+        finding => finding::of(study),
+        replications => study.replications_in_words("Intervals are 95 %, and those of a change are paired by replication."),
+        sources => sources(study.runs()),
+        span => span(&study.settings),
+        has_link_use => study.runs().any(|run| run.get(Metric::MAX_PORT_USE).is_some()),
+        table => Table::new(study),
+        style => include_str!("page.css"),
+        script => include_str!("sort.js"),
+        notes, pictures, left_out, gantt, links, warnings,
     };
     // The name's ending is what makes minijinja escape.
     let page = Environment::new().render_named_str("page.html", include_str!("page.html"), values);
