@@ -284,8 +284,10 @@ fn backlog_grows(setup: &Setup, outcome: &Outcome, window: &Range<Time>, last_ar
     let edges = [0.0, 1.0, 2.0, 3.0, 4.0].map(|index| window.start + quarter.scaled(index));
     // In run time and in GPU time: the mean backlog of each quarter, and the work that arrived.
     let mut measures = [([0.0; 4], 0.0); 2];
-    for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(_, fate)| !matches!(fate, Fate::Rejected(_))) {
-        let start = fate.execution().map_or(Time::MAX, |run| run.start);
+    for Career { job, first_start, .. } in
+        Career::all(setup, outcome).filter(|job| !matches!(job.fate, Fate::Rejected(_)))
+    {
+        let start = first_start.unwrap_or(Time::MAX);
         let waits = [0, 1, 2, 3].map(|index| start.min(edges[index + 1]) - job.submit.max(edges[index]));
         for ((backlog, arrived), work) in measures.iter_mut().zip([job.runtime.seconds(), job.gpu_seconds()]) {
             for (mean, wait) in backlog.iter_mut().zip(waits).filter(|&(_, wait)| wait > Time::ZERO) {

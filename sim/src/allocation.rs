@@ -25,13 +25,21 @@ impl Grant {
 }
 
 /// Where a job runs.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Allocation {
     nodes: SmallVec<[NodeId; 4]>,
     grants: SmallVec<[Grant; 2]>,
     /// The GPUs that a migration is leaving.
     vacated: Box<[Grant]>,
     shared: bool,
+}
+
+/// `SmallVec` clones item by item, and a run clones an allocation or more for each job.
+impl Clone for Allocation {
+    fn clone(&self) -> Self {
+        let (nodes, grants) = (SmallVec::from_slice(&self.nodes), SmallVec::from_slice(&self.grants));
+        Self { nodes, grants, vacated: self.vacated.clone(), ..*self }
+    }
 }
 
 impl Allocation {

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::experiment::setup::Setup;
 use crate::metrics::Career;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Totals {
     jobs: u64,
     rejected: u64,
@@ -44,26 +44,19 @@ impl Totals {
     }
 }
 
-/// These sort as text in the order of their sizes.
-fn size(gpus: u32) -> &'static str {
-    match gpus {
-        0 => "0 GPUs",
-        1 => "1 GPU",
-        2 => "2 GPUs",
-        3..=4 => "3-4 GPUs",
-        5..=8 => "5-8 GPUs",
-        _ => "9+ GPUs",
-    }
-}
+/// Each size, with the most GPUs that its jobs have.
+const SIZES: [(&str, u32); 6] =
+    [("0 GPUs", 0), ("1 GPU", 1), ("2 GPUs", 2), ("3-4 GPUs", 4), ("5-8 GPUs", 8), ("9+ GPUs", u32::MAX)];
 
 pub(crate) fn write_breakdown(path: &Path, setup: &Setup, outcome: &Outcome) -> Result<()> {
-    let mut groups: BTreeMap<(&str, &str), Totals> = BTreeMap::new();
+    let (mut apps, mut sizes) = (vec![Totals::default(); setup.apps.len()], [Totals::default(); SIZES.len()]);
     for career @ Career { job, .. } in Career::all(setup, outcome).filter(|career| career.is_measured) {
-        let app = job.app.filter(|_| job.shape.gpus > 0).map(|app| ("app", setup.apps[app].name()));
-        for group in app.into_iter().chain([("size", size(job.shape.gpus))]) {
-            groups.entry(group).or_default().add(career);
-        }
+        job.app.filter(|_| job.shape.gpus > 0).into_iter().for_each(|app| apps[app].add(career));
+        sizes[SIZES.partition_point(|&(_, most)| most < job.shape.gpus)].add(career);
     }
+    let apps = setup.apps.iter().map(|app| ("app", app.name())).zip(apps);
+    let groups = apps.chain(SIZES.map(|(name, _)| ("size", name)).into_iter().zip(sizes));
+    let groups: BTreeMap<_, _> = groups.filter(|(_, totals)| totals.jobs > 0).collect();
     Sheet::write(path, &[&["by", "group"][..], &BREAKDOWN_MEASURES].concat(), |sheet| {
         for ((by, name), Totals { jobs, rejected, completed, means }) in groups {
             [by, name].into_iter().for_each(|text| sheet.text(text));

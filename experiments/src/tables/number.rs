@@ -11,7 +11,7 @@ macro_rules! whole_numbers {
     ($($type:ty),*) => {$(
         impl Number for $type {
             fn append_to(self, cell: &mut Vec<u8>) {
-                cell.extend_from_slice(itoa::Buffer::new().format(self).as_bytes());
+                append_whole(self as u64, cell);
             }
         }
     )*};
@@ -30,13 +30,13 @@ impl<T: Number> Number for Option<T> {
 
 impl Number for Time {
     fn append_to(self, cell: &mut Vec<u8>) {
-        append_decimal(self.nanos(), BILLION, cell);
+        append_decimal(self.nanos() / BILLION, self.nanos() % BILLION, cell);
     }
 }
 
 impl Number for Cpus {
     fn append_to(self, cell: &mut Vec<u8>) {
-        append_decimal(self.milli(), 1000, cell);
+        append_decimal(self.milli() / 1000, self.milli() % 1000 * 1_000_000, cell);
     }
 }
 
@@ -49,23 +49,45 @@ impl Number for f64 {
         let units = (self * scale).round();
         // An `f64` keeps any 15 digits, so they are also the shortest that stand for it.
         if (0.0..1e15).contains(&units) {
-            append_decimal(units as u64, scale as u64, cell);
+            let (units, scale) = (units as u64, scale as u64);
+            append_decimal(units / scale, units % scale * (BILLION / scale), cell);
         } else {
             cell.extend_from_slice((units / scale + 0.0).to_string().as_bytes());
         }
     }
 }
 
-/// `units / scale` with no trailing zeros. The scale is a power of ten.
-#[inline(always)]
-fn append_decimal(units: u64, scale: u64, cell: &mut Vec<u8>) {
-    (units / scale).append_to(cell);
-    let fraction = units % scale;
-    if fraction > 0 {
-        // The scale's leading 1 keeps the fraction's leading zeros, and then gives way to the point.
-        let point = cell.len();
-        (scale + fraction).append_to(cell);
-        cell[point] = b'.';
+/// The three digits of each number below 1000.
+static DIGITS: [[u8; 3]; 1000] = {
+    let (mut digits, mut number) = ([[0; 3]; 1000], 0);
+    while number < 1000 {
+        digits[number] = [b'0' + (number / 100) as u8, b'0' + (number / 10 % 10) as u8, b'0' + (number % 10) as u8];
+        number += 1;
+    }
+    digits
+};
+
+/// Each piece has a length that is known when this is compiled, which spares a call to `memcpy`.
+fn append_whole(number: u64, cell: &mut Vec<u8>) {
+    match number {
+        0..10 => cell.push(b'0' + number as u8),
+        10..100 => cell.extend_from_slice(&DIGITS[number as usize][1..]),
+        100..1000 => cell.extend_from_slice(&DIGITS[number as usize]),
+        _ => {
+            append_whole(number / 1000, cell);
+            cell.extend_from_slice(&DIGITS[(number % 1000) as usize]);
+        }
+    }
+}
+
+/// With no trailing zeros.
+fn append_decimal(whole: u64, billionths: u64, cell: &mut Vec<u8>) {
+    append_whole(whole, cell);
+    if billionths > 0 {
+        let fraction = billionths as usize % BILLION as usize;
+        cell.push(b'.');
+        let groups = [DIGITS[fraction / 1_000_000], DIGITS[fraction / 1000 % 1000], DIGITS[fraction % 1000]];
+        cell.extend_from_slice(groups.as_flattened());
         while cell.pop_if(|digit| *digit == b'0').is_some() {}
     }
 }

@@ -93,7 +93,7 @@ pub(crate) struct Contention {
 
 impl Contention {
     pub(crate) fn new(costs: &CostModel, tolerance: f64) -> Self {
-        let crowds = vec![Crowd::default(); costs.resource_count()];
+        let crowds = (0..costs.resource_count()).map(|_| Crowd::default()).collect();
         Self {
             crowds,
             contenders: Vec::new(),

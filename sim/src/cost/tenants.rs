@@ -22,7 +22,7 @@ pub(super) struct Tenants(Vec<Gpu>);
 
 impl Tenants {
     pub(super) fn new(gpus: usize) -> Self {
-        Self(vec![Gpu::default(); gpus])
+        Self((0..gpus).map(|_| Gpu::default()).collect())
     }
 
     pub(super) fn of(&self, gpu: GpuId) -> Option<Tenant> {
