@@ -284,18 +284,21 @@ fn backlog_grows(setup: &Setup, outcome: &Outcome, window: &Range<Time>, last_ar
     let edges = [0.0, 1.0, 2.0, 3.0, 4.0].map(|index| window.start + quarter.scaled(index));
     // In run time and in GPU time: the mean backlog of each quarter, and the work that arrived.
     let mut measures = [([0.0; 4], 0.0); 2];
-    for Career { job, first_start, .. } in
-        Career::all(setup, outcome).filter(|job| !matches!(job.fate, Fate::Rejected(_)))
-    {
-        let start = first_start.unwrap_or(Time::MAX);
-        let waits = [0, 1, 2, 3].map(|index| start.min(edges[index + 1]) - job.submit.max(edges[index]));
+    let mut add = |job: &JobSpec, span: Range<Time>, sign: f64, is_arrival: bool| {
+        let waits = [0, 1, 2, 3].map(|index| span.end.min(edges[index + 1]) - span.start.max(edges[index]));
         for ((backlog, arrived), work) in measures.iter_mut().zip([job.runtime.seconds(), job.gpu_seconds()]) {
             for (mean, wait) in backlog.iter_mut().zip(waits).filter(|&(_, wait)| wait > Time::ZERO) {
-                *mean += work * wait.seconds() / quarter.seconds();
+                *mean += sign * work * wait.seconds() / quarter.seconds();
             }
-            *arrived += if (window.start..=end).contains(&job.submit) { work } else { 0.0 };
+            *arrived += if is_arrival { work } else { 0.0 };
         }
+    };
+    for (job, fate) in setup.jobs.iter().zip(&outcome.fates).filter(|(_, fate)| !matches!(fate, Fate::Rejected(_))) {
+        let last_start = fate.execution().map_or(Time::MAX, |run| run.start);
+        add(job, job.submit..last_start, 1.0, (window.start..=end).contains(&job.submit));
     }
+    // A job was not waiting during its earlier attempts.
+    outcome.requeued.iter().for_each(|(place, run)| add(&setup.jobs[*place], run.start..run.end, -1.0, false));
     // The middles of the first and the last quarter are three quarters of the window apart.
     Some(measures.iter().any(|(backlog, arrived)| {
         backlog[..3].iter().all(|&earlier| earlier < backlog[3])

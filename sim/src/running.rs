@@ -1,7 +1,7 @@
 //! The running jobs, as far as a scheduler may know them: where they are, and how they slow each other.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Bound, Range};
 
 use crate::catalog::Catalog;
 use crate::cost::{Contention, Footprint};
@@ -123,7 +123,9 @@ impl RunningJobs {
     }
 
     pub(crate) fn planned(&self, ends: Range<Time>) -> impl DoubleEndedIterator<Item = &Attempt> {
-        let range = (ends.start, JobId(0))..(ends.end, JobId(0));
+        // An open start takes no search.
+        let start = if ends.start == Time::ZERO { Bound::Unbounded } else { Bound::Included((ends.start, JobId(0))) };
+        let range = (start, Bound::Excluded((ends.end, JobId(0))));
         let slots = if ends.is_empty() { Default::default() } else { self.by_planned_end.range(range) };
         slots.map(|(_, &slot)| &self[slot])
     }
@@ -177,7 +179,7 @@ impl RunningJobs {
             is_paused: false,
             held: (0.0, now),
         });
-        self.slot_of.resize(self.slot_of.len().max(job.index() + 1), None);
+        self.slot_of.resize(catalog.ids().len(), None);
         self.slot_of[job.index()] = Some(slot);
         self.by_planned_end.insert((planned_end, job), slot);
         slot

@@ -174,3 +174,25 @@ fn finishing_early_is_a_horizon_and_a_later_job_changes_no_figure_of_the_window(
     assert_eq!((early.window_s, early.gpu_goodput, early.steady_throughput_jobs_per_h), (40.0, Some(0.5), Some(180.0)));
     assert_eq!((early.window_energy_j, early.saturated), (cut.window_energy_j, cut.saturated));
 }
+
+#[test]
+fn a_requeued_job_is_backlog_only_while_it_waits() {
+    // One job runs from 70 s. At 100 s, with the last arrival, it is requeued and starts again, so nothing ever waits.
+    let job = |at, runtime| {
+        format!("[[workload.jobs]]\nname = 'at{at}'\nsubmit = '{at} s'\nruntime = '{runtime} s'\ncpus = 1\n")
+    };
+    let text = FOUR_JOBS.split("[[workload").next().unwrap().to_owned() + &job(0, 1) + &job(70, 900) + &job(100, 1);
+    let (mut simulation, _) = Experiment::parse(&text, &[], Registry::builtin()).unwrap().begin(0).unwrap();
+    let mut is_requeued = false;
+    while let Some(mut round) = simulation.next_round().unwrap() {
+        let running = round.view().running(..).next().map(|job| job.job().id());
+        if let Some(long) = running.filter(|_| !is_requeued && round.view().now() == Time::from_seconds(100.0)) {
+            round.decide(Decision::Requeue(long)).unwrap();
+            is_requeued = true;
+        }
+        for job in round.waiting().map(|job| job.id()).collect::<Vec<_>>() {
+            round.try_start(job).unwrap();
+        }
+    }
+    assert_eq!((is_requeued, simulation.finish().metrics().saturated), (true, Some(false)));
+}

@@ -1,6 +1,7 @@
 //! Synthetic workloads: `[workload.generate]`.
 
 use std::f64::consts::TAU;
+use std::fmt::Write;
 
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
@@ -156,7 +157,7 @@ impl Generator {
             [Purpose::Arrivals, Purpose::Runtimes, Purpose::Sizes, Purpose::Walltimes]
                 .map(|purpose| seed.stream(purpose));
         let interval = recipe.interval.unwrap_or(Time::SECOND);
-        let mut submit = Time::ZERO;
+        let (mut submit, mut id) = (Time::ZERO, String::new());
         let mut jobs = Vec::with_capacity(recipe.jobs.get() as usize);
         for number in 0..recipe.jobs.get() {
             let gap = match recipe.arrivals {
@@ -172,7 +173,9 @@ impl Generator {
                 memory: size.memory,
                 gpus: size.nodes.get() * size.gpus.get(),
             };
-            let mut job = JobSpec::new(&number.to_string(), submit, recipe.runtime.sample(&mut runtimes), shape);
+            id.clear();
+            let _ = write!(id, "{number}");
+            let mut job = JobSpec::new(&id, submit, recipe.runtime.sample(&mut runtimes), shape);
             job.walltime = job.runtime.scaled(1.0 + walltimes.random::<f64>() * (recipe.overestimate.get() - 1.0));
             (job.app, job.gpu_memory) = (self.size_apps[index], size.gpu_memory.map(GpuMemory::Bytes));
             if job.submit.max(job.walltime) > Time::INPUT_LIMIT {

@@ -67,10 +67,10 @@ pub(super) fn open_anywhere(search: &Search<'_>, model: ModelId) -> Option<Alloc
     let hosts = search.hosts(model.into(), 1);
     let nodes = clients_near(search, model, &hosts)?;
     let mut loans = Loans { search, model, untouched: hosts, spare: Gpus::new() };
-    let mut gpus: SmallVec<[Gpus; 2]> = (0..)
-        .zip(&nodes)
-        .map(|(position, &node)| loans.take(search.claim(true, request.gpus_at(position)), node))
-        .collect();
+    let mut gpus = SmallVec::<[Gpus; 2]>::new();
+    for (position, &node) in (0..).zip(&nodes) {
+        gpus.push(loans.take(search.claim(true, request.gpus_at(position)), node));
+    }
     // Every client borrows on its own switch before any goes further, so that none takes another's near GPUs.
     for same_switch in [true, false].into_iter().skip(usize::from(view.cluster().switches() == 1)) {
         for ((position, &client), gpus) in (0..).zip(&nodes).zip(&mut gpus) {

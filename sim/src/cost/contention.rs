@@ -229,10 +229,11 @@ impl Contention {
             self.visited.push(slot);
         }
         job.visits += 1;
-        others.clear();
-        others.extend(job.footprint.uses.iter().map(|used| crowds[used.resource as usize].others(used)));
-        times.clear();
+        others.resize(others.len().max(job.footprint.uses.len()), 0.0);
         times.resize(others.len(), 0.0);
+        for ((used, others), time) in job.footprint.uses.iter().zip(&mut *others).zip(&mut *times) {
+            (*others, *time) = (crowds[used.resource as usize].others(used), 0.0);
+        }
         job.cycle = job.footprint.cycle(|index| others[index], |index, time| times[index] += time);
         let (rate, damping) = (job.cycle.recip(), if job.visits > UNDAMPED_VISITS { 0.5 } else { 1.0 });
         if self.leeway[slot as usize] >= 0.0 {
