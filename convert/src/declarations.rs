@@ -44,6 +44,14 @@ pub(crate) fn rewrite(
     }
     let head = source.within(node.start_byte()..declarator.start_byte().max(start + 1));
     let declaration = Declaration { source, node, outer, declarator, head };
+    // A function may be a kernel's template argument, and nvcc hashes the name of a static one.
+    if let Some(keyword) = declaration.find(b"static")
+        && declaration.find(b"__device__").is_some()
+        && declares_function(declarator)
+        && outer.iter().all(|node| node.kind() != "field_declaration_list")
+    {
+        file.device.replace(keyword, "");
+    }
     let done = match node.child_by_field_name("body") {
         Some(body) => declaration.function(body, file),
         None if node.has_error() && declaration.find(b"__host__").is_none() => None,
@@ -118,7 +126,7 @@ impl Declaration<'_> {
         let types: Vec<_> = arguments.iter().map(|(name, dots)| format!("decltype({name}){dots}")).collect();
         let values: Vec<_> = arguments.iter().map(|(name, dots)| format!("{name}{dots}")).collect();
         let (types, values) = (types.join(", "), values.join(", "));
-        Some(format!("RGPUSIM_KERNEL(static_cast<void (*)({types})>(&{kernel}))({values});"))
+        Some(format!("RGPUSIM_KERNEL(static_cast<rgpusim::Signature<{types}>>(&{kernel}))({values});"))
     }
 
     /// The name of each parameter, and `...` for a pack. One with no name, or that hides `kernel`, is given one.

@@ -41,7 +41,7 @@ pub(crate) fn rewrite(source: &Source, external: &BTreeSet<&[u8]>) -> Rewritten 
         }
         let is_launch = launches::starts_at(source, at);
         let outcome = match token.directive {
-            Some(hash) if source.word(hash + 1) == b"include" && at == hash => check_include(source, hash),
+            Some(hash) if source.word(hash + 1) == b"include" && at == hash => include(source, hash, &mut file.host),
             Some(hash) if source.word(hash + 1) != b"define" || at <= hash + 2 => Ok(()),
             None if is_launch && on_device => Err("a launch from device code cannot be converted".into()),
             directive if is_launch => {
@@ -70,12 +70,17 @@ pub(crate) fn is_qualifier(word: &[u8]) -> bool {
     matches!(word, b"__global__" | b"__device__" | b"__constant__")
 }
 
-fn check_include(source: &Source, hash: usize) -> Result<(), String> {
+fn include(source: &Source, hash: usize, host: &mut Edits) -> Result<(), String> {
     let end = source.tokens[source.directive(hash).end - 1].span.end;
     let header = source.one_line(source.tokens[hash].span.end..end);
     match header.split(['<', '"', '/']).nth(1) {
         Some(library @ ("thrust" | "cub")) if header.contains('/') => {
             Err(format!("`{library}` launches kernels from its own headers, which cannot be converted"))
+        }
+        // Only device code uses these headers, and only nvcc can read them.
+        Some("cooperative_groups") => {
+            host.replace(source.tokens[hash].span.start..end, "");
+            Ok(())
         }
         _ => Ok(()),
     }
@@ -106,8 +111,7 @@ fn check_word(source: &Source, at: usize) -> Result<(), String> {
         _ if word.starts_with("cudaBindTexture") => "textures and surfaces",
         "cudaKernelNodeParams" => "graph nodes that name a kernel",
         _ if word.starts_with("cudaGraph") && word.ends_with("Symbol") => "graph nodes that name a symbol",
-        "cudaLaunchKernelEx"
-        | "cudaGetFuncBySymbol"
+        "cudaGetFuncBySymbol"
         | "cudaGetKernel"
         | "cudaOccupancyMaxPotentialClusterSize"
         | "cudaOccupancyMaxActiveClusters" => "calls of this function",

@@ -41,13 +41,30 @@ impl Source {
         hash..hash + self.tokens[hash..].iter().take_while(|token| token.directive == Some(hash)).count()
     }
 
-    /// The bracket that closes the one at `open`.
+    /// The bracket that closes the one at `open`, under the same `#if`. Each branch of an `#if` between them may
+    /// open a bracket for the same purpose, so only the first branch counts.
     pub(crate) fn closing(&self, open: usize) -> Option<usize> {
-        let mut depth = 0;
-        (open..self.tokens.len()).filter(|&at| self.tokens[at].directive == self.tokens[open].directive).find(|&at| {
-            depth += i32::from(matches!(self.word(at), b"(" | b"{")) - i32::from(matches!(self.word(at), b")" | b"}"));
-            depth == 0
-        })
+        let directive = self.tokens[open].directive;
+        let (mut depth, mut in_first_branch) = (0, Vec::new());
+        for (at, token) in self.tokens.iter().enumerate().skip(open) {
+            if token.directive == directive && in_first_branch.iter().all(|&first| first) {
+                depth += i32::from(matches!(self.word(at), b"(" | b"{"));
+                depth -= i32::from(matches!(self.word(at), b")" | b"}"));
+                if depth == 0 {
+                    return in_first_branch.is_empty().then_some(at);
+                }
+            } else if directive.is_some() {
+                break;
+            } else if token.directive == Some(at) {
+                match self.word(at + 1) {
+                    b"if" | b"ifdef" | b"ifndef" => in_first_branch.push(true),
+                    b"else" | b"elif" => *in_first_branch.last_mut()? = false,
+                    b"endif" => _ = in_first_branch.pop()?,
+                    _ => {}
+                }
+            }
+        }
+        None
     }
 
     /// These bytes on one line, without comments.

@@ -17,10 +17,24 @@ impl Syntax {
     /// The code outside directives. The branches of an `#if` are read one after the other.
     pub(crate) fn of_file(source: &Source) -> Self {
         let mut text = vec![b' '; source.text.len()];
-        let mut at = 0;
+        let (mut at, mut on_device, mut on_host) = (0, false, false);
         while let Some(token) = source.tokens.get(at) {
+            if token.directive.is_none() {
+                on_device |= matches!(source.word(at), b"__global__" | b"__device__");
+                on_host |= source.word(at) == b"__host__";
+            }
             match source.word(at) {
                 _ if token.directive.is_some() => {}
+                // A device body is dropped anyway, and its macros and assembly could lead the grammar astray.
+                b"{" if on_device && !on_host && source.word(at - 1) == b")" => {
+                    text[token.span.start] = b'{';
+                    at = source.closing(at).map_or(source.tokens.len(), |close| close - 1);
+                    on_device = false;
+                }
+                mark @ (b";" | b"{" | b"}") => {
+                    text[token.span.start] = mark[0];
+                    (on_device, on_host) = (false, false);
+                }
                 // The grammar lacks these, or some of their forms, and none of them changes a stub.
                 b"__launch_bounds__" | b"__align__" | b"__cluster_dims__" | b"__maxnreg__" | b"__attribute__"
                     if source.word(at + 1) == b"(" =>

@@ -2,6 +2,7 @@
 #define RGPUSIM_SUPPORT
 #include "rgpusim.h"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <map>
@@ -63,16 +64,23 @@ cudaError_t load(Module *module) {
 size_t skipName(const std::string &mangled, size_t at) {
   char *letters;
   size_t length = strtoul(mangled.c_str() + at, &letters, 10);
-  return letters - mangled.c_str() + length;
+  return std::min<size_t>(letters - mangled.c_str() + length, mangled.size());
+}
+
+// An L before a function's name marks it as static, and the device code has none.
+void unmark(std::string &mangled, size_t at) {
+  if (mangled[at] == 'N')
+    for (at++; skipName(mangled, at) > at;) at = skipName(mangled, at);
+  if (mangled[at] == 'L') mangled.erase(at, 1);
 }
 
 // A local type is mangled as Z, the function, E, and its own name.
 std::string kernelName(const std::string &local) {
   std::string name = local.substr(1, local.rfind("E13rgpusim_local") - 1);
-  size_t at = name[0] == 'N';
-  while (name[0] == 'N' && skipName(name, at) > at) at = skipName(name, at);
-  // L marks a static function, and nvcc leaves it out.
-  if (name[at] == 'L') name.erase(at, 1);
+  unmark(name, 0);
+  // A function or variable that is a template argument starts with L_Z.
+  for (size_t at = 0; (at = name.find("L_Z", at)) != name.npos; at += 3)
+    if (at > 0 && strchr("dIE", name[at - 1])) unmark(name, at + 3);
   bool isC = skipName(name, 0) == name.size();
   return isC ? name.substr(name.find_first_not_of("0123456789")) : "_Z" + name;
 }

@@ -53,6 +53,11 @@ cudaError_t findRange(const void *shadow, size_t count, size_t offset, bool righ
 cudaError_t getLastError();
 cudaError_t peekAtLastError();
 
+// The type of a kernel with these parameters. g++ does not drop their __restrict__ by itself.
+template <class T> struct Unrestricted { using type = T; };
+template <class T> struct Unrestricted<T *__restrict__> { using type = T *; };
+template <class... T> using Signature = void (*)(typename Unrestricted<typename std::remove_cv<T>::type>::type...);
+
 template <class Local> struct Stub {
   static Kernel *kernel() {
     static Kernel *const kernel = addKernel(Local::rgpusim_owner(), typeid(Local), Local::rgpusim_address());
@@ -139,6 +144,14 @@ inline cudaError_t launchKernelExC(const cudaLaunchConfig_t *config, Function ke
   return cudaLaunchKernelExC(config, kernel.handle, arguments);
 }
 
+template <class... Parameters, class... Arguments>
+cudaError_t launchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Parameters...), Arguments &&...arguments) {
+  return [&](Parameters... values) {
+    void *pointers[] = {(void *)__builtin_addressof(values)..., nullptr};
+    return launchKernelExC(config, kernel, pointers);
+  }(std::forward<Arguments>(arguments)...);
+}
+
 inline cudaError_t funcGetAttributes(cudaFuncAttributes *attributes, Function kernel) {
   return cudaFuncGetAttributes(attributes, kernel.handle);
 }
@@ -201,6 +214,7 @@ inline cudaError_t maxPotentialBlockSize(int *minGrid, int *blockSize, Function 
 #define cudaGetSymbolAddress rgpusim::getSymbolAddress
 #define cudaGetSymbolSize rgpusim::getSymbolSize
 #define cudaLaunchKernel rgpusim::launchKernel
+#define cudaLaunchKernelEx rgpusim::launchKernelEx
 #define cudaLaunchKernelExC rgpusim::launchKernelExC
 #define cudaLaunchCooperativeKernel rgpusim::launchCooperativeKernel
 #define cudaFuncGetAttributes rgpusim::funcGetAttributes

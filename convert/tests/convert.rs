@@ -73,8 +73,8 @@ fn a_stub_passes_every_parameter_and_names_those_that_need_it() {
     assert_eq!(
         host("template <class T, int, class... A> __global__ void sum(T *sum, int[2], A... a) { f(); }"),
         "template <class T, int rgpusim_parameter1, class... A> __global__ void \
-         sum(T * rgpusim_argument0, int rgpusim_argument1[2], A... a) { RGPUSIM_KERNEL(static_cast<void (*)(\
-         decltype(rgpusim_argument0), decltype(rgpusim_argument1), decltype(a)...)>(\
+         sum(T * rgpusim_argument0, int rgpusim_argument1[2], A... a) { RGPUSIM_KERNEL(static_cast<rgpusim::Signature<\
+         decltype(rgpusim_argument0), decltype(rgpusim_argument1), decltype(a)...>>(\
          &sum<T, rgpusim_parameter1, A...>))(rgpusim_argument0, rgpusim_argument1, a...); }"
     );
 }
@@ -85,6 +85,14 @@ fn a_device_body_becomes_a_trap_and_keeps_its_macros_and_lines() {
         host("__device__ int f() {\n#define N 4\n#pragma unroll\n  return g();\n}\nint a[N];"),
         "__device__ int f() { __builtin_trap();\n#define N 4  \n\n\n}\nint a[N];"
     );
+}
+
+#[test]
+fn the_branches_of_an_if_may_each_open_a_brace_of_a_device_body() {
+    let text = "__device__ void f() {\n#if A\nif (a) {\n#else\nif (b) {\n#endif\n}}\nvoid g() { k<<<1, 1>>>(); }";
+    assert!(host(text).ends_with("#endif  \n}\nvoid g() { (rgpusim::Launch(1, 1), k()); }"));
+    let two_heads = "#if A\n__global__ void k(int) {\n#else\n__global__ void k(long) {\n#endif\n}";
+    assert!(refusal(two_heads).starts_with("a.cu:2: cannot read"));
 }
 
 #[test]
@@ -106,11 +114,20 @@ fn the_device_copy_has_no_name_that_nvcc_would_hash() {
         side("device", "namespace { static __device__ int a; __constant__ const int b = 1; }"),
         "inline namespace _GLOBAL__N_1 {  __device__ int a; extern __constant__ const int b = 1; }"
     );
+    assert_eq!(
+        side("device", "static __device__ void f() {} struct S { static __device__ void g() {} };"),
+        " __device__ void f() {} struct S { static __device__ void g() {} };"
+    );
 }
 
 #[test]
 fn code_for_nvcc_alone_is_still_compiled() {
     assert_eq!(host("#ifdef __CUDACC__\n#endif\n"), "#ifdef RGPUSIM__CUDACC__\n#endif\n");
+}
+
+#[test]
+fn a_header_that_only_nvcc_can_read_leaves_the_host() {
+    assert_eq!(host("#include <cooperative_groups/reduce.h>\n#include <cmath>\n"), "\n#include <cmath>\n");
 }
 
 #[test]
