@@ -1,36 +1,21 @@
-//! What the whole process shares: contexts, planned faults, counts and the clock.
+//! What the whole process shares: contexts, events, planned faults, counts and the clock.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::context::Context;
-
-/// Values of `CUresult`.
-#[expect(missing_docs, reason = "the names are CUDA's")]
-pub mod code {
-    pub const INVALID_VALUE: u32 = 1;
-    pub const OUT_OF_MEMORY: u32 = 2;
-    pub const STUB_LIBRARY: u32 = 34;
-    pub const DEVICE_UNAVAILABLE: u32 = 46;
-    pub const NO_DEVICE: u32 = 100;
-    pub const NO_BINARY_FOR_GPU: u32 = 209;
-    pub const ILLEGAL_ADDRESS: u32 = 700;
-    pub const LAUNCH_FAILED: u32 = 719;
-}
+use crate::streams::Mark;
 
 pub(crate) type Outcome = Result<(), u32>;
-
-/// Of a step of the work kernel, at full clock.
-const STEP_NANOSECONDS: u64 = 7;
-/// The clock is a quarter as fast until the device has worked for this long.
-const COLD: Duration = Duration::from_millis(100);
 
 pub(crate) static DRIVER: Mutex<Driver> = Mutex::new(Driver {
     version: 12_040,
     is_initialised: false,
     contexts: BTreeMap::new(),
+    events: BTreeMap::new(),
     faults: BTreeMap::new(),
     steps: BTreeMap::new(),
     issued: 0,
@@ -43,31 +28,58 @@ thread_local! {
     pub(crate) static STACK: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
 }
 
+pub(crate) struct Event {
+    pub(crate) context: usize,
+    pub(crate) is_timed: bool,
+    /// The latest.
+    pub(crate) recording: Option<Mark>,
+    /// The clock when that recording ran.
+    pub(crate) reached: Duration,
+}
+
+pub(crate) fn current_handle() -> usize {
+    STACK.with_borrow(|stack| stack.last().copied()).expect("no context is current")
+}
+
 pub(crate) struct Driver {
     pub(crate) version: i32,
     pub(crate) is_initialised: bool,
     pub(crate) contexts: BTreeMap<usize, Context>,
+    pub(crate) events: BTreeMap<usize, Event>,
     /// For a step, how many more times it passes, and its code after that.
     pub(crate) faults: BTreeMap<String, (u64, u32)>,
     steps: BTreeMap<&'static str, u64>,
     issued: usize,
-    /// The device's clock, which only the work kernel moves. So times are exact, however busy the host is.
+    /// The device's clock, which the work kernel moves by its steps, so its times are exact however busy the host is.
+    /// A program's kernels, copies and memsets move it by the time that they take.
     pub(crate) worked: Duration,
     /// Work that the calling thread has yet to wait out.
     pub(crate) unslept: Duration,
 }
 
 impl Driver {
-    /// A handle or device address that nothing else has or had, with room for `len` bytes and a gap.
-    pub(crate) fn issue(&mut self, len: usize) -> usize {
-        let start = self.issued + 4096;
-        self.issued = start + len.next_multiple_of(256);
-        start
+    /// A handle that nothing else has or had.
+    pub(crate) fn issue(&mut self) -> usize {
+        self.issued += 4096;
+        self.issued
+    }
+
+    pub(crate) fn context(&mut self, handle: usize) -> &mut Context {
+        self.contexts.get_mut(&handle).expect("the context was destroyed")
     }
 
     pub(crate) fn current(&mut self) -> &mut Context {
-        let handle = STACK.with_borrow(|stack| stack.last().copied()).expect("no context is current");
-        self.contexts.get_mut(&handle).expect("the current context was destroyed")
+        self.context(current_handle())
+    }
+
+    pub(crate) fn event(&mut self, handle: usize) -> &mut Event {
+        self.events.get_mut(&handle).expect("there is no such event")
+    }
+
+    /// CUDA does not promise that freeing waits.
+    pub(crate) fn assert_unused(&self, memory: &Range<usize>) {
+        let mut queued = self.contexts.values().flat_map(|context| context.streams.operations());
+        assert!(!queued.any(|operation| operation.uses(memory)), "memory was freed while a stream needs it");
     }
 
     /// Counts a step, and fails it if that is planned.
@@ -84,32 +96,13 @@ impl Driver {
         Ok(())
     }
 
-    /// Runs the current context's stream until `is_enough`, and no further.
-    pub(crate) fn run_until(&mut self, is_enough: impl Fn(&Context) -> bool) -> Outcome {
-        while !is_enough(self.current()) {
-            let operation = self.current().stream.pop_front().expect("the wait would never end");
-            self.take_step(operation.step())?;
-            let slowness = if self.worked < COLD { 4 } else { 1 };
-            let time = Duration::from_nanos(operation.work() * STEP_NANOSECONDS * slowness);
-            self.worked += time;
-            self.unslept += time;
-            let now = self.worked;
-            self.current().run(operation, now);
-        }
-        Ok(())
-    }
-
-    pub(crate) fn run_all(&mut self) -> Outcome {
-        self.run_until(|context| context.stream.is_empty())
-    }
-
     pub(crate) fn count(&self, what: &str) -> u64 {
         let total = |count: fn(&Context) -> usize| self.contexts.values().map(count).sum::<usize>() as u64;
         match what {
             "contexts" => total(|_| 1),
-            "allocations" => total(|context| context.device.len() + context.pinned.len()),
-            "events" => total(|context| context.events.len()),
-            "queued" => total(|context| context.stream.len()),
+            "allocations" => total(|context| context.device.count() + context.pinned.count()),
+            "events" => self.events.len() as u64,
+            "queued" => total(|context| context.streams.len()),
             step => self.steps.get(step).copied().unwrap_or(0),
         }
     }

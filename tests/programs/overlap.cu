@@ -6,7 +6,8 @@
 constexpr int STREAMS = 4, CHUNKS = 8, CHUNK = 1 << 15, COUNT = CHUNKS * CHUNK;
 
 __global__ void affine(int *values, int factor, int offset) {
-    for (int i = threadIdx.x * (CHUNK / 32), end = i + CHUNK / 32; i < end; i++) values[i] = factor * values[i] + offset;
+    int *own = values + threadIdx.x * (CHUNK / 32);
+    for (int i = 0; i < CHUNK / 32; i++) own[i] = factor * own[i] + offset;
 }
 
 int main(int argc, char **argv) {

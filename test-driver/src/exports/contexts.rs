@@ -1,16 +1,15 @@
-//! The driver, its device and contexts.
+//! The driver and its contexts.
 
 use std::ffi::{CStr, c_char};
 use std::ptr;
 
-use super::{Out, global};
-use crate::code;
+use super::{Out, give, global, in_context};
 use crate::context::Context;
 use crate::driver::{DRIVER, STACK};
+use crate::{code, device};
 
-const NAME: &CStr = c"test driver (not a GPU)";
-/// Not the ordinal, so that mixing the two up shows.
-const DEVICE: i32 = 7;
+/// All of `CUctx_flags`.
+const CONTEXT_FLAGS: u32 = 0xff;
 
 #[unsafe(no_mangle)]
 extern "C" fn cuInit(flags: u32) -> u32 {
@@ -31,40 +30,17 @@ extern "C" fn cuDriverGetVersion(version: Out<i32>) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorName(error: u32, name: Out<*const c_char>) -> u32 {
-    let known = match error {
-        code::ILLEGAL_ADDRESS => Some(c"CUDA_ERROR_ILLEGAL_ADDRESS"),
-        code::LAUNCH_FAILED => Some(c"CUDA_ERROR_LAUNCH_FAILED"),
-        _ => None,
-    };
+    let known = code::name(error);
     name.write(known.map_or(ptr::null(), CStr::as_ptr));
     known.map_or(code::INVALID_VALUE, |_| 0)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cuDeviceGet(device: Out<i32>, ordinal: i32) -> u32 {
-    assert_eq!(ordinal, 0);
-    global("cuDeviceGet", |_| {
-        device.write(DEVICE);
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn cuDeviceGetName(name: *mut c_char, len: i32, device: i32) -> u32 {
-    assert!(device == DEVICE && len > NAME.count_bytes() as i32);
-    global("cuDeviceGetName", |_| {
-        // SAFETY: `name` has `len` bytes.
-        unsafe { name.copy_from(NAME.as_ptr(), NAME.count_bytes() + 1) };
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn cuCtxCreate_v2(context: Out<usize>, flags: u32, device: i32) -> u32 {
-    assert_eq!((flags, device), (0, DEVICE));
+    assert_eq!(flags & !CONTEXT_FLAGS, 0);
     global("cuCtxCreate_v2", |driver| {
-        let handle = *context.write(driver.issue(0));
-        driver.contexts.insert(handle, Context::default());
+        let handle = *context.write(driver.issue());
+        driver.contexts.insert(handle, Context::new(handle, device::ordinal(device)));
         STACK.with_borrow_mut(|stack| stack.push(handle));
         Ok(())
     })
@@ -93,10 +69,45 @@ extern "C" fn cuCtxSetCurrent(context: usize) -> u32 {
 /// Frees all that the context holds, as CUDA does. It never fails, so a context that is left is the caller's leak.
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxDestroy_v2(context: usize) -> u32 {
-    DRIVER.lock().unwrap().contexts.remove(&context).expect("there is no such context");
+    let mut driver = DRIVER.lock().unwrap();
+    driver.contexts.remove(&context).expect("there is no such context");
+    driver.events.retain(|_, event| event.context != context);
     STACK.with_borrow_mut(|stack| {
         stack.pop_if(|current| *current == context);
         assert!(!stack.contains(&context), "a destroyed context stays on the thread's stack");
     });
     0
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSynchronize() -> u32 {
+    in_context("cuCtxSynchronize", |driver| {
+        let end = driver.current().streams.end_of_all();
+        driver.finish(end)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetLimit(value: Out<usize>, limit: u32) -> u32 {
+    in_context("cuCtxGetLimit", |driver| {
+        give(value, *driver.current().limits.get(limit as usize).ok_or(code::UNSUPPORTED_LIMIT)?)
+    })
+}
+
+/// The limit is only remembered.
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSetLimit(limit: u32, value: usize) -> u32 {
+    in_context("cuCtxSetLimit", |driver| {
+        *driver.current().limits.get_mut(limit as usize).ok_or(code::UNSUPPORTED_LIMIT)? = value;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetStreamPriorityRange(least: Option<Out<i32>>, greatest: Option<Out<i32>>) -> u32 {
+    in_context("cuCtxGetStreamPriorityRange", |_| {
+        least.map(|least| least.write(device::PRIORITIES.0));
+        greatest.map(|greatest| greatest.write(device::PRIORITIES.1));
+        Ok(())
+    })
 }

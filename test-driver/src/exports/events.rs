@@ -1,34 +1,41 @@
-//! Events and waits.
+//! Events. Any context may ask about one, but only its own may record it.
 
-use super::{Out, in_context, in_stream};
-use crate::context::{Event, Operation};
-use crate::driver::Driver;
+use std::time::Duration;
 
+use super::{Out, give, in_context, in_stream};
+use crate::code::{self, require};
+use crate::driver::{Event, current_handle};
+use crate::operation::Operation;
+
+const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
+const INTERPROCESS: u32 = 4;
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventCreate(event: Out<usize>, flags: u32) -> u32 {
     in_context("cuEventCreate", |driver| {
-        let handle = *event.write(driver.issue(0));
-        let event = Event { is_timed: flags & DISABLE_TIMING == 0, queued: 0, reached: None };
-        driver.current().events.insert(handle, event);
-        Ok(())
+        let is_timed = flags & DISABLE_TIMING == 0;
+        let allowed = if is_timed { BLOCKING_SYNC } else { BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS };
+        require(flags & !allowed == 0, code::INVALID_VALUE)?;
+        let (handle, context) = (driver.issue(), current_handle());
+        driver.events.insert(handle, Event { context, is_timed, recording: None, reached: Duration::ZERO });
+        give(event, handle)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventDestroy_v2(event: usize) -> u32 {
     in_context("cuEventDestroy_v2", |driver| {
-        driver.current().events.remove(&event).expect("the event is not the current context's");
+        driver.events.remove(&event).expect("there is no such event");
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventRecord(event: usize, stream: usize) -> u32 {
-    in_stream("cuEventRecord", stream, |driver| {
-        driver.current().event(event).queued += 1;
-        driver.current().enqueue(Operation::Record { event });
+    in_stream("cuEventRecord", stream, |driver, stream| {
+        require(driver.event(event).context == current_handle(), code::INVALID_HANDLE)?;
+        driver.event(event).recording = Some(driver.enqueue_after(stream, Operation::Record { event }, None)?);
         Ok(())
     })
 }
@@ -36,25 +43,31 @@ extern "C" fn cuEventRecord(event: usize, stream: usize) -> u32 {
 #[unsafe(no_mangle)]
 extern "C" fn cuEventSynchronize(event: usize) -> u32 {
     in_context("cuEventSynchronize", |driver| {
-        driver.current().event(event);
-        driver.run_until(|context| context.events[&event].queued == 0)
+        let recording = driver.event(event).recording;
+        driver.finish(recording.into_iter().collect())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuEventQuery(event: usize) -> u32 {
+    in_context("cuEventQuery", |driver| {
+        let recording = driver.event(event).recording;
+        driver.poll(recording.as_slice())
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventElapsedTime(milliseconds: Out<f32>, start: usize, end: usize) -> u32 {
     in_context("cuEventElapsedTime", |driver| {
-        let [start, end] = [start, end].map(|handle| {
-            let event = driver.current().event(handle);
-            assert!(event.is_timed && event.queued == 0, "the event has no timing, or was not waited for");
-            event.reached.expect("the event was never recorded").as_secs_f64()
-        });
-        milliseconds.write(((end - start) * 1e3) as f32);
-        Ok(())
+        let [Some(first), Some(last)] = [start, end].map(|handle| {
+            let event = driver.event(handle);
+            event.recording.filter(|_| event.is_timed)
+        }) else {
+            return Err(code::INVALID_HANDLE);
+        };
+        require(first.context == last.context, code::INVALID_HANDLE)?;
+        require(driver.is_done(first) && driver.is_done(last), code::NOT_READY)?;
+        let [start, end] = [start, end].map(|handle| driver.event(handle).reached.as_secs_f64());
+        give(milliseconds, ((end - start) * 1e3) as f32)
     })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuStreamSynchronize(stream: usize) -> u32 {
-    in_stream("cuStreamSynchronize", stream, Driver::run_all)
 }

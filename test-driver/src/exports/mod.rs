@@ -6,9 +6,13 @@
 
 mod contexts;
 mod control;
+mod copies;
+mod devices;
 mod events;
 mod kernels;
 mod memory;
+mod modules;
+mod streams;
 
 use std::mem::{MaybeUninit, take};
 use std::sync::Mutex;
@@ -16,6 +20,7 @@ use std::thread;
 
 use crate::code;
 use crate::driver::{DRIVER, Driver, Outcome};
+use crate::streams::LEGACY;
 
 type Out<'a, T> = &'a mut MaybeUninit<T>;
 
@@ -39,16 +44,28 @@ fn global(name: &'static str, body: impl FnOnce(&mut Driver) -> Outcome) -> u32 
 /// A call on the current context.
 fn in_context(name: &'static str, body: impl FnOnce(&mut Driver) -> Outcome) -> u32 {
     let result = global(name, |driver| driver.current().sticky_error.map_or_else(|| body(driver), Err));
-    if matches!(result, code::ILLEGAL_ADDRESS | code::LAUNCH_FAILED) {
-        let mut driver = DRIVER.lock().unwrap();
-        driver.current().sticky_error = Some(result);
-        driver.current().stream.clear();
+    if code::is_sticky(result) {
+        DRIVER.lock().unwrap().current().fail(result);
     }
     result
 }
 
-/// A call that names a stream.
-fn in_stream(name: &'static str, stream: usize, body: impl FnOnce(&mut Driver) -> Outcome) -> u32 {
-    assert_eq!(stream, 0, "the test driver has only the default stream");
-    in_context(name, body)
+/// A call that names a stream. The body gets the stream's one true handle.
+fn in_stream(name: &'static str, stream: usize, body: impl FnOnce(&mut Driver, usize) -> Outcome) -> u32 {
+    const ALSO_LEGACY: usize = 1;
+    let stream = if stream == ALSO_LEGACY { LEGACY } else { stream };
+    in_context(name, |driver| {
+        if driver.current().streams.is_blocking.contains_key(&stream) {
+            return body(driver, stream);
+        }
+        let exists = driver.contexts.values().any(|context| context.streams.is_blocking.contains_key(&stream));
+        assert!(exists, "there is no such stream");
+        Err(code::INVALID_HANDLE)
+    })
+}
+
+/// The end of a call that gives one value.
+fn give<T>(out: Out<T>, value: T) -> Outcome {
+    out.write(value);
+    Ok(())
 }
