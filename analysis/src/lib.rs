@@ -3,6 +3,7 @@
 pub mod calibration;
 pub mod plan;
 pub mod predict;
+pub mod recording;
 pub mod validation;
 
 /// The name and the content of each file of a folder.

@@ -50,7 +50,9 @@ impl Ledger {
     pub fn write(self, files: &[(String, Vec<u8>)]) -> io::Result<()> {
         let staged = staging(&self.folder);
         fs::create_dir(&staged)?;
-        let written = files.iter().try_for_each(|(name, bytes)| fs::write(staged.join(name), bytes));
+        let written = files.iter().map(|(name, bytes)| (staged.join(name), bytes)).try_for_each(|(path, bytes)| {
+            path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, bytes))
+        });
         written.and_then(|()| self.replace(&staged, None)).and(fs::remove_dir_all(&staged))
     }
 

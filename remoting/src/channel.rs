@@ -4,20 +4,23 @@
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::protocol::{CHUNK, MAGIC, VERSION};
+use crate::protocol::{MAGIC, VERSION};
+use crate::region::CHUNK;
 use crate::transport::Stream;
 use crate::{Error, Result};
 
 const MESSAGE: u8 = 1;
 const DATA: u8 = 2;
-/// Empty. It tells a waiting client that the server lives.
+/// Empty. It tells a waiting peer that this end lives.
 const HEARTBEAT: u8 = 3;
+pub(crate) const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 /// Data up to this size is copied, to share a system call with its header.
 const BUFFER: usize = 32 << 10;
 
@@ -25,6 +28,7 @@ pub(crate) enum Frame<T> {
     Message(T),
     /// So many bytes follow, for [`Channel::read`].
     Data(usize),
+    Heartbeat,
 }
 
 pub(crate) struct Channel {
@@ -40,6 +44,10 @@ pub(crate) struct Channel {
     pub(crate) patience: Duration,
     /// When to give up, however much the peer says.
     pub(crate) deadline: Option<Instant>,
+    /// Ends it, once it is set.
+    pub(crate) stop: Arc<AtomicBool>,
+    /// If another channel does the reading: whether that hears the peer, while a write is stalled.
+    pub(crate) hears_peer: Option<Box<dyn Fn() -> bool + Send>>,
 }
 
 /// Sends heartbeats from another thread.
@@ -51,25 +59,49 @@ pub(crate) struct Heart {
 #[derive(Default)]
 struct Pulse {
     may_beat: bool,
+    /// How often the channel has been used, by which a hang shows.
+    activity: u64,
     /// The rest of a heartbeat that went only in part. It goes before anything else.
     owed: &'static [u8],
 }
 
 impl Heart {
-    pub(crate) fn beat(&self) {
+    /// Beats if the channel's thread is busy, and then gives a number that stands still while that hangs.
+    pub(crate) fn beat(&self) -> Result<Option<u64>> {
         let mut pulse = lock(&self.pulse);
-        let bytes = if pulse.owed.is_empty() { &[HEARTBEAT, 0, 0, 0] } else { pulse.owed };
-        // A stream that takes nothing is full or broken, and the channel's own thread will find out which.
-        if pulse.may_beat
-            && let Ok(sent) = self.stream.send(bytes)
-        {
-            pulse.owed = &bytes[sent..];
+        if !pulse.may_beat {
+            return Ok(None);
         }
+        let bytes = if pulse.owed.is_empty() { &[HEARTBEAT, 0, 0, 0] } else { pulse.owed };
+        match self.stream.send(bytes) {
+            Ok(sent) => pulse.owed = &bytes[sent..],
+            Err(cause) if is_stall(&cause) => {}
+            Err(_) => return Err(closed()),
+        }
+        Ok(Some(pulse.activity))
+    }
+
+    /// A channel that writes between the frames of the other.
+    pub(crate) fn channel(&self) -> Channel {
+        Channel { pulse: Arc::clone(&self.pulse), ..Channel::new(Arc::clone(&self.stream), HEARTBEAT_INTERVAL) }
     }
 }
 
-fn lock(pulse: &Mutex<Pulse>) -> MutexGuard<'_, Pulse> {
-    pulse.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Appends the frame of a message.
+pub(crate) fn encode(message: &impl Serialize, frames: &mut Vec<u8>) {
+    let start = frames.len();
+    frames.extend([0; 4]);
+    *frames = postcard::to_extend(message, std::mem::take(frames)).expect("a message can be encoded");
+    let header = header(MESSAGE, frames.len() - start - 4);
+    frames[start..][..4].copy_from_slice(&header);
+}
+
+fn header(kind: u8, len: usize) -> [u8; 4] {
+    ((len as u32) << 8 | u32::from(kind)).to_le_bytes()
 }
 
 pub(crate) fn broken(cause: impl ToString) -> Error {
@@ -87,8 +119,8 @@ fn is_stall(cause: &io::Error) -> bool {
 
 impl Channel {
     pub(crate) fn new(stream: Arc<dyn Stream>, patience: Duration) -> Self {
-        let (pulse, outbox, inbox) = (Arc::default(), Vec::new(), vec![0; BUFFER]);
-        Self { stream, pulse, is_torn: false, outbox, inbox, unread: 0..0, patience, deadline: None }
+        let ((pulse, outbox, deadline, stop, hears_peer), inbox) = (Default::default(), vec![0; BUFFER]);
+        Self { stream, pulse, is_torn: false, outbox, inbox, unread: 0..0, patience, deadline, stop, hears_peer }
     }
 
     pub(crate) fn heart(&self) -> Heart {
@@ -96,7 +128,8 @@ impl Channel {
     }
 
     pub(crate) fn allow_heartbeats(&self, allowed: bool) {
-        lock(&self.pulse).may_beat = allowed;
+        let mut pulse = lock(&self.pulse);
+        (pulse.may_beat, pulse.activity) = (allowed, pulse.activity + 1);
     }
 
     /// Sends our version and checks the peer's.
@@ -117,26 +150,36 @@ impl Channel {
     }
 
     /// Holds a message back, to go with what is sent next.
-    pub(crate) fn queue(&mut self, message: &impl Serialize) -> Result<()> {
-        let body = postcard::to_stdvec(message).map_err(broken)?;
-        self.queue_header(MESSAGE, body.len());
-        self.outbox.extend(body);
+    pub(crate) fn queue(&mut self, message: &impl Serialize) {
+        encode(message, &mut self.outbox);
+    }
+
+    /// The same for frames that are encoded already.
+    pub(crate) fn queue_frames(&mut self, frames: &[u8]) {
+        self.outbox.extend_from_slice(frames);
+    }
+
+    /// Sends at most a [`CHUNK`], or holds it back if it is small.
+    pub(crate) fn queue_data(&mut self, data: &[u8]) -> Result<()> {
+        self.outbox.extend(header(DATA, data.len()));
+        if self.outbox.len() + data.len() > BUFFER {
+            return self.write(data);
+        }
+        self.queue_frames(data);
         Ok(())
     }
 
     pub(crate) fn send(&mut self, message: &impl Serialize) -> Result<()> {
-        self.queue(message)?;
-        self.write(&[])
+        self.queue(message);
+        self.flush()
     }
 
-    /// Sends at most a [`CHUNK`].
-    pub(crate) fn send_data(&mut self, data: &[u8]) -> Result<()> {
-        self.queue_header(DATA, data.len());
-        self.write(data)
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        if self.outbox.is_empty() { Ok(()) } else { self.write(&[]) }
     }
 
-    fn queue_header(&mut self, kind: u8, len: usize) {
-        self.outbox.extend(((len as u32) << 8 | u32::from(kind)).to_le_bytes());
+    pub(crate) fn send_heartbeat(&mut self) -> Result<()> {
+        self.write(&header(HEARTBEAT, 0))
     }
 
     /// Sends what is queued, and then these bytes with no frame.
@@ -146,9 +189,10 @@ impl Channel {
         }
         let (mut queued, pulse) = (std::mem::take(&mut self.outbox), Arc::clone(&self.pulse));
         if bytes.len() <= BUFFER {
-            queued.extend(std::mem::take(&mut bytes));
+            queued.extend_from_slice(std::mem::take(&mut bytes));
         }
         let mut pulse = lock(&pulse);
+        pulse.activity += 1;
         let written =
             [std::mem::take(&mut pulse.owed), &queued, bytes].iter().try_for_each(|part| self.write_all(part));
         if written.is_err() {
@@ -175,10 +219,13 @@ impl Channel {
     }
 
     fn hears_anything(&mut self) -> Result<bool> {
+        if let Some(hears_peer) = &self.hears_peer {
+            return Ok(hears_peer());
+        }
         self.inbox.copy_within(self.unread.clone(), 0);
         self.unread = 0..self.unread.len();
         let room = &mut self.inbox[self.unread.end..];
-        let received = if room.is_empty() { 0 } else { receive(self.stream.as_ref(), room)? };
+        let received = if room.is_empty() { 0 } else { received(self.stream.receive(room))? };
         self.unread.end += received;
         Ok(received > 0)
     }
@@ -190,31 +237,47 @@ impl Channel {
         } else if self.deadline.is_some_and(|deadline| now > deadline) {
             Err(broken("it did not answer in time"))
         } else {
-            Ok(())
+            self.check_stop()
         }
     }
 
-    /// The next frame that is not a heartbeat.
+    pub(crate) fn check_stop(&self) -> Result<()> {
+        if self.stop.load(Ordering::Relaxed) { Err(broken("the server is stopping")) } else { Ok(()) }
+    }
+
+    /// Whether a frame has begun to come, at once or else within a tick.
+    pub(crate) fn has_input(&mut self, waits: bool) -> Result<bool> {
+        if self.unread.is_empty() {
+            let receive = if waits { Stream::receive } else { Stream::receive_now };
+            self.unread = 0..received(receive(&*self.stream, &mut self.inbox))?;
+        }
+        Ok(!self.unread.is_empty())
+    }
+
     pub(crate) fn receive<T: DeserializeOwned>(&mut self, longest_message: usize) -> Result<Frame<T>> {
-        loop {
-            let mut header = [0; 4];
-            self.read(&mut header)?;
-            match (header[0], (u32::from_le_bytes(header) >> 8) as usize) {
-                (HEARTBEAT, 0) => {}
-                (DATA, len @ 1..=CHUNK) => return Ok(Frame::Data(len)),
-                (MESSAGE, len) if len <= longest_message => {
-                    let mut body = vec![0; len];
-                    self.read(&mut body)?;
-                    return match postcard::take_from_bytes(&body) {
-                        Ok((message, [])) => Ok(Frame::Message(message)),
-                        Ok(_) => Err(broken("it sent a malformed message (bytes are left over)")),
-                        Err(cause) => Err(broken(format!("it sent a malformed message ({cause})"))),
-                    };
-                }
-                (kind, len) => {
-                    return Err(broken(format!("it sent a frame of kind {kind} and {len} B, which is not allowed")));
+        let mut header = [0; 4];
+        self.read(&mut header)?;
+        match (header[0], (u32::from_le_bytes(header) >> 8) as usize) {
+            (HEARTBEAT, 0) => Ok(Frame::Heartbeat),
+            (DATA, len @ 1..=CHUNK) => Ok(Frame::Data(len)),
+            (MESSAGE, len) if len <= longest_message => {
+                let mut body = vec![0; len];
+                self.read(&mut body)?;
+                match postcard::take_from_bytes(&body) {
+                    Ok((message, [])) => Ok(Frame::Message(message)),
+                    Ok(_) => Err(broken("it sent a malformed message (bytes are left over)")),
+                    Err(cause) => Err(broken(format!("it sent a malformed message ({cause})"))),
                 }
             }
+            (kind, len) => Err(broken(format!("it sent a frame of kind {kind} and {len} B, which is not allowed"))),
+        }
+    }
+
+    /// Reads a data frame, which must be the next and fill `into`.
+    pub(crate) fn receive_data(&mut self, into: &mut [u8]) -> Result<()> {
+        match self.receive::<()>(0)? {
+            Frame::Data(len) if len == into.len() => self.read(into),
+            _ => Err(broken("its data does not match the copy that it announced")),
         }
     }
 
@@ -230,11 +293,11 @@ impl Channel {
             }
             self.check_alive(last_sign)?;
             let received = if into.len() >= BUFFER {
-                let received = receive(self.stream.as_ref(), into)?;
+                let received = received(self.stream.receive(into))?;
                 into = &mut into[received..];
                 received
             } else {
-                self.unread = 0..receive(self.stream.as_ref(), &mut self.inbox)?;
+                self.unread = 0..received(self.stream.receive(&mut self.inbox))?;
                 self.unread.end
             };
             if received > 0 {
@@ -244,9 +307,9 @@ impl Channel {
     }
 }
 
-/// The bytes that came within a tick, which may be none.
-fn receive(stream: &dyn Stream, into: &mut [u8]) -> Result<usize> {
-    match stream.receive(into) {
+/// How many bytes came, which may be none.
+fn received(outcome: io::Result<usize>) -> Result<usize> {
+    match outcome {
         Ok(0) => Err(closed()),
         Ok(received) => Ok(received),
         Err(cause) if is_stall(&cause) => Ok(0),

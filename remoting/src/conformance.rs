@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::protocol::CHUNK;
+use crate::region::CHUNK;
 use crate::routine::fill_with_noise;
 use crate::{Buffer, Context, Direction, Error, Event, Kernel, LONGEST_KERNEL, Memory, Result, Transfer};
 
@@ -48,14 +48,14 @@ fn noise(len: usize) -> Vec<u8> {
 fn upload(context: &mut dyn Context, device: Buffer, offset: usize, bytes: &[u8], memory: Memory) -> Result<()> {
     let host = context.allocate_host(bytes.len(), memory)?;
     context.host(host)?.copy_from_slice(bytes);
-    let copied = context.copy(Transfer { direction: Direction::Upload, host, device, offset, len: bytes.len() });
+    let copied = context.copy(Transfer::new(Direction::Upload, host, device, offset, bytes.len()));
     context.free_host(host).and(copied)
 }
 
 fn download(context: &mut dyn Context, device: Buffer, offset: usize, len: usize, memory: Memory) -> Result<Vec<u8>> {
     let host = context.allocate_host(len, memory)?;
     context.host(host)?.fill(0xff);
-    let copied = context.copy(Transfer { direction: Direction::Download, host, device, offset, len });
+    let copied = context.copy(Transfer::new(Direction::Download, host, device, offset, len));
     let bytes = context.host(host)?.to_vec();
     context.free_host(host).and(copied).map(|()| bytes)
 }
@@ -103,7 +103,7 @@ fn started_copies_are_waited_for(open: Open<'_>) -> Result<()> {
     // Behind a kernel, neither copy can be done when it is started.
     for direction in [Direction::Upload, Direction::Download] {
         context.launch(Kernel::Work(Duration::from_millis(5)))?;
-        context.start_copy(Transfer { direction, host, device, offset: 0, len: CHUNK })?;
+        context.start_copy(Transfer::new(direction, host, device, 0, CHUNK))?;
         require(context.host(host)? == sent, "the host saw its memory before a download was done")?;
         context.host(host)?.fill(0);
     }

@@ -15,9 +15,9 @@ pub enum Error {
     /// The call named something that does not exist, or is past a limit. Nothing has changed.
     #[error("{0}")]
     Refused(String),
-    /// The device failed.
-    #[error("the device failed: {0}")]
-    Device(String),
+    /// The device failed, with CUDA's code.
+    #[error("the device failed: {1}")]
+    Device(u32, String),
     /// The peer is gone, silent, or does not keep to the protocol.
     #[error("{0}")]
     Connection(String),

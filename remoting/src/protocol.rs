@@ -4,45 +4,64 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Buffer, Description, Direction, Error, Event, Kernel, Memory, Routine};
+use crate::region::CHUNK;
+use crate::{Answer, Call, Description, Direction, Error, Point, Properties, Region, Routine, StreamId};
 
 /// Each side opens with this and its version, in every version.
 pub(crate) const MAGIC: &[u8; 8] = b"rgpusim\0";
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
-/// The most data in a frame, and the size of a staging buffer. A copy's first and last chunk cannot overlap, so
-/// larger ones cost mid-sized copies, and smaller ones cost more calls to the driver.
-pub(crate) const CHUNK: usize = 512 << 10;
+/// The largest fat binary.
+pub(crate) const LARGEST_MODULE: usize = 512 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// The answer to the challenge, if the client has a token.
-    Prove(Option<[u8; 32]>),
-    Allocate(usize),
-    Free(Buffer),
-    /// The data frames of an upload follow this, and those of a download are its reply.
+    /// The answer to the challenge, if the client has a token, and the GPU that it wants. With none it gets their list.
+    Prove(Option<[u8; 32]>, Option<Choice>),
+    /// Has a reply if the call has an answer.
+    Call(Call),
+    /// The data frames of an upload follow this.
     Copy(RemoteCopy),
-    /// Has no reply.
-    Launch(Kernel),
-    CreateEvent,
-    /// Has no reply.
-    Record(Event),
-    Elapsed(Event, Event),
-    Synchronize,
+    /// The data frames of a module of so many bytes follow this.
+    LoadModule(usize),
+    /// Asks for [`Reply::Reached`] with this number, in place of any earlier one for the point.
+    Watch(Point, u64),
+    /// Has a reply, and asks nothing of the device.
+    Ping,
     /// The server runs so many cycles on its own device.
     Time(Routine, u32),
     /// After the reply, the bytes of the exchange go with no frames around them.
     Bare(Exchange),
+    /// From now on the server times each call, copy and module.
+    Profile,
+    /// Those times, from this one on.
+    Timings(usize),
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Choice {
+    pub(crate) gpu: u8,
+    /// Which part of the address space its memory is to have, so that a program's GPUs share no address.
+    pub(crate) zone: u8,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct RemoteCopy {
+    pub(crate) id: u64,
     pub(crate) direction: Direction,
-    pub(crate) device: Buffer,
-    pub(crate) offset: usize,
-    pub(crate) len: usize,
-    /// Of the server's staging buffers.
-    pub(crate) memory: Memory,
+    pub(crate) device: Region,
+    pub(crate) stream: StreamId,
+    /// Whether it has a reply, once it is done.
+    pub(crate) blocks: bool,
+}
+
+/// What a request took on the server, as it would in a program there.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Timing {
+    /// In the driver, unless it waited for work.
+    pub call: Duration,
+    /// On the device.
+    pub work: Duration,
 }
 
 /// `count` times, the client sends `up` bytes and the server answers with `down`.
@@ -56,16 +75,29 @@ pub(crate) struct Exchange {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Reply {
     Challenge([u8; 32]),
-    Welcome { device: Description, memory_limit: usize },
+    Welcome {
+        device: Description,
+        memory_limit: usize,
+    },
     Failed(Error),
-    Done,
-    Buffer(Buffer),
-    Event(Event),
-    Elapsed(Duration),
+    Answer(Answer),
     Times(Vec<Duration>),
+    Timings(Vec<Timing>),
+    Gpus(Vec<Properties>),
+    /// This and the rest come unasked. The next piece of this download follows as a data frame.
+    Piece(u64),
+    /// This download has failed.
+    Abandoned(u64),
+    /// A watched point, and whether a query of it would succeed.
+    Reached(Point, u64, bool),
+    /// What kernels have printed.
+    Printed {
+        is_error: bool,
+        text: Vec<u8>,
+    },
 }
 
-/// The offset and length of each chunk of a copy.
+/// The offset and length of each chunk of so many bytes.
 pub(crate) fn chunks(len: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
     (0..len).step_by(CHUNK).map(move |offset| (offset, CHUNK.min(len - offset)))
 }

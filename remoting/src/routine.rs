@@ -137,7 +137,7 @@ impl Rig {
     }
 
     fn cycle(&mut self, context: &mut dyn Context, routine: &Routine, event: Event) -> Result<()> {
-        let transfer = |direction, host, len| Transfer { direction, host, device: self.device, offset: 0, len };
+        let transfer = |direction, host, len| Transfer::new(direction, host, self.device, 0, len);
         if !routine.host.is_zero() {
             let start = Instant::now();
             pause(|| routine.host.saturating_sub(start.elapsed()));

@@ -56,7 +56,7 @@ fn serve() -> Background {
 fn prepare(context: &mut dyn Context, len: usize, memory: Memory) -> Result<Transfer> {
     let (device, host) = (context.allocate(len)?, context.allocate_host(len, memory)?);
     context.host(host)?.fill(7);
-    Ok(Transfer { direction: Upload, host, device, offset: 0, len })
+    Ok(Transfer::new(Upload, host, device, 0, len))
 }
 
 fn assert_sevens_come_back(context: &mut dyn Context, upload: Transfer) {
@@ -67,7 +67,7 @@ fn assert_sevens_come_back(context: &mut dyn Context, upload: Transfer) {
 
 #[track_caller]
 fn assert_device_error(result: Result<()>, name: &str) {
-    assert!(matches!(&result, Err(Error::Device(text)) if text.contains(name)), "{result:?}");
+    assert!(matches!(&result, Err(Error::Device(_, text)) if text.contains(name)), "{result:?}");
 }
 
 #[test]
@@ -188,8 +188,8 @@ fn freeing_waits_for_the_stream_and_leaves_nothing() {
         for memory in [Pinned, Pageable] {
             let upload = prepare(&mut context, 8, memory).unwrap();
             context.start_copy(upload).unwrap();
-            context.launch(Kernel::Scramble { buffer: upload.device, key: 1 }).unwrap();
-            context.free_host(upload.host).and(context.free(upload.device)).unwrap();
+            context.launch(Kernel::Scramble { buffer: upload.device.buffer, key: 1 }).unwrap();
+            context.free_host(upload.host).and(context.free(upload.device.buffer)).unwrap();
         }
         assert_eq!([c"copy", c"allocations", c"events"].map(|what| driver.count(what)), [2, 0, 0]);
     });
@@ -261,13 +261,13 @@ fn whichever_call_fails_the_client_hears_of_it_and_no_context_is_left() {
     fn visit(context: &mut Guard) -> Result<()> {
         let (upload, event) = (prepare(context, 8, Pinned)?, context.create_event()?);
         context.start_copy(upload)?;
-        context.launch(Kernel::Scramble { buffer: upload.device, key: 1 })?;
+        context.launch(Kernel::Scramble { buffer: upload.device.buffer, key: 1 })?;
         context.record(event)?;
         context.host(upload.host)?;
         context.elapsed(event, event)?;
         context.copy(Transfer { direction: Download, ..upload })?;
         context.free_host(upload.host)?;
-        context.free(upload.device)
+        context.free(upload.device.buffer)
     }
     on_the_test_driver(|driver| {
         let device = Device::cuda().unwrap();

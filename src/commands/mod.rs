@@ -1,6 +1,8 @@
 //! The command line: one file for each command that does more than print.
 
 mod calibrate;
+mod convert;
+mod exec;
 mod import;
 mod init;
 mod merge;
@@ -59,8 +61,14 @@ enum Command {
     Merge(merge::Merge),
     /// Run an experiment on a Slurm cluster, as a job array and a merge
     Submit(submit::Submit),
-    /// Offer this machine's GPU to `calibrate`, `validate` and `selftest`
+    /// Offer this machine's GPUs to `exec`, `calibrate`, `validate` and `selftest`
     Serve(serve::Serve),
+    #[command(name = serve::WORKER, hide = true)]
+    Worker,
+    /// Run a CUDA program on remote GPUs, and record it as an app
+    Exec(exec::Exec),
+    /// Rewrite CUDA source so that its host code is plain C++, with only documented calls
+    Convert(convert::Convert),
     /// Measure what calls and copies cost, locally and remotely, and write a calibration
     Calibrate(calibrate::Calibrate),
     /// Run small applications for real, and set a calibration's predictions beside them
@@ -109,13 +117,16 @@ pub fn command_line(arguments: impl IntoIterator<Item = impl Into<OsString>>, re
             return if usage.use_stderr() { BAD_INPUT.into() } else { ExitCode::SUCCESS };
         }
     };
-    let Err(error) = execute(command, registry) else { return ExitCode::SUCCESS };
+    let error = match execute(command, registry) {
+        Ok(status) => return status,
+        Err(error) => error,
+    };
     let _ = writeln!(io::stderr(), "error: {error:#}");
     if is_bad_input(&error) { BAD_INPUT.into() } else { ExitCode::FAILURE }
 }
 
-fn execute(command: Command, registry: Registry) -> anyhow::Result<()> {
-    match command {
+fn execute(command: Command, registry: Registry) -> anyhow::Result<ExitCode> {
+    let done = match command {
         Command::Run(run) => run.execute(registry),
         Command::Check(experiment) => say(&experiment.load(registry)?.briefing()?.full()),
         Command::Plan(plan) => plan.execute(registry),
@@ -125,6 +136,9 @@ fn execute(command: Command, registry: Registry) -> anyhow::Result<()> {
         Command::Merge(merge) => merge.execute(),
         Command::Submit(submit) => submit.execute(registry),
         Command::Serve(serve) => serve.execute(),
+        Command::Worker => Err(rgpusim_remoting::work()).context("only `rgpusim serve` starts this command"),
+        Command::Exec(exec) => return exec.execute(),
+        Command::Convert(convert) => convert.execute(),
         Command::Calibrate(calibrate) => calibrate.execute(),
         Command::Validate(validate) => validate.execute(),
         Command::Selftest(selftest) => selftest.execute(),
@@ -135,7 +149,8 @@ fn execute(command: Command, registry: Registry) -> anyhow::Result<()> {
             clap_complete::generate(shell, &mut CommandLine::command(), "rgpusim", &mut script);
             say(&String::from_utf8(script)?)
         }
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 fn is_bad_input(error: &anyhow::Error) -> bool {

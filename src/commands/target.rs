@@ -48,6 +48,15 @@ pub(super) struct Access {
 }
 
 impl Access {
+    pub(super) fn endpoint(&self, address: &str) -> Result<Endpoint, InputError> {
+        Ok(Endpoint { address: address.into(), transport: self.transport(), token: self.token()? })
+    }
+
+    /// On loopback, with a token that nobody else has.
+    pub(super) fn own_server(&self, device: Device, limits: Limits) -> rgpusim_remoting::Result<Server> {
+        Server::bind(device, self.transport(), (Ipv4Addr::LOCALHOST, 0).into(), Some(Token::random()?), limits)
+    }
+
     pub(super) fn transport(&self) -> Transport {
         match self.transport {
             TransportName::Tcp => Transport::Tcp,
@@ -101,11 +110,10 @@ impl Target {
     pub(super) fn reach(&self) -> anyhow::Result<Reached> {
         let transport = self.access.transport();
         let (endpoint, own) = match &self.server {
-            Some(address) => (Endpoint { address: address.clone(), transport, token: self.access.token()? }, None),
+            Some(address) => (self.access.endpoint(address)?, None),
             None => {
-                let (device, address) = (self.device.unwrap_or_default().open()?, (Ipv4Addr::LOCALHOST, 0).into());
-                let token = Some(Token::random()?);
-                let own = Server::bind(device.clone(), transport, address, token, Limits::default())?.spawn();
+                let device = self.device.unwrap_or_default().open()?;
+                let own = self.access.own_server(device.clone(), Limits::default())?.spawn();
                 (own.endpoint().clone(), Some((device, own)))
             }
         };

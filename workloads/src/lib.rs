@@ -19,7 +19,7 @@ pub mod schema;
 mod slurm;
 mod timeline;
 
-pub use apps::{APPS, AppFile, AppMix, assign_apps, read_sequence};
+pub use apps::{APPS, AppFile, AppMix, SequenceWriter, assign_apps, encode_app, read_sequence};
 pub use generate::Generator;
 pub use gpu_models::{Figure, GPU_MODELS, GpuModelEntry, KnownGpu, Resemblance, resemblance};
 pub use groups::expand_groups;

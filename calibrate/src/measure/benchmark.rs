@@ -158,8 +158,9 @@ impl<'a> Benchmark<'a> {
                 if expected > self.effort.longest_copy {
                     continue;
                 }
+                // The server stages every remote copy alike.
                 let kinds =
-                    [Memory::Pinned, Memory::Pageable].into_iter().take(if route == Route::Wire { 1 } else { 2 });
+                    [Memory::Pinned, Memory::Pageable].into_iter().take(if route == Route::Local { 2 } else { 1 });
                 for memory in kinds {
                     // The download brings back what the upload sent, and is checked.
                     self.copy(route, Operation::Copy(Direction::Upload, memory), bytes, expected)?;

@@ -29,7 +29,7 @@ pub(super) fn play(program: &Program, device: &PathCosts, client: &mut Client) -
             }
             (Some(work), _) => {
                 let direction = if work.kind == WorkKind::Upload { Direction::Upload } else { Direction::Download };
-                client.copy(Transfer { direction, host, device: buffer, offset: 0, len: work.bytes.get() as usize })?;
+                client.copy(Transfer::new(direction, host, buffer, 0, work.bytes.get() as usize))?;
             }
             (None, CallKind::Host | CallKind::Local) => {}
             (None, CallKind::Async) => client.launch(Kernel::Empty)?,

@@ -1,134 +1,107 @@
-//! Checks every call before a device sees it: handles, ranges, memory and kernel time.
+//! Checks every call before a device sees it: ranges, memory, handles and kernel time.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::handles::unknown;
-use crate::{Buffer, Context, Error, Event, HostBuffer, Kernel, Memory, Result, Transfer};
+use crate::{
+    Answer, Buffer, Call, Context, Error, Function, HostBuffer, Kernel, LONGEST_KERNEL, Memory, Point, Region, Result,
+    Transfer,
+};
 
-/// The most that one kernel may take. It is also the most that a client may have queued before a launch waits.
-pub const LONGEST_KERNEL: Duration = Duration::from_secs(1);
-/// Of buffers and events together.
-const MOST_HANDLES: usize = 4096;
+/// Of buffers, events, streams, modules and kernels together.
+const MOST_HANDLES: usize = 1 << 18;
 /// A low guess at the bytes that `Scramble` gets through in a second, so that it counts towards the queue.
 const SCRAMBLE_RATE: f64 = 1e10;
+/// CUDA's limit number 0 is the stack of each thread. A context has this much for it from the start.
+const FIRST_STACK: usize = 1024;
 
 /// A context on a device of this machine.
 pub struct Guard {
     device: Box<dyn Context>,
     memory_limit: usize,
     memory_held: usize,
-    /// The length of each buffer.
-    buffers: BTreeMap<u64, usize>,
+    /// The length of each buffer, and whether it is a module's variable.
+    buffers: BTreeMap<u64, (usize, bool)>,
     host_buffers: BTreeMap<u64, usize>,
-    /// Whether each event has been recorded.
-    events: BTreeMap<u64, bool>,
+    other_handles: usize,
+    /// What the driver keeps for CUDA's first three limits: stacks, printing and the kernels' heap.
+    reserves: [usize; 3],
+    /// How many threads the GPU runs at once, if it may run programs.
+    resident_threads: Option<usize>,
     /// The kernel time launched since the last wait.
     queued: Duration,
 }
 
 impl Guard {
-    pub(super) fn new(device: Box<dyn Context>, memory_limit: usize) -> Self {
-        let (buffers, host_buffers, events) = Default::default();
-        Self { device, memory_limit, memory_held: 0, buffers, host_buffers, events, queued: Duration::ZERO }
-    }
-
-    fn check_handle_count(&self) -> Result<()> {
-        if self.buffers.len() + self.host_buffers.len() + self.events.len() < MOST_HANDLES {
-            Ok(())
-        } else {
-            Err(Error::Refused(format!("a client may hold at most {MOST_HANDLES} buffers and events")))
+    pub(super) fn new(device: Box<dyn Context>, memory_limit: usize, resident_threads: Option<usize>) -> Self {
+        let (memory_held, buffers, host_buffers, other_handles, reserves, queued) = Default::default();
+        Self {
+            device,
+            memory_limit,
+            memory_held,
+            buffers,
+            host_buffers,
+            other_handles,
+            reserves,
+            resident_threads,
+            queued,
         }
     }
 
-    fn check_room(&self, len: usize) -> Result<()> {
+    pub(crate) fn check_room(&self, len: usize) -> Result<()> {
         let Self { memory_limit: limit, memory_held: held, .. } = self;
-        match len {
-            0 => Err(Error::Refused("a buffer cannot be empty".into())),
-            _ if len > limit - held => Err(Error::Refused(format!(
-                "{len} B more would pass the memory limit of {limit} B for one client, which holds {held} B"
-            ))),
-            _ => self.check_handle_count(),
-        }
+        Err(Error::Refused(if len > limit - held {
+            format!(
+                "{len} B more would pass the memory limit of {limit} B for one client (`--max-memory`), which holds {held} B"
+            )
+        } else if self.buffers.len() + self.host_buffers.len() + self.other_handles >= MOST_HANDLES {
+            format!("a client may hold at most {MOST_HANDLES} buffers, events, streams and kernels")
+        } else {
+            return Ok(());
+        }))
     }
 
-    pub(crate) fn len(&self, Buffer(handle): Buffer) -> Result<usize> {
-        self.buffers.get(&handle).copied().ok_or_else(|| unknown("buffer", handle))
+    fn check_allocation(&self, len: usize) -> Result<()> {
+        if len == 0 { Err(Error::Refused("a buffer cannot be empty".into())) } else { self.check_room(len) }
+    }
+
+    fn len(&self, Buffer(address): Buffer) -> Result<usize> {
+        self.buffers.get(&address).map(|buffer| buffer.0).ok_or_else(|| unknown("buffer", address))
     }
 
     fn host_len(&self, HostBuffer(handle): HostBuffer) -> Result<usize> {
         self.host_buffers.get(&handle).copied().ok_or_else(|| unknown("host buffer", handle))
     }
 
-    fn check_transfer(&self, Transfer { host, device, offset, len, .. }: Transfer) -> Result<()> {
-        check_range(offset, len, self.len(device)?)?;
-        check_range(0, len, self.host_len(host)?)
+    pub(crate) fn check_region(&self, region: Region) -> Result<()> {
+        region.check(self.len(region.buffer)?)
     }
 
-    fn check_recorded(&self, Event(handle): Event) -> Result<()> {
-        match self.events.get(&handle) {
-            None => Err(unknown("event", handle)),
-            Some(false) => Err(Error::Refused(format!("event {handle} has not been recorded"))),
-            Some(true) => Ok(()),
-        }
-    }
-}
-
-/// Refuses a copy that is empty or does not lie inside a buffer of `size` bytes.
-pub(crate) fn check_range(offset: usize, len: usize, size: usize) -> Result<()> {
-    match offset.checked_add(len) {
-        _ if len == 0 => Err(Error::Refused("a copy cannot be empty".into())),
-        Some(end) if end <= size => Ok(()),
-        _ => Err(Error::Refused(format!("{len} B from offset {offset} do not fit a buffer of {size} B"))),
-    }
-}
-
-impl Context for Guard {
-    fn allocate(&mut self, len: usize) -> Result<Buffer> {
-        self.check_room(len)?;
-        let buffer = self.device.allocate(len)?;
-        self.buffers.insert(buffer.0, len);
-        self.memory_held += len;
-        Ok(buffer)
+    fn check_transfer(&self, Transfer { host, device, .. }: Transfer) -> Result<()> {
+        self.check_region(device)?;
+        Region::linear(device.buffer, 0, device.bytes()).check(self.host_len(host)?)
     }
 
-    fn free(&mut self, buffer: Buffer) -> Result<()> {
-        self.memory_held -= self.len(buffer)?;
-        self.buffers.remove(&buffer.0);
-        self.device.free(buffer)
+    /// The threads that it runs at once.
+    pub(crate) fn check_programs(&self) -> Result<usize> {
+        self.resident_threads
+            .ok_or_else(|| Error::Refused("this server runs no programs; start it with `--programs`".into()))
     }
 
-    fn allocate_host(&mut self, len: usize, memory: Memory) -> Result<HostBuffer> {
-        self.check_room(len)?;
-        let buffer = self.device.allocate_host(len, memory)?;
-        self.host_buffers.insert(buffer.0, len);
-        self.memory_held += len;
-        Ok(buffer)
+    /// Counts the memory that one of CUDA's limits takes. The driver need not give it back.
+    fn reserve(&mut self, limit: usize, value: usize) -> Result<()> {
+        let threads = self.check_programs()?;
+        let bytes = if limit == 0 { value.saturating_sub(FIRST_STACK).saturating_mul(threads) } else { value };
+        let Some(more) = self.reserves.get(limit).map(|&held| bytes.saturating_sub(held)) else {
+            return Err(Error::Refused(format!("limit {limit} cannot be set")));
+        };
+        self.check_room(more)?;
+        (self.reserves[limit], self.memory_held) = (self.reserves[limit] + more, self.memory_held + more);
+        Ok(())
     }
 
-    fn free_host(&mut self, buffer: HostBuffer) -> Result<()> {
-        self.memory_held -= self.host_len(buffer)?;
-        self.host_buffers.remove(&buffer.0);
-        self.device.free_host(buffer)
-    }
-
-    fn host(&mut self, buffer: HostBuffer) -> Result<&mut [u8]> {
-        self.host_len(buffer)?;
-        self.device.host(buffer)
-    }
-
-    fn copy(&mut self, transfer: Transfer) -> Result<()> {
-        self.check_transfer(transfer)?;
-        self.queued = Duration::ZERO;
-        self.device.copy(transfer)
-    }
-
-    fn start_copy(&mut self, transfer: Transfer) -> Result<()> {
-        self.check_transfer(transfer)?;
-        self.device.start_copy(transfer)
-    }
-
-    fn launch(&mut self, kernel: Kernel) -> Result<()> {
+    fn check_builtin(&mut self, kernel: Kernel) -> Result<()> {
         let time = match kernel {
             Kernel::Empty => Duration::ZERO,
             Kernel::Work(time) if time > LONGEST_KERNEL => {
@@ -142,29 +115,103 @@ impl Context for Guard {
             self.synchronize()?;
         }
         self.queued += time;
-        self.device.launch(kernel)
+        Ok(())
     }
 
-    fn create_event(&mut self) -> Result<Event> {
-        self.check_handle_count()?;
-        let event = self.device.create_event()?;
-        self.events.insert(event.0, false);
-        Ok(event)
+    fn before(&mut self, call: &Call) -> Result<()> {
+        match *call {
+            Call::Allocate(len) => self.check_allocation(len)?,
+            Call::Free(Buffer(address)) => {
+                let owned = self.buffers.extract_if(address..=address, |_, &mut (_, is_variable)| !is_variable).next();
+                self.memory_held -= owned.ok_or_else(|| unknown("buffer", address))?.1.0;
+            }
+            Call::Synchronize(Point::Device) => self.queued = Duration::ZERO,
+            Call::LaunchBuiltin(kernel) => self.check_builtin(kernel)?,
+            Call::Fill { region, .. } => self.check_region(region)?,
+            Call::CopyWithin { from, to, .. } => {
+                self.check_region(from).and(self.check_region(Region {
+                    width: from.width,
+                    height: from.height,
+                    ..to
+                }))?;
+            }
+            Call::CreateEvent { .. } | Call::CreateStream { .. } | Call::FindFunction { .. } => self.check_room(0)?,
+            Call::LoadModule(ref image) => self.check_programs().and(self.check_room(image.len()))?,
+            // Its variables would stay in `buffers`.
+            Call::UnloadModule(_) => return Err(Error::Refused("a module stays as long as its client".into())),
+            Call::SetLimit(limit, value) => self.reserve(limit as usize, value)?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Context for Guard {
+    fn call(&mut self, call: &Call) -> Result<Answer> {
+        self.before(call)?;
+        let answer = self.device.call(call)?;
+        match (call, &answer) {
+            (&Call::Allocate(len), &Answer::Number(address)) => {
+                self.buffers.insert(address, (len, false));
+                self.memory_held += len;
+            }
+            (Call::FindVariable { .. }, &Answer::Pair(address, len)) => {
+                _ = self.buffers.insert(address, (len as usize, true))
+            }
+            (Call::LoadModule(image), &Answer::Pair(module, on_device)) => {
+                let bytes = image.len() + on_device as usize;
+                self.check_room(bytes)
+                    .or_else(|refusal| self.device.call(&Call::UnloadModule(module)).and(Err(refusal)))?;
+                (self.memory_held, self.other_handles) = (self.memory_held + bytes, self.other_handles + 1);
+            }
+            (_, Answer::Function(function)) => {
+                self.other_handles += 1;
+                let stack = function.attributes[Function::LOCAL_BYTES] as usize;
+                // The client could guess the handle, so this ends it.
+                self.reserve(0, stack)
+                    .map_err(|refusal| Error::Connection(format!("its kernel's stacks are too large: {refusal}")))?;
+            }
+            (Call::CreateEvent { .. } | Call::CreateStream { .. }, _) => self.other_handles += 1,
+            (Call::DestroyEvent(_) | Call::DestroyStream(_), _) => self.other_handles -= 1,
+            (Call::MemoryInfo, &Answer::Pair(free, total)) => {
+                let (room, limit) = (self.memory_limit - self.memory_held, self.memory_limit);
+                return Ok(Answer::Pair(free.min(room as u64), total.min(limit as u64)));
+            }
+            _ => {}
+        }
+        Ok(answer)
     }
 
-    fn record(&mut self, event: Event) -> Result<()> {
-        *self.events.get_mut(&event.0).ok_or_else(|| unknown("event", event.0))? = true;
-        self.device.record(event)
+    fn allocate_host(&mut self, len: usize, memory: Memory) -> Result<HostBuffer> {
+        self.check_allocation(len)?;
+        let buffer = self.device.allocate_host(len, memory)?;
+        self.host_buffers.insert(buffer.0, len);
+        self.memory_held += len;
+        Ok(buffer)
     }
 
-    fn elapsed(&mut self, start: Event, end: Event) -> Result<Duration> {
-        self.check_recorded(start)?;
-        self.check_recorded(end)?;
-        self.device.elapsed(start, end)
+    fn free_host(&mut self, buffer: HostBuffer) -> Result<()> {
+        self.memory_held -= self.host_len(buffer)?;
+        self.host_buffers.remove(&buffer.0);
+        self.device.free_host(buffer)
     }
 
-    fn synchronize(&mut self) -> Result<()> {
+    fn host(&mut self, buffer: HostBuffer) -> Result<&mut [u8]> {
+        self.device.host(buffer)
+    }
+
+    fn is_copied(&mut self, buffer: HostBuffer) -> Result<bool> {
+        self.device.is_copied(buffer)
+    }
+
+    fn copy(&mut self, transfer: Transfer) -> Result<()> {
+        self.check_transfer(transfer)?;
         self.queued = Duration::ZERO;
-        self.device.synchronize()
+        self.device.copy(transfer)
+    }
+
+    fn start_copy(&mut self, transfer: Transfer) -> Result<()> {
+        self.check_transfer(transfer)?;
+        self.device.start_copy(transfer)
     }
 }

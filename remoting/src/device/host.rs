@@ -3,12 +3,15 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::Backend;
 use super::timeshare::Timeshare;
-use super::{Backend, Description};
 use crate::handles::{Handles, unknown};
 use crate::memory::zeroed;
 use crate::pause::pause;
-use crate::{Buffer, Context, Direction, Event, HostBuffer, Kernel, Memory, Result, Transfer};
+use crate::{
+    Answer, Call, Context, Description, Direction, Error, Event, HostBuffer, Kernel, Memory, Point, Result, StreamId,
+    Transfer,
+};
 
 #[derive(Clone)]
 pub(super) struct Host {
@@ -60,39 +63,16 @@ impl Drop for HostContext {
     }
 }
 
-impl Context for HostContext {
-    fn allocate(&mut self, len: usize) -> Result<Buffer> {
-        Ok(Buffer(self.buffers.insert(zeroed(len)?)))
+impl HostContext {
+    fn time_left(&self) -> Duration {
+        Duration::from_secs_f64(self.device.now(|timeshare| timeshare.time_left(self.lane)))
     }
 
-    fn free(&mut self, buffer: Buffer) -> Result<()> {
-        self.buffers.remove(buffer.0).map(drop)
+    fn reached(&self, Event(event): Event) -> Option<f64> {
+        self.device.now(|timeshare| timeshare.reached(self.lane, event))
     }
 
-    fn allocate_host(&mut self, len: usize, _: Memory) -> Result<HostBuffer> {
-        Ok(HostBuffer(self.host_buffers.insert(zeroed(len)?)))
-    }
-
-    fn free_host(&mut self, buffer: HostBuffer) -> Result<()> {
-        self.host_buffers.remove(buffer.0).map(drop)
-    }
-
-    fn host(&mut self, buffer: HostBuffer) -> Result<&mut [u8]> {
-        Ok(self.host_buffers.get_mut(buffer.0)?)
-    }
-
-    fn copy(&mut self, Transfer { direction, host, device, offset, len }: Transfer) -> Result<()> {
-        self.synchronize()?;
-        let host = &mut self.host_buffers.get_mut(host.0)?[..len];
-        let device = &mut self.buffers.get_mut(device.0)?[offset..][..len];
-        match direction {
-            Direction::Upload => device.copy_from_slice(host),
-            Direction::Download => host.copy_from_slice(device),
-        }
-        Ok(())
-    }
-
-    fn launch(&mut self, kernel: Kernel) -> Result<()> {
+    fn launch_builtin(&mut self, kernel: Kernel) -> Result<()> {
         match kernel {
             Kernel::Empty => {}
             Kernel::Work(time) => self.device.now(|timeshare| timeshare.add_work(self.lane, time.as_secs_f64())),
@@ -107,26 +87,66 @@ impl Context for HostContext {
         }
         Ok(())
     }
+}
 
-    fn create_event(&mut self) -> Result<Event> {
-        Ok(Event(self.events.insert(())))
+fn no_programs() -> Error {
+    Error::Refused("the stand-in has one stream and the built-in kernels, and runs no programs".into())
+}
+
+impl Context for HostContext {
+    fn call(&mut self, call: &Call) -> Result<Answer> {
+        match *call {
+            Call::Allocate(len) => return Ok(Answer::Number(self.buffers.insert(zeroed(len)?))),
+            Call::Free(buffer) => drop(self.buffers.remove(buffer.0)?),
+            Call::LaunchBuiltin(kernel) => self.launch_builtin(kernel)?,
+            Call::CreateEvent { .. } => return Ok(Answer::Number(self.events.insert(()))),
+            Call::Record(event, StreamId(0)) => {
+                self.events.get(event.0)?;
+                self.device.now(|timeshare| timeshare.record(self.lane, event.0));
+            }
+            Call::Elapsed(start, end) => {
+                let reached = |event: Event| self.reached(event).ok_or_else(|| unknown("recorded event", event.0));
+                return Ok(Answer::Milliseconds(1e3 * (reached(end)? - reached(start)?)));
+            }
+            Call::Query(Point::Event(event)) if self.reached(event).is_some() => return Ok(Answer::Number(1)),
+            Call::Query(_) => return Ok(Answer::Number(self.time_left().is_zero().into())),
+            Call::Synchronize(_) => pause(|| self.time_left()),
+            _ => return Err(no_programs()),
+        }
+        Ok(Answer::Done)
     }
 
-    fn record(&mut self, event: Event) -> Result<()> {
-        self.device.now(|timeshare| timeshare.record(self.lane, event.0));
-        Ok(())
+    fn allocate_host(&mut self, len: usize, _: Memory) -> Result<HostBuffer> {
+        Ok(HostBuffer(self.host_buffers.insert(zeroed(len)?)))
     }
 
-    fn elapsed(&mut self, start: Event, end: Event) -> Result<Duration> {
+    fn free_host(&mut self, buffer: HostBuffer) -> Result<()> {
+        self.host_buffers.remove(buffer.0).map(drop)
+    }
+
+    fn host(&mut self, buffer: HostBuffer) -> Result<&mut [u8]> {
+        Ok(self.host_buffers.get_mut(buffer.0)?)
+    }
+
+    fn is_copied(&mut self, _: HostBuffer) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn start_copy(&mut self, transfer: Transfer) -> Result<()> {
+        self.copy(transfer)
+    }
+
+    fn copy(&mut self, Transfer { direction, host, device, stream }: Transfer) -> Result<()> {
+        if device.height > 1 || stream != StreamId::default() {
+            return Err(no_programs());
+        }
         self.synchronize()?;
-        let reached = |Event(event)| {
-            self.device.now(|timeshare| timeshare.reached(self.lane, event)).ok_or_else(|| unknown("event", event))
-        };
-        Ok(Duration::from_secs_f64((reached(end)? - reached(start)?).max(0.0)))
-    }
-
-    fn synchronize(&mut self) -> Result<()> {
-        pause(|| Duration::from_secs_f64(self.device.now(|timeshare| timeshare.time_left(self.lane))));
+        let host = &mut self.host_buffers.get_mut(host.0)?[..device.width];
+        let device = &mut self.buffers.get_mut(device.buffer.0)?[device.offset..][..device.width];
+        match direction {
+            Direction::Upload => device.copy_from_slice(host),
+            Direction::Download => host.copy_from_slice(device),
+        }
         Ok(())
     }
 }

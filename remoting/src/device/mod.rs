@@ -5,38 +5,21 @@ mod guard;
 mod host;
 mod timeshare;
 
-use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-pub(crate) use self::guard::check_range;
-pub use self::guard::{Guard, LONGEST_KERNEL};
-use crate::{Context, Result};
+pub(crate) use self::cuda::Cuda;
+pub use self::guard::Guard;
+use crate::{Context, Description, Properties, Result};
 
 /// A device that serves many clients.
 trait Backend: Send + Sync {
     fn describe(&self) -> Description;
 
-    /// A context for the calling thread. The guard has checked the handles, ranges and limits of every call to it.
+    /// A context for the calling thread. The guard has checked the ranges and limits of every call to it.
     fn open(&self) -> Result<Box<dyn Context>>;
-}
 
-/// What a device says of itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Description {
-    /// The model.
-    pub name: String,
-    /// The driver and its version.
-    pub driver: String,
-    /// Whether this is the stand-in, and no GPU.
-    pub is_stand_in: bool,
-}
-
-impl fmt::Display for Description {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_stand_in { f.write_str(&self.name) } else { write!(f, "{} ({})", self.name, self.driver) }
+    fn as_cuda(&self) -> Option<&Cuda> {
+        None
     }
 }
 
@@ -47,7 +30,7 @@ pub struct Device(Arc<dyn Backend>);
 impl Device {
     /// The first GPU that CUDA shows.
     pub fn cuda() -> Result<Self> {
-        Ok(Self(Arc::new(cuda::Cuda::new()?)))
+        Ok(Self(Arc::new(Cuda::new(0, None)?)))
     }
 
     /// The stand-in: its memory is the host's, and its kernels are timers that share the device equally.
@@ -62,6 +45,18 @@ impl Device {
 
     /// A context that may hold `memory_limit` bytes, on the device and the host together.
     pub fn open(&self, memory_limit: usize) -> Result<Guard> {
-        Ok(Guard::new(self.0.open()?, memory_limit))
+        Ok(Guard::new(self.0.open()?, memory_limit, None))
+    }
+
+    pub(crate) fn as_cuda(&self) -> Option<&Cuda> {
+        self.0.as_cuda()
+    }
+}
+
+impl Cuda {
+    /// A context that takes a program's modules too. Those can bring the whole process down.
+    pub(crate) fn open_for_programs(&self, memory_limit: usize) -> Result<Guard> {
+        let resident_threads = Properties::resident_threads(&self.properties()?);
+        Ok(Guard::new(self.open()?, memory_limit, Some(resident_threads)))
     }
 }

@@ -1,22 +1,18 @@
 //! A connection from its greeting to its end: who gets in, and how many.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Service;
-use super::copies::Staging;
-use super::session::{Session, next_request};
-use crate::channel::{Channel, broken};
-use crate::protocol::{Reply, Request};
+use super::attendance::{attend, say_farewell};
+use super::session::LONGEST_REQUEST;
+use super::worker::Assignment;
+use crate::channel::{Channel, Frame, broken, closed};
+use crate::protocol::{Choice, Reply, Request};
 use crate::token::random_bytes;
 use crate::transport::{CONNECT_TIMEOUT, Stream};
 use crate::{Error, Result};
-
-const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A limited number of places.
 pub(super) struct Seats(Arc<AtomicUsize>);
@@ -43,52 +39,59 @@ impl Drop for Seat {
 
 /// Serves one connection, and returns why it ended. Its memory and its seat are free before it closes.
 pub(super) fn serve(stream: Arc<dyn Stream>, stranger: Seat, service: &Service) -> Error {
-    let mut channel = Channel::new(stream, service.limits.idle);
-    let Err(ending) = admit(&mut channel, service).and_then(|_seat| {
+    let mut channel = Channel::new(Arc::clone(&stream), service.limits.idle);
+    channel.stop = Arc::clone(&service.stop);
+    let ended = admit(&mut channel, service).and_then(|choice| {
+        let Some(choice) = choice else {
+            let (_, gpus) = service.programs.as_ref().ok_or_else(no_programs)?;
+            return channel.send(&Reply::Gpus(gpus.clone())).map(|()| None);
+        };
+        let full =
+            || Error::Refused(format!("the limit of {} clients is reached (`--max-clients`)", service.limits.clients));
+        let _seat = service.clients.take().ok_or_else(full)?;
         drop(stranger);
-        attend(&mut channel, service)
+        host(&mut channel, &*stream, choice, service).map(Some)
     });
-    let farewell = match &ending {
-        Error::Connection(cause) => broken(format!("it dropped this client, of which it says: {cause}")),
-        other => other.clone(),
-    };
-    // The client may be gone, and then there is nobody to tell.
-    channel.deadline = Some(Instant::now() + HEARTBEAT_INTERVAL);
-    let _ = channel.send(&Reply::Failed(farewell));
-    ending
+    ended.map_or_else(
+        |ending| {
+            say_farewell(&mut channel, &ending);
+            ending
+        },
+        |ending| ending.unwrap_or_else(closed),
+    )
 }
 
-fn admit(channel: &mut Channel, service: &Service) -> Result<Seat> {
+fn no_programs() -> Error {
+    Error::Refused("it runs no programs; start it with `--programs`".into())
+}
+
+fn admit(channel: &mut Channel, service: &Service) -> Result<Option<Choice>> {
     channel.deadline = Some(Instant::now() + CONNECT_TIMEOUT);
     channel.greet()?;
     let challenge = random_bytes()?;
     channel.send(&Reply::Challenge(challenge))?;
-    let Request::Prove(proof) = next_request(channel)? else { return Err(broken("it did not answer the challenge")) };
+    let Frame::Message(Request::Prove(proof, choice)) = channel.receive(LONGEST_REQUEST)? else {
+        return Err(broken("it did not answer the challenge"));
+    };
     channel.deadline = None;
-    let refusal = match (&service.token, proof) {
+    Err(Error::Refused(match (&service.token, proof) {
         (Some(_), None) => "a token is needed, by `RGPUSIM_TOKEN` or `--token-file`".into(),
         (Some(token), Some(proof)) if !token.accepts(&challenge, &proof) => "the token is wrong".into(),
-        _ => match service.clients.take() {
-            Some(seat) => return Ok(seat),
-            None => format!("the limit of {} clients is reached (`--max-clients`)", service.limits.clients),
-        },
-    };
-    Err(Error::Refused(refusal))
+        _ => return Ok(choice),
+    }))
 }
 
-fn attend(channel: &mut Channel, service: &Service) -> Result<Infallible> {
-    let (heart, (_attending, ended)) = (channel.heart(), mpsc::channel::<()>());
-    let beat = move || {
-        while ended.recv_timeout(HEARTBEAT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            heart.beat();
+/// Gives the ending of which a worker has told the client. One of which the client has yet to be told is an error.
+fn host(channel: &mut Channel, stream: &dyn Stream, choice: Choice, service: &Service) -> Result<Error> {
+    let Service { device, limits, .. } = service;
+    match (&service.programs, device.as_cuda()) {
+        (Some((command, gpus)), Some(cuda)) if usize::from(choice.gpu) < gpus.len() => {
+            let assignment = Assignment { limits: *limits, choice, steps_per_second: cuda.steps_per_second };
+            command.run(stream, &assignment, &service.stop)
         }
-    };
-    thread::Builder::new().spawn(beat).map_err(broken)?;
-    channel.allow_heartbeats(true);
-    let mut session = Session::new(service.device.open(service.limits.memory)?)?;
-    let memory_limit = service.limits.memory - Staging::BYTES;
-    channel.send(&Reply::Welcome { device: service.device.describe(), memory_limit })?;
-    loop {
-        session.answer(channel)?;
+        _ if choice.gpu > 0 => Err(Error::Refused(format!("it offers no GPU {}", choice.gpu))),
+        // The built-in kernels end by themselves.
+        _ => attend(channel, *limits, || Ok((device.open(limits.memory)?, device.describe(), None)), &|_, _| {})
+            .map(|never| match never {}),
     }
 }

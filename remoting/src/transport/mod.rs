@@ -5,8 +5,11 @@ mod tcp;
 
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
@@ -22,6 +25,14 @@ pub(crate) trait Stream: Send + Sync {
 
     /// Receives some bytes, none if the peer has closed, or gives `WouldBlock` after a [`TICK`] in which none came.
     fn receive(&self, into: &mut [u8]) -> io::Result<usize>;
+
+    /// The same without waiting.
+    fn receive_now(&self, into: &mut [u8]) -> io::Result<usize>;
+
+    /// Its descriptor, if another process could use that.
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
 }
 
 pub(crate) trait Listener: Send + Sync {
@@ -33,7 +44,7 @@ pub(crate) trait Listener: Send + Sync {
 }
 
 /// How the bytes travel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Transport {
     /// The kernel's TCP, whatever the fabric below it.

@@ -1,9 +1,11 @@
 //! TCP.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
+use rustix::net::{self, RecvFlags, SendFlags};
 use socket2::SockRef;
 
 use super::{CONNECT_TIMEOUT, Listener, Stream, TICK};
@@ -23,7 +25,7 @@ fn prepare(stream: TcpStream) -> io::Result<Arc<dyn Stream>> {
     stream.set_nodelay(true)?;
     stream.set_read_timeout(Some(TICK))?;
     stream.set_write_timeout(Some(TICK))?;
-    Ok(Arc::new(stream))
+    Ok(Arc::new(OwnedFd::from(stream)))
 }
 
 impl Listener for TcpListener {
@@ -37,12 +39,26 @@ impl Listener for TcpListener {
     }
 }
 
-impl Stream for TcpStream {
+/// Any socket of the kernel's.
+impl Stream for OwnedFd {
     fn send(&self, bytes: &[u8]) -> io::Result<usize> {
-        Write::write(&mut &*self, bytes)
+        // In a program of C, the signal of a broken connection would end it without a word.
+        #[cfg(target_os = "linux")]
+        let flags = SendFlags::NOSIGNAL;
+        #[cfg(not(target_os = "linux"))]
+        let flags = SendFlags::empty();
+        Ok(net::send(self, bytes, flags)?)
     }
 
     fn receive(&self, into: &mut [u8]) -> io::Result<usize> {
-        Read::read(&mut &*self, into)
+        Ok(net::recv(self, into, RecvFlags::empty())?.0)
+    }
+
+    fn receive_now(&self, into: &mut [u8]) -> io::Result<usize> {
+        Ok(net::recv(self, into, RecvFlags::DONTWAIT)?.0)
+    }
+
+    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.as_fd())
     }
 }

@@ -175,7 +175,7 @@ fn totals(cycle: &Cycle) -> [(&'static str, Total); 9] {
 }
 
 /// The text of an app file that has either the cycle's chains or the file of a `sequence`.
-pub(crate) fn encode(
+pub fn encode_app(
     name: &str,
     source: &Source,
     gpu_model: Option<&str>,

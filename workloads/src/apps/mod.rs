@@ -8,9 +8,9 @@ use rgpusim_files::{Builtins, builtins};
 use rgpusim_sim::{App, GpuMemory, JobSpec};
 
 pub use self::file::AppFile;
-pub(crate) use self::file::encode;
-pub(crate) use self::sequence_file::SequenceWriter;
-pub use self::sequence_file::read_sequence;
+pub use self::file::encode_app;
+
+pub use self::sequence_file::{SequenceWriter, read_sequence};
 use crate::random::{Purpose, Seed, weighted};
 
 /// The apps that come with rgpusim.

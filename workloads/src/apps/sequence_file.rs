@@ -43,38 +43,35 @@ impl Step {
 }
 
 /// Takes the steps with which a program is built.
-pub(crate) struct SequenceWriter<'a> {
+pub struct SequenceWriter<'a> {
     table: csv::Writer<&'a mut dyn Write>,
     issued: u32,
 }
 
 impl<'a> SequenceWriter<'a> {
-    pub(crate) fn new(file: &'a mut dyn Write, dispatch: Time) -> io::Result<Self> {
+    /// Begins the table.
+    pub fn new(file: &'a mut dyn Write, dispatch: Time) -> io::Result<Self> {
         let mut writer = Self { table: csv::Writer::from_writer(file), issued: 0 };
         writer.table.write_record(COLUMNS.required.iter().chain(COLUMNS.optional))?;
         writer.row(Step::Dispatch, dispatch, Default::default(), &[], "")?;
         Ok(writer)
     }
 
-    pub(crate) fn call(&mut self, host: Time, kind: CallKind, awaited: &[u32], name: &str) -> io::Result<()> {
+    /// Adds a call, which waits for this work.
+    pub fn call(&mut self, host: Time, kind: CallKind, awaited: &[u32], name: &str) -> io::Result<()> {
         self.row(Step::Call(kind), host, Default::default(), awaited, name)
     }
 
-    pub(crate) fn issue(
-        &mut self,
-        kind: WorkKind,
-        stream: u16,
-        time: Time,
-        bytes: Bytes,
-        after: &[u32],
-    ) -> io::Result<()> {
+    /// Adds work of the last call.
+    pub fn issue(&mut self, kind: WorkKind, stream: u16, time: Time, bytes: Bytes, after: &[u32]) -> io::Result<()> {
         let bytes = if bytes.get() > 0 { bytes.get().to_string() } else { String::new() };
         let cells = [self.issued.to_string(), stream.to_string(), bytes];
         self.issued += 1;
         self.row(Step::Work(kind), time, cells, after, "")
     }
 
-    pub(crate) fn finish(mut self) -> io::Result<()> {
+    /// Writes what is left.
+    pub fn finish(mut self) -> io::Result<()> {
         self.table.flush()
     }
 

@@ -8,7 +8,7 @@ use super::census::lasting;
 use super::numbers::{duration, percent, share, size};
 use super::sequence::{Sequence, Stalls};
 use super::{Census, Timeline};
-use crate::apps::encode;
+use crate::apps::encode_app;
 
 /// By which a replay may miss the recorded span without a warning.
 const SPAN_TOLERANCE: f64 = 0.05;
@@ -146,6 +146,6 @@ impl ImportedApp {
             note += &format!("; its copies are raised to {}/s", size(rate.bytes_per_second() as u64));
         }
         let model = crate::resemblance(&gpu).model.map(|model| model.name.as_str());
-        encode(name, &Source::new(SourceKind::Imported, note), model, &self.warnings, &self.cycle, sequence)
+        encode_app(name, &Source::new(SourceKind::Imported, note), model, &self.warnings, &self.cycle, sequence)
     }
 }

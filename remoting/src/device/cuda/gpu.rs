@@ -2,20 +2,23 @@
 
 use cudarc::driver::sys::{self, CUdevice, CUresult};
 
-use super::driver::{FUNCTIONS, Failure, call};
-use crate::{Description, Error, Result};
+use super::driver::{FUNCTIONS, Failure, call, numbered};
+use crate::{Description, Error, Properties, Result};
 
 /// CUDA 12.0, whose bindings we use, as the driver counts: 1000 major + 10 minor.
 const OLDEST_DRIVER: i32 = 12_000;
+/// More than CUDA 13 has.
+const ATTRIBUTES: u32 = 192;
 
 /// A GPU of a driver that is loaded, is initialised and has every function that we call.
 pub(super) struct Gpu {
     pub(super) device: CUdevice,
     pub(super) description: Description,
+    version: i32,
 }
 
 impl Gpu {
-    pub(super) fn first() -> Result<Self> {
+    pub(super) fn new(ordinal: u8) -> Result<Self> {
         load_library()?;
         let (mut version, mut device, mut name) = (0, 0, [0u8; 256]);
         // SAFETY: the function is there, and writes one integer. It needs no `cuInit`.
@@ -29,13 +32,36 @@ impl Gpu {
         // SAFETY: the functions are there, and each writes no more than it is given.
         unsafe {
             call!(cuInit(0)).map_err(explain)?;
-            call!(cuDeviceGet(&mut device, 0)).map_err(explain)?;
+            call!(cuDeviceGet(&mut device, ordinal.into())).map_err(explain)?;
             call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device)).map_err(explain)?;
         }
         let name = String::from_utf8_lossy(name.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned();
         // What is measured on an imitation of the driver must not pass for a GPU's.
         let is_stand_in = name.contains("not a GPU");
-        Ok(Self { device, description: Description { name, driver: cuda_version(version), is_stand_in } })
+        Ok(Self { device, description: Description { name, driver: cuda_version(version), is_stand_in }, version })
+    }
+
+    pub(super) fn count() -> Result<u8> {
+        let mut count = 0;
+        // SAFETY: it writes one integer.
+        unsafe { call!(cuDeviceGetCount(&mut count)) }?;
+        Ok(count.try_into().unwrap_or(u8::MAX))
+    }
+
+    pub(super) fn properties(&self) -> Result<Properties> {
+        let (mut uuid, mut memory) = (sys::CUuuid { bytes: [0; 16] }, 0);
+        // SAFETY: each writes one value of the type given, and the driver checks an attribute's number.
+        let attributes = unsafe {
+            call!(cuDeviceGetUuid_v2(&mut uuid, self.device))?;
+            call!(cuDeviceTotalMem_v2(&mut memory, self.device))?;
+            let attribute = |number: u32| {
+                let mut value = 0;
+                numbered!(cuDeviceGetAttribute(&raw mut value, number, self.device)).ok().map(|()| value)
+            };
+            (0..ATTRIBUTES).map(attribute).collect()
+        };
+        let (description, uuid) = (self.description.clone(), uuid.bytes.map(|byte| byte.to_ne_bytes()[0]));
+        Ok(Properties { description, driver_version: self.version, uuid, memory, attributes })
     }
 
     /// The error for a GPU that is there and does not run our kernels.
@@ -51,7 +77,7 @@ fn load_library() -> Result<()> {
     }
     // SAFETY: as above, and the symbol is only looked up.
     let is_missing = |name: &&str| unsafe { sys::culib().get::<unsafe extern "C" fn()>(name.as_bytes()) }.is_err();
-    match FUNCTIONS.into_iter().find(is_missing) {
+    match FUNCTIONS.split_whitespace().find(is_missing) {
         Some(name) => Err(unavailable(&format!("the libcuda that was found is too old or no driver: it lacks {name}"))),
         None => Ok(()),
     }

@@ -8,7 +8,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUfunction};
 use super::driver::{STREAM, call};
 use super::gpu::Gpu;
 use super::owner::Owner;
-use crate::{Error, Result};
+use crate::Result;
 
 const PTX: &str = concat!(include_str!("kernels.ptx"), "\0");
 const SCRAMBLE_THREADS: u32 = 256;
@@ -29,9 +29,7 @@ impl Kernels {
         owner.enter()?;
         // SAFETY: the text ends in a zero.
         unsafe { call!(cuModuleLoadData(&mut module, PTX.as_ptr().cast())) }.map_err(|failure| {
-            Error::Device(format!(
-                "{failure}; the kernels need compute capability 5.0 and the driver's libnvidia-ptxjitcompiler"
-            ))
+            failure.explained("; the kernels need compute capability 5.0 and the driver's libnvidia-ptxjitcompiler")
         })?;
         let find = |name: &CStr| {
             let mut function = ptr::null_mut();

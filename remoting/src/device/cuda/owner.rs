@@ -5,7 +5,7 @@ use std::ptr;
 
 use cudarc::driver::sys::{CUcontext, CUctx_flags, CUresult};
 
-use super::driver::{Failure, STREAM, call};
+use super::driver::{Failure, call};
 use super::gpu::Gpu;
 use crate::{Error, Result};
 
@@ -47,7 +47,7 @@ impl Owner {
     pub(super) fn synchronize(&self) -> Result<()> {
         self.enter()?;
         // SAFETY: a context is current.
-        Ok(unsafe { call!(cuStreamSynchronize(STREAM)) }?)
+        Ok(unsafe { call!(cuCtxSynchronize()) }?)
     }
 }
 
@@ -65,8 +65,8 @@ fn explain(failure: Failure) -> Error {
     if failure.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
         Error::Refused("the GPU has no memory left for another CUDA context".into())
     } else {
-        Error::Device(format!(
-            "{failure}; each client needs its own context, so `nvidia-smi -q -d COMPUTE` must show the mode `Default`"
-        ))
+        failure.explained(
+            "; each client needs its own context, so `nvidia-smi -q -d COMPUTE` must show the mode `Default`",
+        )
     }
 }

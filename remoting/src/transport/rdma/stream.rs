@@ -94,6 +94,10 @@ impl Stream for Socket {
     fn receive(&self, into: &mut [u8]) -> io::Result<usize> {
         persist(|| self.try_receive(into), |waited| spin_or_sleep(self, libc::POLLIN, waited))
     }
+
+    fn receive_now(&self, into: &mut [u8]) -> io::Result<usize> {
+        self.try_receive(into)
+    }
 }
 
 impl Listener for Socket {

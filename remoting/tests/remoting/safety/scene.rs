@@ -80,7 +80,7 @@ impl Scene {
 pub(super) fn copy(client: &mut Client, direction: Direction, device: Buffer, bytes: &[u8]) -> Result<Vec<u8>> {
     let host = client.allocate_host(bytes.len(), Memory::Pinned)?;
     client.host(host)?.copy_from_slice(bytes);
-    client.copy(Transfer { direction, host, device, offset: 0, len: bytes.len() })?;
+    client.copy(Transfer::new(direction, host, device, 0, bytes.len()))?;
     Ok(client.host(host)?.to_vec())
 }
 
