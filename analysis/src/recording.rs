@@ -77,7 +77,7 @@ impl RecordedApp {
         let Self { recording, local, cycle } = self;
         format!(
             "recorded {}, {} up and {} down; the run took {}, and would take {} beside the GPU",
-            count(recording.steps.len() - 1, "call"),
+            count(recording.steps.iter().filter(|step| step.kind != StepKind::Host).count(), "call"),
             size(cycle.h2d.get()),
             size(cycle.d2h.get()),
             duration(recording.took.as_secs_f64()),

@@ -9,6 +9,7 @@ mod kernels;
 mod library;
 mod line;
 mod measure;
+mod remoting;
 mod run;
 mod scale;
 mod sweep;
@@ -36,6 +37,7 @@ const ROWS: &[(&str, Row)] = &[
     ("burst", scale::burst),
     ("sweep", sweep::efficiency),
     ("library", library::small_run),
+    ("remoting", remoting::on_loopback),
 ];
 
 /// Measures rgpusim beside its peers and its targets

@@ -65,6 +65,9 @@ impl CalibrationFile {
         for (name, path) in [("local", &self.calibration.local), ("remote", &self.calibration.remote)] {
             let (sync_call, async_call) = (spelling::time(path.sync_call), spelling::time(path.async_call));
             text += &format!("\n[{name}]\nsync_call = {}\nasync_call = {}\n", quoted(&sync_call), quoted(&async_call));
+            if path.wake_up > Time::ZERO {
+                text += &format!("wake_up = {}\n", quoted(&spelling::time(path.wake_up)));
+            }
             for (direction, cost) in [("h2d", &path.h2d), ("d2h", &path.d2h)] {
                 text += &format!("\n[{name}.{direction}]\n{}", encode_copy(cost));
             }

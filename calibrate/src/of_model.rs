@@ -13,7 +13,8 @@ impl CalibrationFile {
     pub fn of_model(name: &str, host_link: ([Rate; 2], &Source), launch: (Time, &Source)) -> Result<Self> {
         let mut file = Self::decode(CALIBRATIONS.document(LAYER).expect("it is built in"))?;
         let k40 = file.calibration.local.clone();
-        for PathCosts { sync_call, async_call, h2d, d2h } in [&mut file.calibration.local, &mut file.calibration.remote]
+        for PathCosts { sync_call, async_call, h2d, d2h, .. } in
+            [&mut file.calibration.local, &mut file.calibration.remote]
         {
             for call in [sync_call, async_call] {
                 *call = *call + launch.0 - k40.async_call;

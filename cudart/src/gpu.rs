@@ -157,7 +157,10 @@ impl Turn<'_> {
     ) -> Outcome {
         let copied = self.issue(
             |client| client.copy_rows(direction, host, device, stream, returns),
-            |recorder, origin, _| recorder.copy(origin, stream, (direction, device.bytes()), returns == Returns::Done),
+            |recorder, origin, _| {
+                recorder.use_host_memory(origin, direction, host.addresses(device), returns == Returns::Done);
+                recorder.copy(origin, stream, (direction, device.bytes()), returns == Returns::Done);
+            },
         );
         copied.map_err(|error| self.status(error))
     }

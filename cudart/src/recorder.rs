@@ -1,6 +1,7 @@
 //! A run as a sequence of calls. What waits for what follows from CUDA's rules, and the server supplies the times.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,8 @@ struct Gpu {
     events: HashMap<Event, Frontier>,
     /// Each step that went to the server, with its number there.
     requests: Vec<(usize, usize)>,
+    /// By first address, the end and the number of the last download that did not block.
+    downloads: BTreeMap<usize, (usize, u32)>,
 }
 
 #[derive(Default)]
@@ -139,6 +142,25 @@ impl Recorder {
             _ => work = call.stream().filter(|_| call.is_work()).map(|stream| self.issue(origin.gpu, stream, None)),
         }
         self.step(origin, if call.has_answer() { StepKind::Blocking } else { StepKind::Async }, work, awaited);
+    }
+
+    /// A client cannot send what a download has yet to bring, so an upload from there holds the host up.
+    pub(crate) fn use_host_memory(
+        &mut self,
+        origin: Origin,
+        direction: Direction,
+        addresses: Range<usize>,
+        blocks: bool,
+    ) {
+        let downloads = &mut self.gpus.entry(origin.gpu).or_default().downloads;
+        let overlapping = downloads.range(..addresses.end).rev().take_while(|(_, (end, _))| *end > addresses.start);
+        let (starts, awaited): (Vec<usize>, Frontier) = overlapping.map(|(start, (_, work))| (start, work)).unzip();
+        if direction == Direction::Download {
+            starts.iter().for_each(|start| _ = downloads.remove(start));
+            downloads.extend((!blocks).then_some((addresses.start, (addresses.end, self.work))));
+        } else if !awaited.is_empty() {
+            self.step(Origin { name: "", request: None, ..origin }, StepKind::Host, None, awaited);
+        }
     }
 
     pub(crate) fn copy(&mut self, origin: Origin, stream: StreamId, transfer: (Direction, usize), blocks: bool) {

@@ -183,18 +183,15 @@ impl Channel {
     }
 
     /// Sends what is queued, and then these bytes with no frame.
-    pub(crate) fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
         if self.is_torn {
             return Err(closed());
         }
         let (mut queued, pulse) = (std::mem::take(&mut self.outbox), Arc::clone(&self.pulse));
-        if bytes.len() <= BUFFER {
-            queued.extend_from_slice(std::mem::take(&mut bytes));
-        }
         let mut pulse = lock(&pulse);
         pulse.activity += 1;
         let written =
-            [std::mem::take(&mut pulse.owed), &queued, bytes].iter().try_for_each(|part| self.write_all(part));
+            self.write_all([std::mem::take(&mut pulse.owed), &[]]).and_then(|()| self.write_all([&queued, bytes]));
         if written.is_err() {
             (self.is_torn, pulse.may_beat) = (true, false);
         }
@@ -203,11 +200,17 @@ impl Channel {
         written
     }
 
-    fn write_all(&mut self, mut bytes: &[u8]) -> Result<()> {
+    fn write_all(&mut self, [mut first, mut second]: [&[u8]; 2]) -> Result<()> {
         let mut last_sign = Instant::now();
-        while !bytes.is_empty() {
-            match self.stream.send(bytes) {
-                Ok(sent) => (bytes, last_sign) = (&bytes[sent..], Instant::now()),
+        while !(first.is_empty() && second.is_empty()) {
+            if first.is_empty() {
+                first = std::mem::take(&mut second);
+            }
+            match if second.is_empty() { self.stream.send(first) } else { self.stream.send_both([first, second]) } {
+                Ok(sent) => {
+                    let of_first = sent.min(first.len());
+                    (first, second, last_sign) = (&first[of_first..], &second[sent - of_first..], Instant::now());
+                }
                 // A server that waits for its device reads nothing, but it sends heartbeats.
                 Err(cause) if is_stall(&cause) && self.hears_anything()? => last_sign = Instant::now(),
                 Err(cause) if is_stall(&cause) => {}
@@ -273,11 +276,24 @@ impl Channel {
         }
     }
 
-    /// Reads a data frame, which must be the next and fill `into`.
-    pub(crate) fn receive_data(&mut self, into: &mut [u8]) -> Result<()> {
+    /// Reads the header of a data frame, which must be the next and have so many bytes.
+    pub(crate) fn expect_data(&mut self, len: usize) -> Result<()> {
         match self.receive::<()>(0)? {
-            Frame::Data(len) if len == into.len() => self.read(into),
+            Frame::Data(found) if found == len => Ok(()),
             _ => Err(broken("its data does not match the copy that it announced")),
+        }
+    }
+
+    /// Reads such a frame whole.
+    pub(crate) fn receive_data(&mut self, into: &mut [u8]) -> Result<()> {
+        self.expect_data(into.len()).and_then(|()| self.read(into))
+    }
+
+    /// Reads the bytes that have come already, and says how many.
+    pub(crate) fn read_now(&mut self, into: &mut [u8]) -> Result<usize> {
+        match self.unread.len().min(into.len()) {
+            0 => received(self.stream.receive_now(into)),
+            len => self.read(&mut into[..len]).map(|()| len),
         }
     }
 

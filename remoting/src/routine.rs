@@ -24,6 +24,8 @@ pub struct Routine {
     pub records: u32,
     /// Launches of the empty kernel.
     pub launches: u32,
+    /// How long the host is busy before each of those.
+    pub spacing: Duration,
     /// Bytes copied to the device.
     pub upload: usize,
     /// One kernel of work.
@@ -52,7 +54,10 @@ impl Routine {
 
     fn check(&self, cycles: u32) -> Result<()> {
         let calls = self.sync_calls.max(self.records).max(self.launches);
-        if cycles > MOST_CYCLES || calls > MOST_CALLS || self.host > LONGEST_KERNEL {
+        if cycles > MOST_CYCLES
+            || calls > MOST_CALLS
+            || self.host.max(self.spacing.saturating_mul(self.launches)) > LONGEST_KERNEL
+        {
             return Err(Error::Refused(format!(
                 "a routine may have {MOST_CYCLES} cycles, with {MOST_CALLS} calls of a kind and a pause of {LONGEST_KERNEL:?}"
             )));
@@ -144,7 +149,11 @@ impl Rig {
         }
         (0..routine.sync_calls).try_for_each(|_| context.synchronize())?;
         (0..routine.records).try_for_each(|_| context.record(event))?;
-        (0..routine.launches).try_for_each(|_| context.launch(Kernel::Empty))?;
+        for _ in 0..routine.launches {
+            let start = (!routine.spacing.is_zero()).then(Instant::now);
+            while start.is_some_and(|start| start.elapsed() < routine.spacing) {}
+            context.launch(Kernel::Empty)?;
+        }
         if routine.upload > 0 {
             context.copy(transfer(Direction::Upload, self.source, routine.upload))?;
             self.uploaded = self.uploaded.max(routine.upload);

@@ -8,7 +8,7 @@ use rgpusim_remoting::Direction::{Download, Upload};
 use rgpusim_remoting::Memory::{Pageable, Pinned};
 use rgpusim_remoting::conformance::CHECKS;
 use rgpusim_remoting::{
-    Background, Context, Device, Error, Guard, Kernel, Limits, Memory, Result, Server, Transfer, Transport,
+    Background, Context, Design, Device, Error, Guard, Kernel, Limits, Memory, Result, Server, Transfer, Transport,
 };
 use rgpusim_test_driver::{Control, Installed, code};
 
@@ -84,10 +84,28 @@ fn it_conforms() {
 fn it_conforms_through_a_server_too() {
     on_the_test_driver(|driver| {
         let server = serve();
-        for (rule, check) in CHECKS {
-            assert_eq!(check(&|| Ok(Box::new(server.endpoint().connect()?))), Ok(()), "{rule}");
-            await_contexts(driver, 0);
+        for design in [Design::Blocking, Design::Async, Design::Batched, Design::LocalQueries] {
+            for (rule, check) in CHECKS {
+                assert_eq!(
+                    check(&|| Ok(Box::new(server.endpoint().connect_to(0, 0, design)?))),
+                    Ok(()),
+                    "{rule}, {design:?}"
+                );
+                await_contexts(driver, 0);
+            }
         }
+    });
+}
+
+#[test]
+fn a_server_that_is_dropped_has_left_the_driver() {
+    on_the_test_driver(|driver| {
+        let server = serve();
+        let mut client = server.endpoint().connect().unwrap();
+        client.launch(Kernel::Work(Duration::from_millis(300))).unwrap();
+        drop(server);
+        assert_eq!(driver.count(c"contexts"), 0);
+        assert!(matches!(client.synchronize(), Err(Error::Connection(_))));
     });
 }
 

@@ -31,6 +31,9 @@ pub struct PathCosts {
     pub sync_call: Time,
     /// A call that is sent without waiting.
     pub async_call: Time,
+    /// What such a call takes more after a pause, in which the other end has gone to sleep.
+    #[serde(default)]
+    pub wake_up: Time,
     /// A copy to the device.
     pub h2d: CopyCost,
     /// A copy back to the host.

@@ -25,6 +25,7 @@ mod packing;
 mod page;
 mod plan;
 mod precision;
+mod programs;
 mod project;
 mod resume;
 mod sacct;

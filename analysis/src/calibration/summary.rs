@@ -15,8 +15,12 @@ pub fn of(Measured { file, link, samples, .. }: &Measured) -> String {
         format!("{name:<22}{local:>12}{remote:>13}{wire:>13}   {remark}").trim_end().to_owned() + "\n"
     };
     let mut text = row("as measured", ["local", "remote", "bare wire"].map(String::from), String::new());
-    let calls =
-        [("blocking call", Operation::SyncCall), ("event record", Operation::Record), ("launch", Operation::Launch)];
+    let calls = [
+        ("blocking call", Operation::SyncCall),
+        ("event record", Operation::Record),
+        ("launch", Operation::Launch),
+        ("launch after a pause", Operation::SpacedLaunch),
+    ];
     for (name, operation) in calls {
         let times = ROUTES.map(|route| samples.alone(route, operation).next().map(|probe| probe.median()));
         let remark = times[1].zip(times[2]).map(|(remote, wire)| format!("{:.2} round trips", remote / wire));

@@ -18,6 +18,7 @@ pub(super) fn add_layer(local: &PathCosts, base: &CalibrationFile) -> Result<Pat
     Ok(PathCosts {
         sync_call: local.sync_call + per_call,
         async_call: local.async_call + (with.async_call - without.async_call),
+        wake_up: local.wake_up,
         h2d: add_to_copy(&local.h2d, &without.h2d, &with.h2d, per_call),
         d2h: add_to_copy(&local.d2h, &without.d2h, &with.d2h, per_call),
     })

@@ -28,6 +28,9 @@ const CALL_BATCH: f64 = 0.025;
 const CALL_SHARE: f64 = 0.15;
 /// So many that the one wait at their end counts for little.
 const ASYNC_BATCH: u32 = 2000;
+const SPACED_BATCH: u32 = 400;
+/// Long enough for a server to go to sleep.
+const SPACING: Duration = Duration::from_micros(60);
 /// A cold start is a small part of a copy that takes longer than this, in seconds, so it needs no warm-up.
 const LONG_COPY: f64 = 0.05;
 /// Several time slices of a GPU.
@@ -84,6 +87,7 @@ fn routine(operation: Operation, bytes: usize, count: u32) -> Routine {
         Operation::SyncCall | Operation::CallBehind(_) => Routine { sync_calls: count, ..nothing },
         Operation::Record => Routine { records: count, ..nothing },
         Operation::Launch => Routine { launches: count, ..nothing },
+        Operation::SpacedLaunch => Routine { launches: count, spacing: SPACING, ..nothing },
         Operation::Streams(direction) => routine(Operation::Copy(direction, Memory::Pinned), bytes, count),
         Operation::Kernel => Routine { kernel: SHARED_KERNEL, ..nothing },
         Operation::Copy(Direction::Upload, memory) => Routine { upload: bytes, memory, ..nothing },
@@ -135,9 +139,15 @@ impl<'a> Benchmark<'a> {
         let start = Instant::now();
         for &route in routes {
             let mut times = vec![(Operation::SyncCall, self.sync_call(route, self.batch)?)];
-            for operation in [Operation::Record, Operation::Launch].into_iter().filter(|_| route != Route::Wire) {
-                let whole = self.client.time(site(route), &routine(operation, 0, ASYNC_BATCH), 1)?[0];
-                times.push((operation, (whole.as_secs_f64() - times[0].1).max(0.0) / f64::from(ASYNC_BATCH)));
+            let unanswered = [
+                (Operation::Record, ASYNC_BATCH),
+                (Operation::Launch, ASYNC_BATCH),
+                (Operation::SpacedLaunch, SPACED_BATCH),
+            ];
+            for (operation, count) in unanswered.into_iter().filter(|_| route != Route::Wire) {
+                let routine = routine(operation, 0, count);
+                let calls = self.client.time(site(route), &routine, 1)?[0].saturating_sub(routine.spacing * count);
+                times.push((operation, (calls.as_secs_f64() - times[0].1).max(0.0) / f64::from(count)));
             }
             for (operation, time) in times {
                 self.samples.add(Probe { route, operation, bytes: 0, sharers: None, seconds: vec![time] });

@@ -55,6 +55,8 @@ fn path(samples: &Samples, route: Route, local: Option<&PathCosts>) -> Result<Pa
     };
     let [call, round_trip] = [route, Route::Wire].map(|route| samples.call(route, Operation::SyncCall));
     let sync_call = net(call, round_trip, local.map(|local| local.sync_call));
+    let [async_call, spaced] =
+        [Operation::Launch, Operation::SpacedLaunch].map(|launch| Time::from_seconds(samples.call(route, launch)));
     let copy = |direction, local: Option<&CopyCost>| {
         // The round trip as it was while the small copies, to which it matters, were timed.
         let round_trip = small_copy(samples, Route::Wire, direction);
@@ -76,7 +78,8 @@ fn path(samples: &Samples, route: Route, local: Option<&PathCosts>) -> Result<Pa
     };
     Ok(PathCosts {
         sync_call,
-        async_call: Time::from_seconds(samples.call(route, Operation::Launch)),
+        async_call,
+        wake_up: spaced - async_call,
         h2d: copy(Direction::Upload, local.map(|local| &local.h2d))?,
         d2h: copy(Direction::Download, local.map(|local| &local.d2h))?,
     })
@@ -103,6 +106,7 @@ pub(super) mod tests {
             add(Operation::CallBehind(Direction::Upload), 0, call + 1e-3);
             add(Operation::CallBehind(Direction::Download), 0, call + 3e-3);
             add(Operation::Launch, 0, 3e-6);
+            add(Operation::SpacedLaunch, 0, 8e-6);
             for (bytes, direction) in
                 SIZES.into_iter().flat_map(|size| [(size, Direction::Upload), (size, Direction::Download)])
             {
@@ -122,7 +126,10 @@ pub(super) mod tests {
         let Calibration { local, remote, .. } = calibration(&samples).unwrap();
         assert_eq!(wire(&samples).unwrap().latency.nanos(), 20_000);
         assert_eq!(wire(&samples).unwrap().queueing.nanos(), 2_000_000);
-        assert_eq!([local.sync_call, remote.sync_call, remote.async_call].map(Time::nanos), [2000, 7000, 3000]);
+        assert_eq!(
+            [local.sync_call, remote.sync_call, remote.async_call, remote.wake_up].map(Time::nanos),
+            [2000, 7000, 3000, 5000]
+        );
         assert_eq!(remote.d2h.latency.nanos(), 12_000);
         assert!((remote.h2d.seconds(Bytes::new(9_800_000)) - 1012e-6).abs() < 1e-8);
     }

@@ -36,6 +36,8 @@ pub enum Operation {
     Record,
     /// The launch of an empty kernel, in a long run of them.
     Launch,
+    /// The same, with the host busy for a while before each.
+    SpacedLaunch,
     /// A kernel of fixed work, and the wait for it.
     Kernel,
     /// A copy that waits. On the bare wire, the bytes one way and a byte the other, listed as pinned.
@@ -64,6 +66,7 @@ impl Operation {
             Self::CallBehind(Direction::Download) => "call_behind_d2h",
             Self::Record => "record",
             Self::Launch => "launch",
+            Self::SpacedLaunch => "spaced_launch",
             Self::Kernel => "kernel",
             Self::Streams(Direction::Upload) => "streams_h2d",
             Self::Streams(Direction::Download) => "streams_d2h",

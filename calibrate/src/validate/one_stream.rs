@@ -150,7 +150,11 @@ mod tests {
     fn turned(recorded: &Program) -> Program {
         let copy = CopyCost::new("5 us".parse().unwrap(), "1 GB/s".parse().unwrap());
         let [sync_call, async_call] = ["2 us", "1 us"].map(|time| time.parse().unwrap());
-        one_stream(recorded, &PathCosts { sync_call, async_call, h2d: copy.clone(), d2h: copy }, Bytes::new(1_000_000))
+        one_stream(
+            recorded,
+            &PathCosts { sync_call, async_call, wake_up: Time::ZERO, h2d: copy.clone(), d2h: copy },
+            Bytes::new(1_000_000),
+        )
     }
 
     #[test]

@@ -66,7 +66,7 @@ mod tests {
     fn seconds(site: Site, work: &[(Routine, u32)]) -> Vec<f64> {
         let copy = CopyCost::new(Time::ZERO, "10 GB/s".parse().unwrap());
         let [sync_call, async_call] = ["10 us", "1 us"].map(|time| time.parse().unwrap());
-        let path = PathCosts { sync_call, async_call, h2d: copy.clone(), d2h: copy };
+        let path = PathCosts { sync_call, async_call, wake_up: Time::ZERO, h2d: copy.clone(), d2h: copy };
         let wire =
             Wire { bandwidth: "1 GB/s".parse().unwrap(), latency: "20 us".parse().unwrap(), queueing: Time::ZERO };
         let times = predict(&Calibration::new(path.clone(), path), wire, site, work).unwrap();

@@ -34,9 +34,8 @@ export! { caller;
     cudaFreeAsync | cudaFreeAsync_ptsz(start: usize, _stream: usize) => free(caller, start);
     cudaMemGetInfo(free: Out<usize>, total: Out<usize>) => {
         let (left, all) = caller.ask(Call::MemoryInfo, Answer::pair)?;
-        let most = caller.gpu().properties.memory;
-        free.offer(most.min(left as usize));
-        total.offer(most.min(all as usize));
+        free.offer(left as usize);
+        total.offer(all as usize);
         Ok(())
     };
 

@@ -85,6 +85,17 @@ fn each_design_saves_its_part() {
 }
 
 #[test]
+fn a_launch_after_a_pause_pays_for_waking_the_server() {
+    // 10 launches that each add 2 us, and none, half or all of 8 us more. The last kernel and a round trip follow.
+    for (pause, waking) in [(10, 0.0), (30, 4.0), (50, 8.0), (500, 8.0)] {
+        let mut world = world(launches(10, pause, 0, 5), true);
+        let remote = &mut world.calibration.remote;
+        (remote.sync_call, remote.async_call, remote.wake_up) = (micros(6), micros(2), micros(8));
+        assert_remote_cycle(world, 10.0 * (pause as f64 + 2.0 + waking) + 5.0 + 106.0);
+    }
+}
+
+#[test]
 fn the_designs_hold_for_steps_in_series_too() {
     let keys =
         "kernel = '1 ms'; sync_calls = 21; queries = 20; async_calls = 10; local_calls = 3; gpu_memory = '1 GiB'";
@@ -207,7 +218,7 @@ proptest! {
         prop_assert!(local.iter().all(|cycle| (cycle - program.span().seconds() * 1e6).abs() < 0.1), "{local:?}");
         let mut world = world(replaying(program), true);
         let remote = &mut world.calibration.remote;
-        (remote.sync_call, remote.async_call) = (micros(6), micros(2));
+        (remote.sync_call, remote.async_call, remote.wake_up) = (micros(6), micros(2), micros(3));
         (remote.h2d, world.calibration.design) = (CopyCost::new(micros(20), "9 GB/s".parse().unwrap()), Design::ALL[design]);
         let (alone, both) = (predicted(&world).total() * 1e6, cycles(world, 1));
         prop_assert!(both.iter().all(|cycle| (cycle - alone).abs() < 0.1), "{alone} {both:?}");

@@ -20,7 +20,8 @@ pub(crate) fn cpus(cpus: u64) -> Cpus {
 /// Copies run at `bandwidth`, locally and remotely, and nothing else costs anything.
 pub(crate) fn calibration(bandwidth: &str) -> Calibration {
     let copy = CopyCost::new(Time::ZERO, bandwidth.parse().unwrap());
-    let path = PathCosts { sync_call: Time::ZERO, async_call: Time::ZERO, h2d: copy.clone(), d2h: copy };
+    let path =
+        PathCosts { sync_call: Time::ZERO, async_call: Time::ZERO, wake_up: Time::ZERO, h2d: copy.clone(), d2h: copy };
     Calibration::new(path.clone(), path)
 }
 

@@ -15,6 +15,8 @@ use crate::{Region, Result};
 pub(super) const MOST_HELD: usize = 64 << 20;
 /// The background thread gathers calls for this long after each batch, which spares their callers waking it.
 const LINGER: Duration = Duration::from_micros(50);
+/// It goes to sleep after so many rounds in which none came.
+const EMPTY_ROUNDS: u32 = 20;
 
 pub(super) struct Outbox {
     pub(super) channel: Mutex<Channel>,
@@ -107,9 +109,11 @@ impl Outbox {
 
     /// Until it is closed. Between batches it keeps the server from taking a silent caller for dead.
     pub(super) fn send_in_background(&self, lingers: bool) {
+        let mut empty_rounds = 0;
         loop {
             let mut backlog = lock(&self.backlog);
-            backlog.is_attended &= !backlog.items.is_empty();
+            empty_rounds = if backlog.items.is_empty() { empty_rounds + u32::from(backlog.is_attended) } else { 0 };
+            backlog.is_attended &= !backlog.items.is_empty() || (lingers && empty_rounds < EMPTY_ROUNDS);
             let is_idle = |backlog: &mut Backlog| !backlog.is_attended && !backlog.is_closed;
             let woken = self.has_work.wait_timeout_while(backlog, HEARTBEAT_INTERVAL / 2, is_idle);
             let (backlog, wait) = woken.unwrap_or_else(PoisonError::into_inner);

@@ -25,7 +25,8 @@ impl HostRows {
         Self { start: start.expose_provenance(), pitch }
     }
 
-    pub(super) fn addresses(self, region: Region) -> Range<usize> {
+    /// From the first byte to the last, for a copy of this region.
+    pub fn addresses(self, region: Region) -> Range<usize> {
         self.start..self.start.saturating_add(Region { pitch: self.pitch, ..region }.span())
     }
 

@@ -49,6 +49,16 @@ impl Guard {
         }
     }
 
+    /// Takes so much from the limit, for [`Guard::allocate_set_aside`].
+    pub(crate) fn set_aside(&mut self, bytes: usize) {
+        self.memory_limit = self.memory_limit.saturating_sub(bytes).max(self.memory_held);
+    }
+
+    /// Pinned memory that stays until the context ends. The caller keeps to what it has set aside.
+    pub(crate) fn allocate_set_aside(&mut self, len: usize) -> Result<HostBuffer> {
+        self.device.allocate_host(len, Memory::Pinned).inspect(|buffer| _ = self.host_buffers.insert(buffer.0, len))
+    }
+
     pub(crate) fn check_room(&self, len: usize) -> Result<()> {
         let Self { memory_limit: limit, memory_held: held, .. } = self;
         Err(Error::Refused(if len > limit - held {

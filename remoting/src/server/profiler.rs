@@ -68,7 +68,8 @@ impl Profiler {
     }
 
     pub(super) fn page(&mut self, context: &mut Guard, from: usize) -> Result<Vec<Timing>> {
-        self.collect(context, true)?;
+        // Work that has failed, and all after it, has no time.
+        let _ = self.collect(context, true);
         Ok(self.timings.iter().skip(from).take(PAGE).copied().collect())
     }
 }

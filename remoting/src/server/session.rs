@@ -259,7 +259,8 @@ impl<'a> Session<'a> {
             let start = self.profiler.time(&mut self.context, Some(stream), |context| context.start_copy(transfer));
             self.staging.started(host, piece.bytes(), copy, start);
             if direction == Direction::Upload && !blocks {
-                // A piece goes out for each that comes in, which keeps both ways of the link busy.
+                // This frees the buffers of earlier pieces, so that few are needed.
+
                 self.notify(1)?;
             }
         }
@@ -267,12 +268,23 @@ impl<'a> Session<'a> {
         self.advance_until(|session| (!blocks || session.staging.pieces_of(copy) == 0).then_some(()))
     }
 
+    /// Downloads leave while it comes, which keeps both ways of the link busy.
     fn receive_piece(&mut self, host: HostBuffer, len: usize) -> Result<()> {
-        match self.context.host(host) {
-            Ok(bytes) => self.channel.receive_data(&mut bytes[..len]),
-            // The start of the copy will fail for the same cause.
-            Err(_) => self.channel.receive_data(&mut vec![0; len]),
+        let (mut filled, mut idle_since) = (0, None);
+        self.channel.expect_data(len)?;
+        while filled < len {
+            let has_moved = self.staging.has_downloads() && self.notify(1)?;
+            // If the buffer has failed, so will the start of its copy.
+            let Ok(bytes) = self.context.host(host) else { return self.channel.read(&mut vec![0; len - filled]) };
+            if !self.staging.has_downloads() {
+                self.channel.flush()?;
+                return self.channel.read(&mut bytes[filled..len]);
+            }
+            let more = self.channel.read_now(&mut bytes[filled..len])?;
+            filled += more;
+            self.rest(has_moved || more > 0, &mut idle_since)?;
         }
+        Ok(())
     }
 
     fn receive_module(&mut self, len: usize) -> Result<Vec<u8>> {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::channel::Channel;
 use crate::protocol::{RemoteCopy, Reply};
 use crate::region::CHUNK;
-use crate::{Context, Direction, Error, Guard, HostBuffer, Memory, Result, StreamId};
+use crate::{Context, Direction, Error, Guard, HostBuffer, Result, StreamId};
 
 /// There are always so many.
 const FIRST_BUFFERS: usize = 4;
@@ -25,20 +25,21 @@ struct Busy {
 }
 
 impl Staging {
-    /// What the buffers may take of a client's memory limit.
+    /// What the buffers take of a client's memory limit.
     pub(super) fn bytes(memory_limit: usize) -> usize {
         (memory_limit / 32 / CHUNK).clamp(FIRST_BUFFERS, 128) * CHUNK
     }
 
     pub(super) fn new(context: &mut Guard, memory_limit: usize) -> Result<Self> {
-        let idle = (0..FIRST_BUFFERS).map(|_| context.allocate_host(CHUNK, Memory::Pinned)).collect::<Result<_>>()?;
+        context.set_aside(Self::bytes(memory_limit));
+        let idle = (0..FIRST_BUFFERS).map(|_| context.allocate_set_aside(CHUNK)).collect::<Result<_>>()?;
         Ok(Self { idle, busy: VecDeque::new(), most: Self::bytes(memory_limit) / CHUNK })
     }
 
     /// A buffer, unless all are in use.
     pub(super) fn take(&mut self, context: &mut Guard) -> Option<HostBuffer> {
         let may_grow = self.busy.len() < self.most;
-        self.idle.pop().or_else(|| may_grow.then(|| context.allocate_host(CHUNK, Memory::Pinned).ok())?)
+        self.idle.pop().or_else(|| may_grow.then(|| context.allocate_set_aside(CHUNK).ok())?)
     }
 
     /// Takes a buffer back, with the outcome of the start of its copy.

@@ -23,6 +23,11 @@ pub(crate) trait Stream: Send + Sync {
     /// Sends some of the bytes at once, or gives `WouldBlock` after a [`TICK`] in which none could go.
     fn send(&self, bytes: &[u8]) -> io::Result<usize>;
 
+    /// The same for two parts, of which the first is not empty. Sent together, they wake the peer once.
+    fn send_both(&self, [first, _]: [&[u8]; 2]) -> io::Result<usize> {
+        self.send(first)
+    }
+
     /// Receives some bytes, none if the peer has closed, or gives `WouldBlock` after a [`TICK`] in which none came.
     fn receive(&self, into: &mut [u8]) -> io::Result<usize>;
 

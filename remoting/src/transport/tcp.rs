@@ -10,6 +10,12 @@ use socket2::SockRef;
 
 use super::{CONNECT_TIMEOUT, Listener, Stream, TICK};
 
+/// In a program of C, the signal of a broken connection would end it without a word.
+#[cfg(target_os = "linux")]
+const SEND_FLAGS: SendFlags = SendFlags::NOSIGNAL;
+#[cfg(not(target_os = "linux"))]
+const SEND_FLAGS: SendFlags = SendFlags::empty();
+
 pub(super) fn listen(address: SocketAddr) -> io::Result<Box<dyn Listener>> {
     let listener = TcpListener::bind(address)?;
     SockRef::from(&listener).set_read_timeout(Some(TICK))?;
@@ -42,12 +48,11 @@ impl Listener for TcpListener {
 /// Any socket of the kernel's.
 impl Stream for OwnedFd {
     fn send(&self, bytes: &[u8]) -> io::Result<usize> {
-        // In a program of C, the signal of a broken connection would end it without a word.
-        #[cfg(target_os = "linux")]
-        let flags = SendFlags::NOSIGNAL;
-        #[cfg(not(target_os = "linux"))]
-        let flags = SendFlags::empty();
-        Ok(net::send(self, bytes, flags)?)
+        Ok(net::send(self, bytes, SEND_FLAGS)?)
+    }
+
+    fn send_both(&self, parts: [&[u8]; 2]) -> io::Result<usize> {
+        Ok(net::sendmsg(self, &parts.map(io::IoSlice::new), &mut Default::default(), SEND_FLAGS)?)
     }
 
     fn receive(&self, into: &mut [u8]) -> io::Result<usize> {

@@ -70,6 +70,8 @@ pub struct Call {
     pub host: Time,
     /// What it needs.
     pub kind: CallKind,
+    /// The host's time since the last call that needed the server.
+    pub(super) pause: Time,
     first_work: u32,
     first_awaited: u32,
 }
@@ -116,9 +118,12 @@ impl Program {
     /// Adds a call.
     pub fn call(&mut self, host: Time, kind: CallKind) {
         self.timing.take();
+        let before = self.calls.last().filter(|last| matches!(last.kind, CallKind::Host | CallKind::Local));
+        let pause = host + before.map_or(Time::ZERO, |before| before.pause);
         self.calls.push(Call {
             host,
             kind,
+            pause,
             first_work: self.work.len() as u32,
             first_awaited: self.awaited.len() as u32,
         });

@@ -1,8 +1,13 @@
 //! What a way to a GPU adds to the recorded times of calls and work.
 
 use super::program::COPY_START;
-use super::{CallKind, Work, WorkKind};
-use crate::{Calibration, Time};
+use super::{Call, CallKind, Work, WorkKind};
+use crate::{Calibration, Design, Time};
+
+/// Measured between two cores of a virtual machine: the pauses, in seconds, up to which a server stays awake, and from
+/// which it is asleep. The share of `wake_up` rises evenly between them.
+const AWAKE: f64 = 10e-6;
+const ASLEEP: f64 = 50e-6;
 
 /// The seconds that remoting adds to each kind of call.
 ///
@@ -19,6 +24,8 @@ pub(crate) struct CallOverheads {
     pub(crate) round_trip: f64,
     /// How much later the work of a batched call leaves, while the host goes on.
     pub(crate) release: f64,
+    /// What a call that the host sends without waiting takes more after a long pause.
+    pub(crate) wake_up: f64,
 }
 
 impl CallOverheads {
@@ -33,6 +40,9 @@ impl CallOverheads {
         } else {
             overheads.send[CallKind::Async as usize] = sending.seconds();
         }
+        if *design == Design::Async {
+            overheads.wake_up = (remote.wake_up - local.wake_up).seconds();
+        }
         for kind in CallKind::ALL.into_iter().filter(|&kind| design.waits_for(kind)) {
             let paid = match kind {
                 CallKind::Blocking | CallKind::Query => local.sync_call,
@@ -43,6 +53,18 @@ impl CallOverheads {
                 ((remote.sync_call - paid).seconds(), 1.0);
         }
         overheads
+    }
+
+    /// The part of [`Self::before`] that depends on the pause.
+    pub(crate) fn waking(&self, call: &Call) -> f64 {
+        if call.kind != CallKind::Async || self.wake_up == 0.0 {
+            return 0.0;
+        }
+        self.wake_up * ((call.pause.seconds() - AWAKE) / (ASLEEP - AWAKE)).clamp(0.0, 1.0)
+    }
+
+    pub(crate) fn before(&self, call: &Call) -> f64 {
+        self.send[call.kind as usize] + self.waking(call)
     }
 
     pub(crate) fn release_of(&self, kind: CallKind) -> f64 {

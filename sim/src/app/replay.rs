@@ -66,7 +66,7 @@ impl<'a> Replay<'a> {
         let (mut host, mut last_in_stream) = (0.0, vec![HOST; program.streams()]);
         let mut links = [Link { user: HOST, from: 0.0, until: 0.0 }; 3];
         for (index, call) in program.calls().iter().enumerate() {
-            host += call.host.seconds() + rates.overheads.send[call.kind as usize];
+            host += call.host.seconds() + rates.overheads.before(call);
             for number in program.issued_by(index) {
                 let work = &program.work()[number];
                 let before = std::mem::replace(&mut last_in_stream[usize::from(work.stream)], number as u32);
@@ -130,6 +130,7 @@ impl<'a> Replay<'a> {
                 Point::Issue(call) => {
                     tally.host += program.calls()[call].host.seconds();
                     tally.sends[program.calls()[call].kind as usize] += 1.0;
+                    tally.layer += self.rates.overheads.waking(&program.calls()[call]);
                     let Some(before) = call.checked_sub(1) else { return tally };
                     Point::Return(before)
                 }

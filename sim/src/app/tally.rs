@@ -12,7 +12,7 @@ pub(super) struct Tally {
     pub(super) kernel: f64,
     /// Of copies that no link holds back.
     pub(super) copies: f64,
-    /// What the remoting layer adds to the start of copies.
+    /// What the remoting layer adds to the start of copies, and to calls after a pause.
     pub(super) layer: f64,
     /// Dispatch, stalls, and exchanges that no link holds back.
     pub(super) other: f64,

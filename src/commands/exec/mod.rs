@@ -71,9 +71,9 @@ impl Exec {
         let own = own.transpose()?;
         servers.extend(own.iter().map(|own| own.endpoint().clone()));
         // A server that cannot be used is named before the program has done anything.
-servers.iter().try_for_each(|server| server.gpus().map(drop))?;
+        servers.iter().try_for_each(|server| server.gpus().map(drop))?;
 
-let recordings =
+        let recordings =
             destination.as_ref().map(|destination| std::path::absolute(destination.scratch())).transpose()?;
         let settings =
             Settings { servers, design: self.design, recordings }.encode().context("TMPDIR must be UTF-8")?;

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use rgpusim_remoting::{Context, Device, Endpoint, Error, Limits, Server, Token, Transport};
 
 use super::scene::{Scene, assert_fails, assert_says};
-use super::wire::{ALLOCATE, GREETING, message, mock};
+use super::wire::{ALLOCATE, CALL, GREETING, message, mock};
 
 const OTHER_MAGIC: &[u8] = b"GET / HTTP/1";
 const OTHER_VERSION: &[u8] = b"rgpusim\0\x63\0\0\0";
@@ -50,7 +50,7 @@ fn a_request_in_place_of_the_proof_is_not_executed() {
     let mut scene = guarded();
     let mut stranger = scene.stranger();
     stranger.greet();
-    stranger.send(&message(&[ALLOCATE, 1]));
+    stranger.send(&message(&[CALL, ALLOCATE, 1]));
     assert_says(stranger.last_words(), "did not answer the challenge");
     scene.assert_unharmed();
 }

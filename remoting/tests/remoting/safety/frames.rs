@@ -9,7 +9,7 @@ use rgpusim_remoting::{Context, Direction, Limits};
 
 use super::scene::{MIB, Scene, assert_says, copy};
 use super::wire::{
-    ALLOCATE, CHUNK, DATA, DOWNLOAD, HEARTBEAT, MESSAGE, PROVE, SYNCHRONIZE, UPLOAD, frame, header, message,
+    ALLOCATE, CALL, CHUNK, DATA, DOWNLOAD, HEARTBEAT, LOAD_MODULE, MESSAGE, PING, PROVE, UPLOAD, frame, header, message,
 };
 
 #[test]
@@ -25,9 +25,10 @@ fn a_bad_frame_ends_only_its_own_connection() {
         (frame(DATA, b"x"), "data outside a copy"),
         (message(&[]), "malformed"),
         (message(&[99]), "malformed"),
-        (message(&[ALLOCATE]), "malformed"),
-        (message(&[SYNCHRONIZE, 7]), "malformed"),
-        (message(&[PROVE, 0]), "challenge twice"),
+        (message(&[LOAD_MODULE, usize::MAX]), "a module of"),
+        (message(&[CALL, ALLOCATE]), "malformed"),
+        (message(&[PING, 7]), "malformed"),
+        (message(&[PROVE, 0, 0]), "challenge twice"),
     ] {
         let mut client = scene.seated();
         client.send(&bytes);
@@ -38,7 +39,7 @@ fn a_bad_frame_ends_only_its_own_connection() {
 
 #[test]
 fn a_frame_that_is_cut_at_any_byte_ends_its_connection() {
-    let (mut scene, request) = (Scene::new(), message(&[ALLOCATE, MIB]));
+    let (mut scene, request) = (Scene::new(), message(&[CALL, ALLOCATE, MIB]));
     for cut in 1..request.len() {
         let mut client = scene.seated();
         client.send(&request[..cut]);
@@ -63,8 +64,9 @@ fn an_upload_may_not_bring_more_or_less_than_it_announced() {
 #[test]
 fn random_bytes_get_a_farewell_and_harm_nobody() {
     // Bare noise seldom gets past the header, so most of it is framed, and made of numbers small enough for tags.
-    let body = vec(prop_oneof![4 => 0..4u8, 1 => any::<u8>()], 0..6);
-    let request = (0..12u8, body).prop_map(|(tag, body)| frame(MESSAGE, &[vec![tag], body].concat()));
+    let body = vec(prop_oneof![4 => 0..4u8, 2 => 0..26u8, 1 => any::<u8>()], 0..10);
+    let request = (prop_oneof![Just(CALL as u8), 0..12u8], body)
+        .prop_map(|(tag, body)| frame(MESSAGE, &[vec![tag], body].concat()));
     let noise = vec(prop_oneof![4 => request, 1 => vec(any::<u8>(), 1..40)], 1..5);
     let config = Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     let scene = RefCell::new(Scene::new());
@@ -106,7 +108,7 @@ fn a_client_that_dies_in_a_download_leaves_nothing_behind() {
     let mut client = scene.seated();
     // More than the sockets hold, so the server is still sending.
     client.start_copy(DOWNLOAD, 64 * MIB);
-    assert_eq!(client.receive().len(), CHUNK);
+    assert_eq!([client.receive().len(), client.receive().len()], [2, CHUNK]);
     drop(client);
     assert_recovers(scene);
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use rgpusim_remoting::{Context, Kernel, LONGEST_KERNEL, Limits};
+use rgpusim_remoting::{Call, Context, Kernel, LONGEST_KERNEL, Limits};
 
 use super::scene::{MIB, Scene, assert_fails, assert_says};
 use super::wire::{DOWNLOAD, MESSAGE};
@@ -20,6 +20,16 @@ fn a_client_may_hold_the_memory_that_it_was_promised_and_no_more() {
     other.allocate(6 * MIB).unwrap();
     client.free(all).unwrap();
     client.allocate(6 * MIB).unwrap();
+    scene.assert_unharmed();
+}
+
+#[test]
+fn a_server_without_programs_takes_no_module() {
+    let mut scene = Scene::new();
+    let mut client = scene.client();
+    assert_fails(client.call(&Call::LoadModule(vec![0; 3 * MIB])), "start it with `--programs`");
+    assert_fails(scene.endpoint().gpus(), "start it with `--programs`");
+    assert_eq!(client.synchronize(), Ok(()));
     scene.assert_unharmed();
 }
 

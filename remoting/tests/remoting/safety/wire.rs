@@ -8,7 +8,7 @@ use rgpusim_remoting::{Endpoint, Transport};
 
 use super::scene::GIVE_UP;
 
-pub(super) const GREETING: &[u8] = b"rgpusim\0\x01\0\0\0";
+pub(super) const GREETING: &[u8] = b"rgpusim\0\x02\0\0\0";
 pub(super) const CHUNK: usize = 512 << 10;
 
 // The kinds of frame.
@@ -18,14 +18,18 @@ pub(super) const HEARTBEAT: u8 = 3;
 
 // The tags of requests.
 pub(super) const PROVE: usize = 0;
-pub(super) const ALLOCATE: usize = 1;
-const COPY: usize = 3;
-pub(super) const SYNCHRONIZE: usize = 8;
+pub(super) const CALL: usize = 1;
+const COPY: usize = 2;
+pub(super) const LOAD_MODULE: usize = 3;
+pub(super) const PING: usize = 5;
+// The tag of a call.
+pub(super) const ALLOCATE: usize = 0;
 
-// The tags of replies.
+// The tags of replies, and of an answer.
 const CHALLENGE: u8 = 0;
 const WELCOME: u8 = 1;
-const BUFFER: u8 = 4;
+const ANSWER: u8 = 3;
+const NUMBER: u8 = 1;
 
 pub(super) const UPLOAD: usize = 0;
 pub(super) const DOWNLOAD: usize = 1;
@@ -84,7 +88,8 @@ impl Wire {
 
     pub(super) fn enter(&mut self) {
         self.greet();
-        self.send(&message(&[PROVE, 0]));
+        // No proof, and the first GPU in the first zone.
+        self.send(&message(&[PROVE, 0, 1, 0, 0]));
         assert_eq!(self.receive()[0], WELCOME);
     }
 
@@ -99,9 +104,10 @@ impl Wire {
 
     /// Allocates a buffer, and announces a copy of all of it.
     pub(super) fn start_copy(&mut self, direction: usize, len: usize) {
-        self.send(&message(&[ALLOCATE, len]));
-        let [BUFFER, buffer] = self.receive()[..] else { panic!("no buffer was allocated") };
-        self.send(&message(&[COPY, direction, buffer.into(), 0, len, 0]));
+        self.send(&message(&[CALL, ALLOCATE, len]));
+        let [ANSWER, NUMBER, buffer] = self.receive()[..] else { panic!("no buffer was allocated") };
+        // Its number, its one row, the default stream, and that it blocks.
+        self.send(&message(&[COPY, 1, direction, buffer.into(), 0, len, 1, len, 0, 1]));
     }
 
     /// Closes our half. The peer may have closed first.

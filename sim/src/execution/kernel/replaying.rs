@@ -125,7 +125,7 @@ impl<B: Binding> Player<B> {
                 replay.is_in_call = false;
             }
             let Some(call) = program.calls().get(replay.next_call) else { break };
-            ahead += replay.host_scale * call.host.seconds() + part * overheads().send[call.kind as usize];
+            ahead += replay.host_scale * call.host.seconds() + part * overheads().before(call);
             for work in program.issued_by(replay.next_call) {
                 let issued = replay.host + Time::from_seconds(ahead + part * overheads().release_of(call.kind));
                 replay.streams[usize::from(program.work()[work].stream)].queue.push_back((work as u32, issued));
