@@ -67,7 +67,7 @@ keep_stub() {
     local kept status=0
     kept=$(mktemp -d) || return
     quietly "$NVCC" -arch="$cuda_architecture" --keep --keep-dir "$kept" "${@:2}" &&
-        mv "$kept"/*.cudafe1.stub.c "$1" || status=$?
+        mv "$(find "$kept" -name '*.cudafe1.stub.c')" "$1" || status=$?
     rm -rf "$kept"
     return "$status"
 }
