@@ -52,9 +52,10 @@ fn a_calibration_says_what_it_measured_and_serves_an_experiment() {
     };
     for route in ["local", "remote"] {
         assert!(
-            has([route, "record", "", ""]) && has([route, "h2d", "pageable", ""]) && has([route, "kernel", "", "4"])
+            has([route, "record", "", ""]) && has([route, "spaced_launch", "", ""]) && has([route, "kernel", "", "4"])
         );
     }
+    assert!(has(["local", "h2d", "pageable", ""]) && has(["remote", "h2d", "pinned", ""]));
     assert!(has(["wire", "d2h", "", ""]));
     assert_says(&project.read("mine-samples/copy-times.svg"), &["bare wire", "not a GPU"]);
 

@@ -19,7 +19,7 @@ const NOT_RUN: [(&str, &str); 8] = [
     ("cargo build --release && sudo scripts/shaped-", "it needs root"),
     ("sudo scripts/record-slurm", "it needs root and a real Slurm"),
     ("scripts/try-cuda ", "it builds the workspace; the tests of programs run it"),
-("curl ", "it downloads"),
+    ("curl ", "it downloads"),
     ("results/rebuild  ", "with no study named, it needs the downloaded traces"),
 ];
 
