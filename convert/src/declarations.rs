@@ -6,10 +6,13 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::edits::Edits;
-use crate::rewrite::{Rewritten, is_qualifier};
+use crate::edits::{Edits, Rewritten};
 use crate::sources::Source;
 use crate::syntax::Syntax;
+
+pub(crate) fn is_qualifier(word: &[u8]) -> bool {
+    matches!(word, b"__global__" | b"__device__" | b"__constant__")
+}
 
 /// The words of every statement that has both `extern` and a CUDA qualifier.
 pub(crate) fn external_names(source: &Source) -> Vec<&[u8]> {

@@ -1,9 +1,26 @@
 //! Changes to a file that leave every other byte, and every line number, as it was.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::sources::Source;
 use crate::tokens::bom_length;
+
+/// All that is found in one file.
+#[derive(Default)]
+pub(crate) struct Rewritten {
+    pub(crate) host: Edits,
+    pub(crate) device: Edits,
+    /// Lines and causes.
+    pub(crate) refusals: BTreeSet<(usize, String)>,
+    pub(crate) launches: usize,
+    pub(crate) kernels: usize,
+    pub(crate) symbols: usize,
+    /// Where the last device body ends, in bytes.
+    pub(crate) device_until: usize,
+    /// Where the last declaration that was converted starts, since it may have two qualifiers.
+    pub(crate) declared_at: Option<usize>,
+}
 
 #[derive(Default)]
 pub(crate) struct Edits(Vec<(Range<usize>, String)>);

@@ -2,25 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::edits::Edits;
+use crate::declarations::{self, is_qualifier};
+use crate::edits::{Edits, Rewritten};
+use crate::launches;
 use crate::sources::Source;
 use crate::syntax::Syntax;
-use crate::{declarations, launches};
-
-#[derive(Default)]
-pub(crate) struct Rewritten {
-    pub(crate) host: Edits,
-    pub(crate) device: Edits,
-    /// Lines and causes.
-    pub(crate) refusals: BTreeSet<(usize, String)>,
-    pub(crate) launches: usize,
-    pub(crate) kernels: usize,
-    pub(crate) symbols: usize,
-    /// Where the last device body ends, in bytes.
-    pub(crate) device_until: usize,
-    /// Where the last declaration that was converted starts, since it may have two qualifiers.
-    pub(crate) declared_at: Option<usize>,
-}
 
 /// `external` holds the names that the program declares `extern` on the device.
 pub(crate) fn rewrite(source: &Source, external: &BTreeSet<&[u8]>) -> Rewritten {
@@ -64,10 +50,6 @@ pub(crate) fn rewrite(source: &Source, external: &BTreeSet<&[u8]>) -> Rewritten 
         }
     }
     file
-}
-
-pub(crate) fn is_qualifier(word: &[u8]) -> bool {
-    matches!(word, b"__global__" | b"__device__" | b"__constant__")
 }
 
 fn include(source: &Source, hash: usize, host: &mut Edits) -> Result<(), String> {

@@ -4,11 +4,12 @@
 
 use std::ptr;
 
+use rgpusim_remoting::program::DEVICE_ADDRESSES;
 use rgpusim_remoting::{Call, Direction, HostRows, Region, Returns, StreamId};
 
 use crate::runtime::Caller;
 use crate::status::{INVALID_DIRECTION, INVALID_PITCH, INVALID_VALUE, Outcome, require};
-use crate::tables::Stream;
+use crate::tables::{Stream, Tables};
 
 /// Values of `cudaMemcpyKind`. Its first bit says that the target is on a device, and its second that the source is.
 pub(crate) const TO_DEVICE: u32 = 1;
@@ -52,13 +53,18 @@ impl Caller {
         is_said_on_device: bool,
     ) -> Outcome<Place> {
         require(width <= pitch, INVALID_PITCH)?;
+        let is_on_device = DEVICE_ADDRESSES.contains(&start);
+        let is_known = |tables: &Tables| tables.memory_at(start).is_some() || tables.pinned_at(start, 1).is_some();
+        if (is_on_device || is_said_on_device) && !is_known(&self.tables()) {
+            self.find_variables();
+        }
         let tables = self.tables();
         if let Some((gpu, region)) = tables.region_at(start, [width, height, pitch])? {
             return Ok(Place::Device(gpu, region));
         }
         let span = (height - 1).saturating_mul(pitch).saturating_add(width);
         let is_pinned = tables.pinned_at(start, span).is_some();
-        require(start != 0 && (is_pinned || !is_said_on_device), INVALID_VALUE)?;
+        require(start != 0 && (is_pinned || !(is_on_device || is_said_on_device)), INVALID_VALUE)?;
         Ok(Place::Host { rows, is_pinned })
     }
 

@@ -11,7 +11,7 @@ use rgpusim_remoting::{
 };
 
 use crate::recorder::{Origin, Recorder};
-use crate::registry::{Symbol, lock};
+use crate::registry::{Module, Symbol, lock};
 use crate::status::{OUT_OF_MEMORY, Outcome, Status, is_sticky, note, require, stop};
 
 /// A request for more than any GPU has is no sign of a server's limit.
@@ -85,6 +85,10 @@ impl Gpu {
 
     pub(crate) fn is_connected(&self) -> bool {
         lock(&self.connection).is_some()
+    }
+
+    pub(crate) fn has_loaded(&self, module: &'static Module) -> bool {
+        lock(&self.connection).as_ref().is_some_and(|connection| connection.modules.contains_key(&module.key()))
     }
 
     pub(crate) fn collect_timings(&self, recorder: &Mutex<Recorder>) {

@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 use rgpusim_remoting::program::{Recording, Step, StepKind, Work};
 use rgpusim_remoting::{Answer, Call, Description, Direction, Event, Point, StreamId, Timing};
 
+/// With more time than this between two queries, the program has done something of its own.
+const LONGEST_TURN: Duration = Duration::from_micros(200);
+
 /// The numbers of the work that must end before something can happen.
 type Frontier = BTreeSet<u32>;
 
@@ -26,8 +29,8 @@ pub(crate) struct Recorder {
     idle_since: Option<Instant>,
     /// The program's own time since the last step.
     host: Duration,
-    /// The point that the last step found unreached.
-    polled: Option<(usize, Point)>,
+    /// The point that the last step found unreached, and `host` at the last query of it.
+    polled: Option<((usize, Point), Duration)>,
 }
 
 #[derive(Default)]
@@ -171,10 +174,11 @@ impl Recorder {
 
     /// A loop of queries is one that waits: on another link it would take another number of turns.
     fn query(&mut self, origin: Origin, point: Point, is_reached: bool) {
-        if self.polled != Some((origin.gpu, point)) {
+        let is_next_turn = |(polled, host)| polled == (origin.gpu, point) && self.host - host < LONGEST_TURN;
+        if !self.polled.is_some_and(is_next_turn) {
             self.step(origin, StepKind::Query, None, Frontier::new());
         }
-        self.polled = (!is_reached).then_some((origin.gpu, point));
+        self.polled = (!is_reached).then_some(((origin.gpu, point), self.host));
         if let Some(step) = self.recording.steps.last_mut().filter(|_| is_reached) {
             step.awaited.extend(self.gpus[&origin.gpu].frontier(point));
             self.host = Duration::ZERO;

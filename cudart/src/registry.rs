@@ -40,3 +40,7 @@ pub(crate) fn unregister(module: &'static Module) {
 pub(crate) fn find(address: usize, is_kernel: bool) -> Option<Arc<Symbol>> {
     lock(&SYMBOLS).get(&address).filter(|symbol| symbol.is_kernel == is_kernel).cloned()
 }
+
+pub(crate) fn variables() -> Vec<Arc<Symbol>> {
+    lock(&SYMBOLS).values().filter(|symbol| !symbol.is_kernel).cloned().collect()
+}

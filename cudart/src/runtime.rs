@@ -2,21 +2,19 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
 use std::{env, fs, process, thread};
 
-use rgpusim_remoting::program::Settings;
+use rgpusim_remoting::program::{MOST_GPUS, Settings};
 use rgpusim_remoting::{Answer, Call, Design, Point, StreamId};
 
 use crate::gpu::{Gpu, Turn};
 use crate::recorder::Recorder;
-use crate::registry::lock;
+use crate::registry::{self, Symbol, lock};
 use crate::status::{INVALID_DEVICE, INVALID_HANDLE, NOT_INITIALISED, NOT_READY, Outcome, Status, stop};
-use crate::tables::{Stream, Tables};
+use crate::tables::{Allocation, Stream, Tables};
 
-/// Each has a part of the address space.
-const MOST_GPUS: usize = 64;
 /// CUDA's handles of the default streams.
 const LEGACY_STREAM: usize = 1;
 const THREAD_STREAM: usize = 2;
@@ -169,6 +167,21 @@ impl Caller {
         self.gpu().disconnect();
         self.tables().forget(DEVICE.get());
         Ok(())
+    }
+
+    /// Its address and its size there.
+    pub(crate) fn variable(&self, gpu: usize, symbol: &Arc<Symbol>) -> Outcome<(usize, usize)> {
+        let (start, len) = self.on(gpu, |turn| turn.variable(symbol))?;
+        self.tables().add_memory(start, Allocation { gpu, len, is_variable: true });
+        Ok((start, len))
+    }
+
+    /// Of all loaded modules. A kernel may have given the program a variable's address.
+    pub(crate) fn find_variables(&self) {
+        for gpu in self.gpus() {
+            let loaded = registry::variables().into_iter().filter(|symbol| gpu.has_loaded(symbol.module));
+            loaded.for_each(|symbol| _ = self.variable(gpu.number, &symbol));
+        }
     }
 
     pub(crate) fn create_stream(&self, flags: u32, priority: i32) -> Outcome<Stream> {

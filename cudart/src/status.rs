@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use rgpusim_remoting::flush_c_output;
 use rgpusim_remoting::program::CANNOT_RUN;
 
 pub(crate) type Status = i32;
@@ -87,8 +88,7 @@ pub(crate) fn note(text: impl Display) {
 /// Runs none of the program's handlers, which would call us again.
 #[allow(unsafe_code)]
 pub(crate) fn stop(cause: impl Display) -> ! {
-    // SAFETY: null means all of C's streams.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    flush_c_output();
     note(cause);
     // SAFETY: it has no conditions.
     unsafe { libc::_exit(CANNOT_RUN.into()) }

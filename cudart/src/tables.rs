@@ -32,6 +32,8 @@ pub(crate) struct Allocation {
 pub(crate) struct Pinned {
     pub(crate) len: usize,
     pub(crate) flags: u32,
+    /// The one that was current.
+    pub(crate) gpu: usize,
     /// Whether the program allocated it itself.
     pub(crate) is_registered: bool,
 }
@@ -104,6 +106,7 @@ impl Tables {
 
     pub(crate) fn forget(&mut self, gpu: usize) {
         self.held -= self.device_memory.extract_if(.., |_, old| old.gpu == gpu).map(|(_, old)| old.len).sum::<usize>();
+        self.pinned.retain(|_, pinned| pinned.gpu != gpu || !pinned.is_registered);
         self.streams.retain(|_, stream| stream.gpu != gpu);
         self.thread_streams.retain(|_, stream| stream.gpu != gpu);
         self.events.retain(|_, event| event.gpu != gpu);

@@ -113,6 +113,11 @@ pub(crate) fn closed() -> Error {
     broken("the connection was closed")
 }
 
+fn failed(cause: io::Error) -> Error {
+    let is_ours = cause.raw_os_error() == Some(libc::EFAULT);
+    if is_ours { broken("this program gave a copy a host pointer that is not valid") } else { broken(cause) }
+}
+
 fn is_stall(cause: &io::Error) -> bool {
     matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }
@@ -214,7 +219,7 @@ impl Channel {
                 // A server that waits for its device reads nothing, but it sends heartbeats.
                 Err(cause) if is_stall(&cause) && self.hears_anything()? => last_sign = Instant::now(),
                 Err(cause) if is_stall(&cause) => {}
-                Err(cause) => return Err(broken(cause)),
+                Err(cause) => return Err(failed(cause)),
             }
             self.check_alive(last_sign)?;
         }
@@ -329,6 +334,6 @@ fn received(outcome: io::Result<usize>) -> Result<usize> {
         Ok(0) => Err(closed()),
         Ok(received) => Ok(received),
         Err(cause) if is_stall(&cause) => Ok(0),
-        Err(cause) => Err(broken(cause)),
+        Err(cause) => Err(failed(cause)),
     }
 }

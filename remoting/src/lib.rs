@@ -11,6 +11,7 @@
 //! This crate knows nothing of the simulator.
 
 mod api;
+mod c_output;
 mod call;
 mod channel;
 mod client;
@@ -34,6 +35,7 @@ mod token;
 mod transport;
 
 pub use api::{Context, Transfer};
+pub use c_output::flush_c_output;
 pub use call::{Answer, Call, Function, Launch, Point};
 pub use client::{Client, Design, Endpoint, HostRows, Returns, Site};
 pub use description::{Description, Properties};

@@ -1,5 +1,6 @@
 //! What passes between `rgpusim exec` and the runtime library in a program.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +10,22 @@ use crate::{Description, Design, Endpoint};
 
 /// The status with which the runtime library ends a program that it cannot run rightly.
 pub const CANNOT_RUN: u8 = 125;
+
+/// Where workers keep device memory. Linux puts nothing of a program here, whatever the limit of its stack.
+pub const DEVICE_ADDRESSES: Range<usize> = 0x3000_0000_0000..0x5000_0000_0000;
+/// Each of a program's GPUs has an equal part of those.
+pub const MOST_GPUS: usize = 64;
+
+/// Has the command's process told to end when the thread that starts it does.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn end_with_parent(command: &mut std::process::Command) {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::process::{Signal, set_parent_process_death_signal};
+    // SAFETY: the hook makes one system call.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+}
 
 /// The length of the fat binary that begins with these bytes, if one does.
 pub fn fat_binary_len(header: &[u8; 16]) -> Option<usize> {

@@ -34,6 +34,14 @@
 #define __DEVICE_ATOMIC_FUNCTIONS_H__
 #define __MATH_FUNCTIONS_H__
 
+// Only nvcc gets the overloads that take a variable of any type. Host code never runs here.
+#define cudaMemcpyToSymbol(...) cudaSuccess
+#define cudaMemcpyToSymbolAsync(...) cudaSuccess
+#define cudaMemcpyFromSymbol(...) cudaSuccess
+#define cudaMemcpyFromSymbolAsync(...) cudaSuccess
+#define cudaGetSymbolAddress(...) cudaSuccess
+#define cudaGetSymbolSize(...) cudaSuccess
+
 // The compiler then drops the host code as unused.
 #define main test_driver_unused_main
 #define __assert_fail cpu::fail_assertion

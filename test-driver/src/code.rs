@@ -37,11 +37,13 @@ codes! {
     LAUNCH_FAILED = 719,
 }
 
+pub(crate) type Outcome = Result<(), u32>;
+
 /// Whether the error ends its context.
 pub(crate) fn is_sticky(code: u32) -> bool {
     matches!(code, ILLEGAL_ADDRESS | LAUNCH_OUT_OF_RESOURCES | ASSERT | LAUNCH_FAILED)
 }
 
-pub(crate) fn require(condition: bool, code: u32) -> Result<(), u32> {
+pub(crate) fn require(condition: bool, code: u32) -> Outcome {
     if condition { Ok(()) } else { Err(code) }
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::device::DEFAULT_LIMITS;
 use crate::heap::Heap;
-use crate::module::{Function, Module};
+use crate::library::Function;
+use crate::module::Module;
 use crate::streams::Streams;
 
 pub(crate) struct Context {

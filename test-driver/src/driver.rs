@@ -6,10 +6,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::code::Outcome;
 use crate::context::Context;
 use crate::streams::Mark;
-
-pub(crate) type Outcome = Result<(), u32>;
 
 pub(crate) static DRIVER: Mutex<Driver> = Mutex::new(Driver {
     version: 12_040,

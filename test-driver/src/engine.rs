@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::code::{self, require};
-use crate::driver::{Driver, Outcome};
+use crate::code::{self, Outcome, require};
+use crate::driver::Driver;
 use crate::operation::Operation;
 use crate::streams::{Mark, Queued};
 

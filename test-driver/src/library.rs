@@ -10,9 +10,8 @@ use std::{fs, slice};
 
 use tempfile::NamedTempFile;
 
-use crate::code::require;
-use crate::driver::Outcome;
-use crate::module::{Body, Function, Parameter};
+use crate::code::{Outcome, require};
+use crate::device::SHARED_PER_BLOCK;
 use crate::trap::{self, Abandon};
 
 /// Runs one thread of a kernel.
@@ -24,6 +23,34 @@ pub(crate) struct Shape {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
     pub(crate) shared_bytes: u32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Parameter {
+    pub(crate) offset: usize,
+    pub(crate) size: usize,
+}
+
+pub(crate) enum Body {
+    Empty,
+    Work,
+    Scramble,
+    Compiled(Arc<Library>, Call),
+}
+
+pub(crate) struct Function {
+    pub(crate) body: Body,
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) most_shared_bytes: u32,
+    /// The share of the cache that it wants as shared memory, in percent, or -1.
+    pub(crate) carveout: i32,
+}
+
+impl Function {
+    pub(crate) fn new(body: Body, parameters: Vec<Parameter>) -> Self {
+        Self { body, parameters, most_shared_bytes: SHARED_PER_BLOCK, carveout: -1 }
+    }
 }
 
 #[repr(C)]

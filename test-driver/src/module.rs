@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::device::SHARED_PER_BLOCK;
-use crate::library::{Call, Library};
+use crate::library::Library;
 
 #[derive(Default)]
 pub(crate) struct Module {
@@ -15,34 +14,6 @@ pub(crate) struct Module {
     pub(crate) variables: BTreeMap<String, Range<usize>>,
     /// Of a fat binary.
     pub(crate) library: Option<Arc<Library>>,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Parameter {
-    pub(crate) offset: usize,
-    pub(crate) size: usize,
-}
-
-pub(crate) enum Body {
-    Empty,
-    Work,
-    Scramble,
-    Compiled(Arc<Library>, Call),
-}
-
-pub(crate) struct Function {
-    pub(crate) body: Body,
-    pub(crate) parameters: Vec<Parameter>,
-    pub(crate) most_shared_bytes: u32,
-    /// The share of the cache that it wants as shared memory, in percent, or -1.
-    pub(crate) carveout: i32,
-}
-
-impl Function {
-    pub(crate) fn new(body: Body, parameters: Vec<Parameter>) -> Self {
-        Self { body, parameters, most_shared_bytes: SHARED_PER_BLOCK, carveout: -1 }
-    }
 }
 
 /// A mangled name without the parts that nvcc derives from the file, which differ between builds of one source.

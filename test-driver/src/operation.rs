@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{ptr, slice};
 
-use crate::driver::Outcome;
+use crate::code::Outcome;
 use crate::library::{Call, Library, Shape};
 
 /// Where the rows of a copy or memset lie.

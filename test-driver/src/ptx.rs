@@ -1,6 +1,6 @@
 //! Recognises our own kernels in PTX text, by their names and parameters.
 
-use crate::module::{Body, Function, Parameter};
+use crate::library::{Body, Function, Parameter};
 
 /// `None` for any other text.
 pub(crate) fn kernels(text: &str) -> Option<Vec<(String, Function)>> {

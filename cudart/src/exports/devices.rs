@@ -16,6 +16,7 @@ export! { caller;
     cudaGetDeviceCount(count: Out<i32>) => count.set(caller.gpus().len() as i32);
     cudaGetDevice(device: Out<i32>) => device.set(DEVICE.get() as i32);
     cudaSetDevice(device: i32) => set_device(caller, device);
+    cudaInitDevice(device: i32, _device_flags: u32, _flags: u32) => caller.on(caller.numbered(device)?.number, |_| Ok(()));
     cudaGetDeviceProperties(into: Out<u8>, device: i32) =>
         into.set_bytes(&device_prop(&caller.numbered(device)?.properties, 13));
     cudaGetDeviceProperties_v2(into: Out<u8>, device: i32) =>
@@ -36,8 +37,10 @@ export! { caller;
     cudaRuntimeGetVersion(version: Out<i32>) => version.set(VERSION);
     cudaDriverGetVersion(version: Out<i32>) => version.set(caller.gpu().properties.driver_version);
 
-    // These are hints, which change no result.
+    // These are hints, which change no result and are not followed.
     cudaSetDeviceFlags(_flags: u32) => Ok(());
+    cudaGetDeviceFlags(flags: Out<u32>) => flags.set(0);
+    cudaDeviceGetCacheConfig(preference: Out<u32>) => preference.set(0);
     cudaDeviceSetCacheConfig(_preference: u32) => Ok(());
     cudaDeviceSetSharedMemConfig(_bank_size: u32) => Ok(());
     cudaProfilerStart() => Ok(());

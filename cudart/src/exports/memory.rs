@@ -77,7 +77,10 @@ fn allocate_pinned(caller: &Caller, start: &Out<usize>, len: usize, flags: u32) 
         // SAFETY: the mapping is new.
         let address = unsafe { libc::mmap(ptr::null_mut(), len, access, kind, -1, 0) };
         require(address != libc::MAP_FAILED, OUT_OF_MEMORY)?;
-        caller.tables().pinned.insert(address.expose_provenance(), Pinned { len, flags, is_registered: false });
+        caller
+            .tables()
+            .pinned
+            .insert(address.expose_provenance(), Pinned { len, flags, gpu: DEVICE.get(), is_registered: false });
         start.offer(address.addr());
     }
     Ok(())
@@ -97,7 +100,7 @@ fn register(caller: &Caller, start: usize, len: usize, flags: u32) -> Outcome {
     let mut tables = caller.tables();
     let before = tables.pinned.range(..start.saturating_add(len)).next_back();
     require(before.is_none_or(|(other, pinned)| other + pinned.len <= start), ALREADY_REGISTERED)?;
-    tables.pinned.insert(start, Pinned { len, flags, is_registered: true });
+    tables.pinned.insert(start, Pinned { len, flags, gpu: DEVICE.get(), is_registered: true });
     Ok(())
 }
 
@@ -116,7 +119,7 @@ fn attributes(caller: &Caller, address: usize) -> PointerAttributes {
         (Some((_, found)), _) => {
             PointerAttributes { kind: 2, device: found.gpu as i32, on_device: address, on_host: 0 }
         }
-        (_, Some(_)) => PointerAttributes { kind: 1, device: DEVICE.get() as i32, on_device: 0, on_host: address },
+        (_, Some(found)) => PointerAttributes { kind: 1, device: found.gpu as i32, on_device: 0, on_host: address },
         _ => PointerAttributes { kind: 0, device: -2, on_device: 0, on_host: address },
     }
 }

@@ -11,7 +11,6 @@ use super::Out;
 use crate::registry::{self, Module, Symbol, lock};
 use crate::runtime::{Caller, DEVICE};
 use crate::status::{INVALID_HANDLE, INVALID_SYMBOL, INVALID_VALUE, Outcome, require, stop};
-use crate::tables::Allocation;
 
 /// What a program has looked up by name, by the module's key.
 static NAMED: Mutex<BTreeMap<(usize, String), Arc<Symbol>>> = Mutex::new(BTreeMap::new());
@@ -85,7 +84,7 @@ export! { caller;
         kernel.set(Arc::as_ptr(&symbol).addr()).map(|()| registry::register(Arc::as_ptr(&symbol).addr(), symbol))
     };
     cudaLibraryGetGlobal(address: Out<usize>, size: Out<usize>, library: Option<&'static Module>, name: *const c_char) => {
-        let (start, len) = variable(caller, &named(library, name, false)?)?;
+        let (start, len) = caller.variable(DEVICE.get(), &named(library, name, false)?)?;
         address.offer(start);
         size.offer(len);
         Ok(())
@@ -99,13 +98,6 @@ fn named(library: Option<&'static Module>, name: *const c_char, is_kernel: bool)
     Ok(Arc::clone(lock(&NAMED).entry((symbol.module.key(), symbol.name.clone())).or_insert_with(|| symbol.into())))
 }
 
-/// Its address and its size on the current GPU.
-fn variable(caller: &Caller, symbol: &Arc<Symbol>) -> Outcome<(usize, usize)> {
-    let (start, len) = caller.on(DEVICE.get(), |turn| turn.variable(symbol))?;
-    caller.tables().add_memory(start, Allocation { gpu: DEVICE.get(), len, is_variable: true });
-    Ok((start, len))
-}
-
 pub(super) fn registered_variable(caller: &Caller, on_host: usize) -> Outcome<(usize, usize)> {
-    variable(caller, &registry::find(on_host, false).ok_or(INVALID_SYMBOL)?)
+    caller.variable(DEVICE.get(), &registry::find(on_host, false).ok_or(INVALID_SYMBOL)?)
 }

@@ -209,10 +209,8 @@ impl Inbox {
 }
 
 /// After what the program has printed itself, as the driver would.
-#[allow(unsafe_code)]
 fn print(is_error: bool, text: &[u8]) {
-    // SAFETY: null means all streams.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    crate::flush_c_output();
     let _ = if is_error {
         io::stderr().write_all(text)
     } else {

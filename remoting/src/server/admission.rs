@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::Service;
 use super::attendance::{attend, say_farewell};
@@ -29,6 +30,11 @@ impl Seats {
         let taken = self.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |free| free.checked_sub(1));
         taken.ok().map(|_| Seat(Arc::clone(&self.0)))
     }
+
+    /// A program that resets its device is back before its last worker has ended.
+    fn take_soon(&self) -> Option<Seat> {
+        (0..200).find_map(|_| self.take().ok_or_else(|| thread::sleep(Duration::from_millis(10))).ok())
+    }
 }
 
 impl Drop for Seat {
@@ -48,7 +54,7 @@ pub(super) fn serve(stream: Arc<dyn Stream>, stranger: Seat, service: &Service) 
         };
         let full =
             || Error::Refused(format!("the limit of {} clients is reached (`--max-clients`)", service.limits.clients));
-        let _seat = service.clients.take().ok_or_else(full)?;
+        let _seat = service.clients.take_soon().ok_or_else(full)?;
         drop(stranger);
         host(&mut channel, &*stream, choice, service).map(Some)
     });

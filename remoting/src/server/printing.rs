@@ -24,10 +24,8 @@ impl Printing {
     }
 
     /// Only a failed assertion goes to standard error, so that is looked at after a failure.
-    #[allow(unsafe_code)]
     pub(super) fn forward(&mut self, channel: &mut Channel, has_failed: bool) -> Result<()> {
-        // SAFETY: null means all of C's streams.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
+        crate::flush_c_output();
         for (file, is_error) in self.0.iter_mut().zip([false, true]).take(1 + usize::from(has_failed)) {
             let len = file.stream_position().map_err(broken)?;
             for offset in (0..len).step_by(1 << 16) {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attendance::{attend, say_farewell};
 use super::printing::Printing;
-use super::zone::steer_allocations;
+use super::zone::{start_above_the_zones, steer_allocations};
 use crate::channel::{Channel, broken};
 use crate::device::Cuda;
 use crate::protocol::Choice;
@@ -57,7 +57,7 @@ impl WorkerCommand {
             None => socket_pair().map(|(theirs, ours)| (theirs, Some(ours))).map_err(failed)?,
         };
         let mut log = tempfile::tempfile().map_err(failed)?;
-        let worker = Command::new(&self.program)
+        let worker = start_above_the_zones(&mut Command::new(&self.program))
             .args(&self.arguments)
             .env_remove(self.secret)
             // Otherwise a module's memory would be taken later, past the count.

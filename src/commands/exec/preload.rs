@@ -25,7 +25,8 @@ pub(super) fn preload(command: &mut Command) -> anyhow::Result<Vec<std::fs::File
         list.push(format!(" /proc/{}/fd/{}", process::id(), file.as_raw_fd()));
         files.push(file);
     }
-    command.env("LD_PRELOAD", list);
+    // The files go with this process, so the program must too.
+    rgpusim_remoting::program::end_with_parent(command.env("LD_PRELOAD", list));
     Ok(files)
 }
 

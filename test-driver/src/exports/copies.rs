@@ -3,8 +3,8 @@
 use std::slice;
 
 use super::{in_context, in_stream};
-use crate::code::{self, require};
-use crate::driver::{Driver, Outcome, current_handle};
+use crate::code::{self, Outcome, require};
+use crate::driver::{Driver, current_handle};
 use crate::operation::{Extent, Operation, Rows};
 use crate::streams::LEGACY;
 

@@ -7,7 +7,7 @@ use super::{Out, give, in_context, in_stream};
 use crate::code::{self, require};
 use crate::device::{self, LARGEST_BLOCK, LARGEST_GRID, MOST_SHARED_PER_BLOCK, THREADS_PER_BLOCK};
 use crate::library::Shape;
-use crate::module::{Body, Function};
+use crate::library::{Body, Function};
 use crate::operation::Operation;
 
 /// Values of `CUfunction_attribute`.

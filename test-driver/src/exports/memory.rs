@@ -1,10 +1,11 @@
 //! Allocations.
 
 use super::{Out, give, in_context};
+use crate::code::Outcome;
 use crate::code::{self, require};
 use crate::context::Context;
 use crate::device;
-use crate::driver::{Driver, Outcome};
+use crate::driver::Driver;
 use crate::heap::Heap;
 
 /// Of the current context's device.

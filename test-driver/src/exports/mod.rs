@@ -19,7 +19,8 @@ use std::sync::Mutex;
 use std::thread;
 
 use crate::code;
-use crate::driver::{DRIVER, Driver, Outcome};
+use crate::code::Outcome;
+use crate::driver::{DRIVER, Driver};
 use crate::streams::LEGACY;
 
 type Out<'a, T> = &'a mut MaybeUninit<T>;

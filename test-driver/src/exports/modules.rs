@@ -4,8 +4,9 @@ use std::env;
 use std::ffi::{CStr, c_char};
 
 use super::{Out, give, in_context};
+use crate::library::Function;
 use crate::library::Library;
-use crate::module::{Function, Module, plain_name};
+use crate::module::{Module, plain_name};
 use crate::{code, ptx};
 
 const FAT_BINARY: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();

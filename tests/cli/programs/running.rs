@@ -129,6 +129,61 @@ fn a_recording_has_the_programs_bytes_and_what_waits_for_what() {
 }
 
 #[test]
+#[ignore = "it needs nvcc"]
+fn work_between_two_queries_is_recorded_as_the_hosts() {
+    let stage = Stage::of_text(
+        "#include <unistd.h>
+        __global__ void nothing() {}
+        int main() {
+            for (int i = 0; i < 9; i++) nothing<<<1, 1>>>();
+            EXPECT_ERROR(cudaErrorNotReady, cudaStreamQuery(0));
+            usleep(100000);
+            while (cudaStreamQuery(0) != cudaSuccess) continue;
+        }",
+    );
+    output(&mut stage.with_driver(&["exec", "--record", "app.toml", "./program"]), 0);
+    assert!(
+        rows(&stage.path("app.calls.csv"))
+            .iter()
+            .any(|step| step["step"] == "query" && step["ns"].parse::<u64>().unwrap() >= 100_000_000)
+    );
+}
+
+#[test]
+#[ignore = "it needs nvcc"]
+fn a_program_may_read_its_input_reset_its_device_and_learn_addresses_from_kernels() {
+    let stage = Stage::of_text(
+        r#"#include <thread>
+        __device__ float variable = 2.5, other;
+        __global__ void tell(float **address) { *address = &variable, printf("told "); }
+        int main() {
+            std::thread(getchar).detach();
+            for (float value : {0.0f, 0.0f, 0.0f}) {
+                float **address = device_array<float *>(1);
+                CUDA(cudaHostRegister(&value, sizeof value, 0));
+                tell<<<1, 1>>>(address);
+                CUDA(cudaMemcpy(&value, download(address, 1)[0], sizeof value, cudaMemcpyDefault));
+                EXPECT(value == 2.5 && (size_t)address >> 44 == 4);
+                CUDA(cudaMemcpyToSymbol(other, &value, sizeof value));
+                CUDA(cudaDeviceReset());
+            }
+            fflush(stdout), _Exit(0);
+        }"#,
+    );
+    // Such a limit moves where Linux puts memory.
+    let mut unlimited = Command::new("bash");
+    unlimited.args([
+        "-c",
+        r#"ulimit -s hard && exec "$0" serve --programs --listen 127.0.0.1:0 --max-clients 1"#,
+        super::stage::RGPUSIM,
+    ]);
+    let server =
+        Server::start(unlimited.envs(stage.with_driver(&[]).get_envs().filter_map(|(key, value)| Some((key, value?)))));
+    let (input, _open) = std::io::pipe().unwrap();
+    assert_eq!(output(stage.exec(&server.address, &["./program"]).stdin(input), 0), "told told told ");
+}
+
+#[test]
 fn exec_gives_the_programs_status_and_records_no_app_of_one_that_used_no_gpu() {
     let stage = Stage::empty();
     assert_eq!(output(&mut stage.with_driver(&["exec", "sh", "-c", "echo hello; exit 7"]), 7), "hello\n");

@@ -104,7 +104,9 @@ fn an_endless_kernel_holds_up_no_other_client_and_ends_with_its_own_or_with_the_
         thread::sleep(Duration::from_millis(500));
         client
     };
-    kill(endless());
+    // Only `exec` is killed, and its program has to follow.
+    let mut client = endless();
+    client.kill().and(client.wait()).unwrap();
     server.await_rest();
 
     let (client, workers) = (endless(), server.workers());

@@ -107,6 +107,6 @@ fn explain(failure: Failure) -> Error {
 fn unavailable(what: &str) -> Error {
     Error::Unavailable(format!(
         "{what}\n  `nvidia-smi` lists this machine's driver and GPUs, and CUDA_VISIBLE_DEVICES picks the GPU\n  \
-         `--server HOST:PORT` uses a GPU elsewhere\n  `--device host` uses the stand-in, which is no GPU"
+         `--server HOST:PORT` uses a GPU elsewhere\n  to measure, `--device host` uses the stand-in, which is no GPU"
     ))
 }
