@@ -147,7 +147,7 @@ impl Recorder {
         self.step(origin, if call.has_answer() { StepKind::Blocking } else { StepKind::Async }, work, awaited);
     }
 
-    /// A client cannot send what a download has yet to bring, so an upload from there holds the host up.
+    /// A client cannot send what a download has yet to bring, so an upload from there first waits for the server.
     pub(crate) fn use_host_memory(
         &mut self,
         origin: Origin,
@@ -162,7 +162,7 @@ impl Recorder {
             starts.iter().for_each(|start| _ = downloads.remove(start));
             downloads.extend((!blocks).then_some((addresses.start, (addresses.end, self.work))));
         } else if !awaited.is_empty() {
-            self.step(Origin { name: "", request: None, ..origin }, StepKind::Host, None, awaited);
+            self.step(Origin { request: None, ..origin }, StepKind::Blocking, None, awaited);
         }
     }
 
