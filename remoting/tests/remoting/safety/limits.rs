@@ -1,5 +1,6 @@
 //! What one client may take.
 
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -63,9 +64,13 @@ fn clients_that_neither_talk_nor_read_are_dropped() {
     stalled.start_copy(DOWNLOAD, 64 * MIB);
     let endpoint = scene.endpoint().clone();
     // The three seats are all free when three new clients get in and stay in.
-    let mut newcomers = Vec::new();
+    let (mut newcomers, (arrive, arrivals)) = (Vec::new(), mpsc::channel());
+    // On another thread, since a full server keeps a newcomer waiting for longer than the others may be silent.
+    thread::spawn(move || {
+        (0..20).filter_map(|_| endpoint.connect().ok()).take(3).try_for_each(|new| arrive.send(new).ok())
+    });
     for _ in 0..600 {
-        newcomers.extend(endpoint.connect());
+        newcomers.extend(arrivals.try_iter());
         newcomers.iter_mut().for_each(|client| client.synchronize().unwrap());
         scene.assert_unharmed();
         if newcomers.len() == 3 {
